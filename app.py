@@ -2,20 +2,21 @@
 
 import streamlit as st
 
-from frugal_core.anchors.aims import Budget
-from frugal_core.anchors.narration import provenance
-from frugal_core.anchors.recording import Order
+from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
-from frugal_core.charts.explainer import clarity, explainer
-from frugal_core.wording import count, decimal, percent
-from pages.widgets import anchors, controls, data_sets, display, frame, state, text
+from frugal_core.common.formatting import count, decimal, percent
+from frugal_core.reporting.anchor_sentences import provenance
+from frugal_core.reporting.figures.explainer import clarity, explainer
+from pages.components import controls, data_sets, display, frame, text
+from pages.state import choices, replays, view
 
 with frame.page("Home"):
     data_by_name = data_sets.library().data_sets
     usable = {name: data for name, data in data_by_name.items() if any(trace.complete for trace in data.traces)}
-    data = usable[state.read("data", next(iter(usable)), lambda name: usable[name].name)]
-    conditions = anchors.Conditions(anchors.stored_conditions().target, Budget(), Order())
-    bench = anchors.bench(data, conditions)
+    data = usable[view.read("data", next(iter(usable)), lambda name: usable[name].name)]
+    conditions = choices.Conditions(choices.stored_conditions().target, Budget(), Order())
+    bench = replays.bench(data, conditions)
     trace, full = max(zip(bench.traces, bench.full, strict=True), key=lambda pair: clarity(pair[1]))
     position = full.largest_change
 
@@ -33,13 +34,13 @@ with frame.page("Home"):
         text.prose(trace.chunks[position].text[:400])
         st.metric(f"{trace.terms.rate_name.capitalize()}, before and after", f"{rates[0]:.0%} → {rates[-1]:.0%}")
         if st.button("Explore this trace", type="primary"):
-            state.go("explore", data_sets.trace_keys(data, trace) | {"chunk": trace.chunks[position].index})
+            view.go("explore", data_sets.trace_keys(data, trace) | {"chunk": trace.chunks[position].index})
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         text.section(f"Rollouts saved on {data.name}")
         controls.draw("target", conditions.target, only=["kind"])
     cheaper = [strategy() for name, strategy in STRATEGIES.items() if name != "paper"]
-    results = anchors.compared(data, cheaper, conditions).results
+    results = replays.compared(data, cheaper, conditions).results
     for column, result in zip(st.columns(len(results)), results, strict=True):
         total, strategy = result.total, result.strategy
         quality = f"at F1 {decimal(total.f1, 2)}"

@@ -8,9 +8,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from frugal_core import Run, Target, Trace, replay
-from frugal_core.anchors.simulation import Process, simulate_trace
-from frugal_core.charts import style
-from frugal_core.paths import APP
+from frugal_core.anchors.evaluation.simulation import Process, simulate_trace
+from frugal_core.common.paths import APP
+from frugal_core.reporting.figures import style
 from tests.support.browser import chromium, new_tab
 
 Runs = list[tuple[Trace, Run]]

@@ -13,11 +13,11 @@ from itertools import product
 from benchmarks.common import published
 from benchmarks.fit_prior import fit
 from frugal_core import Bayes, Order, Target, Trace
-from frugal_core.anchors.aims import TargetKind
-from frugal_core.anchors.comparison import Bench
-from frugal_core.anchors.curve.prior import Prior
-from frugal_core.anchors.scoring import Score, pool
+from frugal_core.anchors.bayes.prior import Prior
+from frugal_core.anchors.evaluation.agreement import Score, pool
+from frugal_core.anchors.evaluation.comparison import Bench
 from frugal_core.anchors.strategies.bayes import Tactics
+from frugal_core.anchors.target import TargetKind
 
 FOLDS = 5
 SELECTION_ORDERS, REPORT_ORDERS = (10, 11, 12), (0, 1, 2, 3, 4)

@@ -11,10 +11,10 @@ import time
 import torch
 
 from frugal_core import Model, Sampling
-from frugal_core.branching import prompts
+from frugal_core.backends.local.engine import LocalEngine
+from frugal_core.backends.model import CPU_MODEL
 from frugal_core.branching.signals import reference_questions
-from frugal_core.models.choice import CPU_MODEL
-from frugal_core.models.local.engine import LocalEngine
+from frugal_core.traces import prompts
 
 BRANCHES = 8
 

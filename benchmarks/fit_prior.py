@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 
 from benchmarks.common import published
 from frugal_core import Trace, replay
-from frugal_core.anchors.curve.posterior import likelihoods
-from frugal_core.anchors.curve.prior import Prior, chain
-from frugal_core.arrays import Floats
+from frugal_core.anchors.bayes.posterior import likelihoods
+from frugal_core.anchors.bayes.prior import Prior, chain
+from frugal_core.common.arrays import Floats
 
 # The search starts from round numbers, not from the fit, so that a fold's prior owes nothing to its held-out traces.
 START = Prior(0.02, 0.1, 0.35, 0.2, 0.05, 0.5, 0.5, 0.5, 3.0)

@@ -7,9 +7,9 @@ Use an empty FRUGAL_HOME, or stored rollouts are reused and take no time.
 import numpy as np
 
 from frugal_core import Outcome, Sampling, trace
+from frugal_core.backends.model import CPU_MODEL
+from frugal_core.common.paths import SHIPPED
 from frugal_core.datasets.questions import load_questions
-from frugal_core.models.choice import CPU_MODEL
-from frugal_core.paths import SHIPPED
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ import pandas as pd
 
 from benchmarks.common import published
 from frugal_core import Bayes, Order, Target
-from frugal_core.anchors.comparison import Bench
-from frugal_core.anchors.scoring import Score, pool
+from frugal_core.anchors.evaluation.agreement import Score, pool
+from frugal_core.anchors.evaluation.comparison import Bench
 from frugal_core.anchors.strategies import STRATEGIES, Strategy
 
 TARGETS = (Target(), Target(kind="shift"))

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from frugal_core.anchors.simulation import simulate_trace
-from frugal_core.datasets.compact import TRACE
+from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.datasets.readers.compact import TRACE
 from tests.support.browser import chromium, dashboard, new_tab, settle
 
 SLIDERS = {"hybrid": "hybrid-step", "bayes": "bayes-effort"}

@@ -12,11 +12,11 @@ from itertools import accumulate
 
 from benchmarks.decoding import baseline, open_engine
 from frugal_core import Model, Sampling
-from frugal_core.branching import prompts
+from frugal_core.backends.protocol import Generator
 from frugal_core.branching.evaluation import EVALUATION
-from frugal_core.live.splitting import split
-from frugal_core.models.protocol import Generator
-from frugal_core.paths import SHIPPED
+from frugal_core.common.paths import SHIPPED
+from frugal_core.traces import prompts
+from frugal_core.traces.splitting import split
 from tests.support.servers import llama_server
 
 CHUNKS, ROLLOUTS = 8, 8  # One round of a frugal strategy.

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.common import seconds
 from frugal_core import Target, compare, load_traces, replay
-from frugal_core.anchors.simulation import simulate_trace
-from frugal_core.charts.run_figure import run_figure
-from frugal_core.charts.trace_text import trace_html
+from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.reporting.figures.run import run_figure
+from frugal_core.reporting.html.trace_text import trace_html
 
 
 def peak(work: Callable[[], object]) -> int:

@@ -4,10 +4,10 @@ import numpy as np
 
 from benchmarks.common import reference
 from frugal_core import Method, Stopping, load_votes
-from frugal_core.branching.replay import Orders
+from frugal_core.branching.recorded.replay import Orders
 from frugal_core.branching.statistics import auroc
 from frugal_core.branching.stopping import RULES
-from frugal_core.paths import SHIPPED
+from frugal_core.common.paths import SHIPPED
 
 
 def main() -> None:

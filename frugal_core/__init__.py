@@ -3,28 +3,29 @@
 The names below are the public API, described in docs/python.md. Everything in the submodules is internal.
 """
 
-from frugal_core.anchors.aims import Budget, Target
-from frugal_core.anchors.comparison import Comparison, compare
+from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.evaluation.comparison import Comparison, compare
+from frugal_core.anchors.evaluation.simulation import simulate
+from frugal_core.anchors.evaluation.tuning import Goal, tune
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.recording import Order
+from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import replay
-from frugal_core.anchors.simulation import simulate
 from frugal_core.anchors.strategies import Adaptive, Bayes, Bisect, Evolved, Exact, Hybrid, Paper, Sparse, Strategy
-from frugal_core.anchors.trace import Trace
-from frugal_core.anchors.tuning import Goal, tune
+from frugal_core.anchors.target import Target
 from frugal_core.api import evaluate, grade, solve, trace
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.method import Method
-from frugal_core.branching.replay import replay_votes
+from frugal_core.branching.recorded.replay import replay_votes
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.stopping import Stopping
-from frugal_core.datasets.loading import load_traces
+from frugal_core.common.errors import FrugalError
+from frugal_core.datasets.readers.loading import load_traces
 from frugal_core.datasets.votes import load_votes
-from frugal_core.errors import FrugalError
-from frugal_core.live.outcomes import Outcome
-from frugal_core.models.choice import Model
-from frugal_core.models.protocol import Sampling
+from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.trace import Trace
 from frugal_core.version import __version__
 
 __all__ = [

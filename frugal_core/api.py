@@ -3,22 +3,23 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from frugal_core.anchors.aims import UNLIMITED, Budget, Target
+from frugal_core.anchors.budget import UNLIMITED, Budget
+from frugal_core.anchors.live.experiment import Draft, prepare
+from frugal_core.anchors.live.runs import Tracing, run_live
 from frugal_core.anchors.strategies import Strategy, resolve
+from frugal_core.anchors.target import Target
 from frugal_core.answers import equivalent, extract
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Generator, Sampling
 from frugal_core.branching.evaluation import Evaluation, run_evaluation
 from frugal_core.branching.method import Method
-from frugal_core.branching.prompts import INSTRUCTION
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
+from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.questions import load_questions
-from frugal_core.live.outcomes import Outcome
-from frugal_core.live.subject import Draft, prepare
-from frugal_core.live.tracing import Tracing, run_live
-from frugal_core.models.choice import Model
-from frugal_core.models.protocol import Generator, Sampling
-from frugal_core.progress import Progress, quiet
-from frugal_core.store import Store
+from frugal_core.rollouts.store import Store
+from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.prompts import INSTRUCTION
 
 
 class Grade(NamedTuple):

@@ -4,9 +4,12 @@ import streamlit as st
 
 from frugal_core.branching.method import Method
 from frugal_core.branching.stopping import LADDERS
+from frugal_core.common.formatting import count, percent, points
 from frugal_core.datasets.votes import download_votes
-from frugal_core.wording import count, percent, points
-from pages.widgets import controls, display, frame, text, vote_view
+from pages.components import controls, frame, text
+from pages.components.branching import vote_view
+from pages.state.progress import progress_bar
+from pages.state.settings import stored_settings
 
 with frame.page("Branching"):
     recordings = vote_view.recordings()
@@ -15,7 +18,7 @@ with frame.page("Branching"):
         recording = recordings[
             controls.choose("Recording", list(recordings), "votes", help, name=lambda id: recordings[id].title)
         ]
-        method = controls.stored("replay", Method(max_branches=40))
+        method = stored_settings("replay", Method(max_branches=40))
         orders = vote_view.orders_of(recording, method.max_branches)
         signals = all(question.signals for question in orders.questions)
         help = "dynamic: stop when the vote is clear. prefill: decide from the prompt alone."
@@ -29,7 +32,7 @@ with frame.page("Branching"):
             and not any("/" in id for id in recordings)
             and st.button("Get published votes (5 MB)", icon=":material/download:")
         ):
-            with frame.explained(), display.progress_bar() as progress:
+            with frame.explained(), progress_bar() as progress:
                 download_votes(progress)
                 st.rerun()
 

@@ -2,21 +2,23 @@
 
 import streamlit as st
 
-from frugal_core.anchors.narration import comparison_sentence, provenance
-from frugal_core.charts.report import comparison_report
-from pages.widgets import anchors, comparison_view, controls, data_sets, display, frame, presets, text
+from frugal_core.reporting.anchor_sentences import comparison_sentence, provenance
+from frugal_core.reporting.html.report import comparison_report
+from pages.components import controls, data_sets, display, frame, text
+from pages.components.anchors import comparison_view, presets, sidebar
+from pages.state import choices, replays
 
 with frame.page("Compare"):
     with st.sidebar:
         data = data_sets.pick_data_set()
-        conditions = anchors.stored_conditions()
-        anchors.draw_target(conditions.target)
-        strategy = anchors.pick_strategy("Strategy to adjust")
-        anchors.draw_settings(strategy, conditions)
+        conditions = choices.stored_conditions()
+        sidebar.draw_target(conditions.target)
+        strategy = sidebar.pick_strategy("Strategy to adjust")
+        sidebar.draw_settings(strategy, conditions)
         presets.apply_control()
         presets.save_control(strategy, conditions)
 
-    comparison = anchors.compared(data, [anchors.stored_strategy(name) for name in anchors.strategies()], conditions)
+    comparison = replays.compared(data, [choices.stored_strategy(name) for name in choices.strategies()], conditions)
     text.heading(f"Strategies on {data.name}", comparison_sentence(comparison))
     display.table(comparison.table(), "comparison", hide=("tokens",), report=lambda: comparison_report(comparison))
 

@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from frugal_core.common.formatting import count, size
 from frugal_core.datasets import library
-from frugal_core.wording import count, size
-from pages.widgets import adding, controls, data_sets, display, frame, text
+from pages.components import adding, controls, data_sets, display, frame, text
 
 
 def storage(data: library.DataSet) -> dict[str, str]:

@@ -2,42 +2,33 @@
 
 import streamlit as st
 
-from frugal_core.anchors.narration import provenance, run_sentence
+from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.runner import brute_force
-from frugal_core.anchors.tables import anchor_table, chunk_table
-from frugal_core.charts.measure_figures import answers_along
-from frugal_core.charts.report import trace_report
-from pages.widgets import (
-    anchors,
-    chunk_view,
-    controls,
-    data_sets,
-    display,
-    frame,
-    presets,
-    run_view,
-    side_by_side,
-    state,
-    text,
-)
+from frugal_core.reporting.anchor_sentences import provenance, run_sentence
+from frugal_core.reporting.figures.measures import answers_along
+from frugal_core.reporting.html.report import trace_report
+from frugal_core.reporting.tables import anchor_table
+from pages.components import controls, data_sets, display, frame, text
+from pages.components.anchors import chunk_view, presets, run_view, side_by_side, sidebar
+from pages.state import choices, replays, view
 
 with frame.page("Explore"):
     with st.sidebar:
         data = data_sets.pick_data_set()
         trace = data_sets.pick_trace(data)
-        conditions = anchors.stored_conditions()
-        anchors.draw_target(conditions.target)
-        strategy = anchors.pick_strategy()
+        conditions = choices.stored_conditions()
+        sidebar.draw_target(conditions.target)
+        strategy = sidebar.pick_strategy()
 
-    state.tie("chunk", data.name, trace.id)
-    state.tie("round", data.name, trace.id, strategy, conditions)
-    run = anchors.replayed(data, trace, strategy, conditions)
+    view.tie("chunk", data.name, trace.id)
+    view.tie("round", data.name, trace.id, strategy, conditions)
+    run = replays.replayed(data, trace, strategy, conditions)
     full = brute_force(trace, conditions.target)
     position = run_view.chosen_chunk(run)
     top = st.container()
     with st.container():  # Holds the replay's progress slot, so that what follows keeps its place.
         if (rounds := run_view.round_control(len(run.rounds))) < len(run.rounds):
-            run = anchors.replayed(data, trace, strategy, conditions, rounds)
+            run = replays.replayed(data, trace, strategy, conditions, rounds)
 
     with top:
         text.heading(trace.title, run_sentence(trace, run, full))
@@ -52,7 +43,7 @@ with frame.page("Explore"):
             )
 
     with st.sidebar:  # After the chart, which a slider's user is waiting for.
-        anchors.draw_settings(strategy, conditions)
+        sidebar.draw_settings(strategy, conditions)
         presets.apply_control()
         presets.save_control(strategy, conditions)
 

@@ -2,24 +2,26 @@
 
 import streamlit as st
 
-from frugal_core.branching.narration import answer_sentence
+from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.waves import as_if
-from frugal_core.models.protocol import Sampling
-from frugal_core.store import Store
-from frugal_core.wording import shorten
-from pages.widgets import controls, frame, live, solving, state, text
+from frugal_core.common.formatting import shorten
+from frugal_core.reporting.branching_sentences import answer_sentence
+from frugal_core.rollouts.store import Store
+from pages.components import controls, frame, live, text
+from pages.components.branching import solution_view
+from pages.state import solve_jobs, view
 
 with frame.page("Solve"):
     store = Store()
     with st.sidebar:
-        method = solving.pick_method()
+        method = solution_view.pick_method()
         model, sampling = live.pick_model(Sampling())
 
-    examples = {f"example-{number}": solution for number, solution in enumerate(solving.shipped().solutions, 1)}
+    examples = {f"example-{number}": solution for number, solution in enumerate(solve_jobs.shipped().solutions, 1)}
     titles = {run.id: f"Your run: {run.title}" for run in store.runs("solve")}
     titles |= {id: f"Example: {solution.question}" for id, solution in examples.items()}
-    if job := solving.JOBS.get(wanted := state.read("run", "", str)):
+    if job := solve_jobs.JOBS.get(wanted := view.read("run", "", str)):
         titles = {wanted: "Your latest run"} | titles
     # The opening example is one whose vote is right, but not unanimous.
     opening = min(examples, key=lambda id: abs((examples[id].vote.confidence or 0) - 0.6) - bool(examples[id].correct))
@@ -40,14 +42,14 @@ with frame.page("Solve"):
             typed = st.text_area("Your question", key="question", height=68, placeholder=hint, persist_state="session")
             question = typed.strip() or (solution.question if solution else "")
             if live.start_button("Solve", model):
-                state.change({"run": solving.start(question, model, method, sampling)})
+                view.change({"run": solve_jobs.start(question, model, method, sampling)})
                 st.rerun()
 
     def show(solution: Solution) -> None:
         text.section(answer_sentence(solution))
         text.note(f"{solution.reason} {'Recorded from' if id in examples else 'Model:'} {solution.model}.")
-        solving.overview(solution, method)
-        solving.branches(solution)
+        solution_view.overview(solution, method)
+        solution_view.branches(solution)
 
     if job and (solution or job.error):
         live.show_outcome(job)

@@ -2,18 +2,21 @@
 
 import streamlit as st
 
-from frugal_core.anchors.narration import provenance, tuning_sentence
-from frugal_core.anchors.tuning import Goal
-from frugal_core.charts.tuning_figure import frontier_figure
-from pages.widgets import anchors, controls, data_sets, display, frame, presets, state, text
+from frugal_core.anchors.evaluation.tuning import Goal
+from frugal_core.reporting.anchor_sentences import provenance, tuning_sentence
+from frugal_core.reporting.figures.tuning import frontier_figure
+from pages.components import controls, data_sets, display, frame, text
+from pages.components.anchors import presets, sidebar
+from pages.state import choices, replays, view
+from pages.state.settings import stored_settings
 
 with frame.page("Tune"):
     with st.sidebar:
         data = data_sets.pick_data_set()
-        conditions = anchors.stored_conditions()
-        anchors.draw_target(conditions.target)
-        strategy = anchors.pick_strategy()
-        goal = controls.stored("goal", Goal())
+        conditions = choices.stored_conditions()
+        sidebar.draw_target(conditions.target)
+        strategy = sidebar.pick_strategy()
+        goal = stored_settings("goal", Goal())
         controls.draw("goal", goal, advanced=False)
         with st.expander("More settings"):
             controls.draw("goal", goal, advanced=True)
@@ -22,19 +25,19 @@ with frame.page("Tune"):
     top = st.empty()
     with top:
         text.heading(f"Tuning {strategy.name} on {data.name}", "Searching. Touch any control to stop and start anew.")
-    tuning = anchors.tuned(data, type(strategy)(), goal, conditions)
+    tuning = replays.tuned(data, type(strategy)(), goal, conditions)
     with top:
         text.heading(f"Tuning {strategy.name} on {data.name}", tuning_sentence(tuning))
 
     table = tuning.table()
-    state.tie("point", data.name, strategy.name, goal, conditions)
+    view.tie("point", data.name, strategy.name, goal, conditions)
     best = tuning.frontier.index(tuning.best or tuning.frontier[-1])
-    number = state.read("point", best, lambda typed: table.index.tolist().index(int(typed)))
+    number = view.read("point", best, lambda typed: table.index.tolist().index(int(typed)))
     chosen = tuning.frontier[number].strategy
     display.chart(
         frontier_figure(tuning, number),
         "frontier",
-        lambda point: state.change({"point": point.get("customdata", number)}),
+        lambda point: view.change({"point": point.get("customdata", number)}),
     )
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -44,11 +47,11 @@ with frame.page("Tune"):
             table.index.tolist(),
             format_func=table["settings"].__getitem__,
             help=help,
-            **state.bind("point", number),
+            **view.bind("point", number),
         )
         if st.button("Open in Explore", type="primary"):
             shown = data_sets.trace_keys(data, tuning.held_out[0]) | {"order.seed": goal.seed}
-            state.go("explore", shown | anchors.strategy_keys(chosen))
+            view.go("explore", shown | choices.strategy_keys(chosen))
         presets.save_control(chosen, conditions)
     display.table(table, "frontier", hide=("samples", "tokens"))
     text.note(f"Scores from the third column on are for the held-out traces. {provenance(tuning.held_out)}")

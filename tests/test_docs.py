@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import frugal_core
-from frugal_core.paths import APP
+from frugal_core.common.paths import APP
 
 PAGES = [APP / "README.md", *sorted((APP / "docs").glob("*.md"))]
 

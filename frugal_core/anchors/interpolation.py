@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from frugal_core.anchors.labels import PAPER_CONFIDENCE, TOLERANCE, Bootstrap, Label, classify, intervals
+from frugal_core.anchors.labels import PAPER_CONFIDENCE, TOLERANCE, Bootstrap, classify, intervals
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate
-from frugal_core.arrays import Floats, Ints
+from frugal_core.common.arrays import Floats, Ints
+from frugal_core.traces.label import Label
 
 Interpolation = Literal["conservative", "nearest"]
 

@@ -1,27 +1,19 @@
 """The label of a chunk: does its rate differ from the base outcome, by a percentile bootstrap?"""
 
-from enum import IntEnum
 from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 from scipy.special import bdtr
 
-from frugal_core.arrays import Floats, Ints
+from frugal_core.common.arrays import Floats, Ints
+from frugal_core.traces.label import Label
 
 Bootstrap = Literal["exact", "monte-carlo"]
 
 PAPER_CONFIDENCE = 0.95
 # Rates are ratios of small integers, so a difference that equals a threshold may fall just short in floating point.
 TOLERANCE = 1e-9
-
-
-class Label(IntEnum):
-    """The sign of the importance, `base − rate`, where its interval excludes zero."""
-
-    NEGLIGIBLE = -1
-    UNCERTAIN = 0
-    IMPORTANT = 1
 
 
 def decisive_label(base: int) -> Label:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from frugal_core.anchors.aims import Budget, Target
+from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.strategies import Strategy, resolve
-from frugal_core.documents import Format
-from frugal_core.errors import FrugalError
-from frugal_core.paths import home
+from frugal_core.anchors.target import Target
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.paths import home
 
 
 @dataclass(frozen=True)

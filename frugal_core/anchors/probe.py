@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frugal_core.anchors.aims import Budget, Target
+from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.run import Decision, Ending, How
 from frugal_core.anchors.sampler import Draws, Sampler
-from frugal_core.arrays import Floats, Ints
+from frugal_core.anchors.target import Target
+from frugal_core.common.arrays import Floats, Ints
 
 
 class Halt(Exception):

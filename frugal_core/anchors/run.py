@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from frugal_core.anchors.aims import Target
 from frugal_core.anchors.sampler import Draws
-from frugal_core.arrays import Flags, Floats, Ints
+from frugal_core.anchors.target import Target
+from frugal_core.common.arrays import Flags, Floats, Ints
 
 Ending = Literal["finished", "budget spent", "stopped", "paused"]
 

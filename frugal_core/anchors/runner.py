@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
-from frugal_core.anchors.aims import LABEL, UNLIMITED, Budget, Target
+from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.probe import Halt, Probe
-from frugal_core.anchors.recording import RECORDED, Order, Recording, Replay
+from frugal_core.anchors.replay_sampler import RECORDED, Order, Recording, Replay
 from frugal_core.anchors.run import Ending, Run
 from frugal_core.anchors.sampler import Sampler
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.strategies.custom import failure
-from frugal_core.anchors.trace import Trace
-from frugal_core.errors import FrugalError
+from frugal_core.anchors.target import LABEL, Target
+from frugal_core.common.errors import FrugalError
+from frugal_core.traces.trace import Trace
 
 
 def run_strategy(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from frugal_core.arrays import Floats, Ints
+from frugal_core.common.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

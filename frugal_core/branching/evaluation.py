@@ -7,17 +7,11 @@ from statistics import fmean
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import STOPPED, Solver
 from frugal_core.branching.statistics import wilson
-from frugal_core.documents import Format
-from frugal_core.errors import FrugalError
-from frugal_core.progress import Progress, quiet
-from frugal_core.store import Store, key_of
-
-
-@dataclass(frozen=True)
-class Question:
-    text: str
-    gold: str | None = None
-    trace: str = ""  # A reply to study, for `frugal trace`.
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.rollouts.store import Store, key_of
+from frugal_core.traces.question import Question
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from frugal_core import limits
-from frugal_core.branching.prompts import EXAMPLES, INSTRUCTION
 from frugal_core.branching.signals import SIGNALS, Signal
 from frugal_core.branching.stopping import Stopping
-from frugal_core.settings import setting, split_commas
+from frugal_core.common import limits
+from frugal_core.common.settings import setting, split_commas
+from frugal_core.traces.prompts import EXAMPLES, INSTRUCTION
 
 
 class Method(Stopping):

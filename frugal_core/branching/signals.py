@@ -7,11 +7,11 @@ from functools import cache
 from statistics import fmean
 from typing import Literal, get_args
 
-from frugal_core.branching import prompts
-from frugal_core.models.protocol import Generator, TokenReading
-from frugal_core.paths import SHIPPED
-from frugal_core.progress import Progress, quiet
-from frugal_core.store import Store, key_of
+from frugal_core.backends.protocol import Generator, TokenReading
+from frugal_core.common.paths import SHIPPED
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.rollouts.store import Store, key_of
+from frugal_core.traces import prompts
 
 Signal = Literal["entropy", "kl", "confidence"]
 SIGNALS: tuple[Signal, ...] = get_args(Signal)

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.method import Method
 from frugal_core.branching.signals import Signals
 from frugal_core.branching.voting import Branch, Vote
-from frugal_core.models.protocol import Sampling
 
 
 @dataclass(frozen=True)

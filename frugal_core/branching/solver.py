@@ -7,16 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from frugal_core.answers import equivalent
-from frugal_core.branching import prompts
+from frugal_core.backends.protocol import Completion, Generator, Listener, Sampling
 from frugal_core.branching.method import Method
 from frugal_core.branching.signals import Signals, read_signals
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.voting import Branch, vote
 from frugal_core.branching.waves import next_wave
-from frugal_core.errors import FrugalError
-from frugal_core.models.protocol import Completion, Generator, Listener, Sampling
-from frugal_core.progress import Progress, quiet
-from frugal_core.store import Store
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.rollouts.store import Store
+from frugal_core.traces import prompts
 
 STOPPED = "Stopped before it finished."
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frugal_core.arrays import Flags, Floats
+from frugal_core.common.arrays import Flags, Floats
 
 _Z = 1.96
 

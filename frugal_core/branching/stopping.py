@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from scipy.special import betainc
 
-from frugal_core import limits
-from frugal_core.arrays import Flags, Floats, Ints
 from frugal_core.branching.tally import Tally
-from frugal_core.settings import Settings, setting
+from frugal_core.common import limits
+from frugal_core.common.arrays import Flags, Floats, Ints
+from frugal_core.common.settings import Settings, setting
 
 RuleName = Literal["static", "beta", "window", "lead", "default"]
 RULES: tuple[RuleName, ...] = get_args(RuleName)

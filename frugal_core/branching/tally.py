@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugal_core.arrays import Floats, Ints
+from frugal_core.common.arrays import Floats, Ints
 
 ABSTAIN = 0
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from frugal_core.answers import equivalent, extract
-from frugal_core.models.protocol import Completion, Finish
+from frugal_core.backends.protocol import Completion, Finish
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import typer
 
 from frugal_core.cli import branching, compare, download, measures, report, trace, tune, ui
 from frugal_core.cli.terminal import tell
-from frugal_core.errors import USER_ERRORS, describe
+from frugal_core.common.errors import USER_ERRORS, describe
 
 app = typer.Typer(
     help="Spend language-model samples only where they change the conclusion.",

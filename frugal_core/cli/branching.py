@@ -6,19 +6,19 @@ from typing import Annotated
 import typer
 
 from frugal_core import api
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.method import Method
-from frugal_core.branching.narration import answer_sentence, evaluation_sentence
-from frugal_core.branching.replay import replay_votes
+from frugal_core.branching.recorded.replay import replay_votes
 from frugal_core.branching.stopping import RULES
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar
+from frugal_core.common.formatting import count, percent, shorten
 from frugal_core.datasets.questions import BENCHMARKS, load_questions
-from frugal_core.datasets.tabular import named, read_rows
+from frugal_core.datasets.readers.tabular import named, read_rows
 from frugal_core.datasets.votes import load_votes
-from frugal_core.models.choice import Model
-from frugal_core.models.protocol import Sampling
-from frugal_core.wording import count, percent, shorten
+from frugal_core.reporting.branching_sentences import answer_sentence, evaluation_sentence
 
 
 @with_flags

@@ -3,15 +3,15 @@ from typing import Annotated
 
 import typer
 
-from frugal_core import exports
-from frugal_core.anchors import comparison
-from frugal_core.anchors.narration import comparison_sentence, provenance
-from frugal_core.anchors.recording import Order
+from frugal_core.anchors.evaluation import comparison
+from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table
-from frugal_core.wording import SCORE_HEADINGS, score_cells
+from frugal_core.common.formatting import SCORE_HEADINGS, score_cells
+from frugal_core.reporting import table_files
+from frugal_core.reporting.anchor_sentences import comparison_sentence, provenance
 
 
 @with_flags
@@ -28,7 +28,7 @@ def compare(
     loaded = options.load(path)
     result = comparison.compare(loaded.traces, strategies, target=target, budget=budget, order=order)
     if chunks:
-        chunks.write_bytes(exports.to_csv(result.chunks()))
+        chunks.write_bytes(table_files.to_csv(result.chunks()))
     if json:
         print_json(_summary(result) | {"problems": loaded.problems})
     else:

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from frugal_core.cli.terminal import print_table, progress_bar, tell
-from frugal_core.datasets.published import PUBLISHED, download_rates
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import count, size
+from frugal_core.datasets.downloads.published import PUBLISHED, download_rates
+from frugal_core.datasets.downloads.rollouts import plan_rollouts
 from frugal_core.datasets.questions import BENCHMARKS, download_benchmark
-from frugal_core.datasets.rollout_download import plan_rollouts
 from frugal_core.datasets.votes import MODELS, download_votes
-from frugal_core.errors import FrugalError
-from frugal_core.wording import count, size
 
 
 def download(

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from frugal_core.settings import Settings, as_text, knobs
+from frugal_core.common.settings import Settings, as_text, knobs
 
 _TYPES = {"integer": int, "number": float, "boolean": bool}
 

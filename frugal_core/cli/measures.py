@@ -4,10 +4,10 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from frugal_core import exports
-from frugal_core.anchors.measures import measure_table
+from frugal_core.backends.model import embed
 from frugal_core.cli import strategy_options as options
-from frugal_core.models.choice import embed
+from frugal_core.reporting import table_files
+from frugal_core.reporting.measures import measure_table
 
 
 def measures(
@@ -18,4 +18,4 @@ def measures(
 ) -> None:
     """Print every chunk's resampling, counterfactual, forced-answer and KL importance, as CSV."""
     tables = {trace.id: measure_table(trace, embed if counterfactual else None) for trace in options.load(path).traces}
-    sys.stdout.buffer.write(exports.to_csv(pd.concat(tables, names=["trace"]).reset_index("trace")))
+    sys.stdout.buffer.write(table_files.to_csv(pd.concat(tables, names=["trace"]).reset_index("trace")))

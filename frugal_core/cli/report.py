@@ -3,15 +3,15 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors.comparison import compare
-from frugal_core.anchors.recording import Order
+from frugal_core.anchors.evaluation.comparison import compare
+from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.strategies import STRATEGIES
-from frugal_core.charts.report import comparison_report, trace_report
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
-from frugal_core.errors import FrugalError
-from frugal_core.paths import write_whole
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.paths import write_whole
+from frugal_core.reporting.html.report import comparison_report, trace_report
 
 
 @with_flags

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors.aims import Budget, Target, TargetKind
+from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.presets import load_preset
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
+from frugal_core.anchors.target import Target, TargetKind
 from frugal_core.cli.terminal import tell
-from frugal_core.datasets.loading import Loaded, read_traces
-from frugal_core.errors import FrugalError
-from frugal_core.settings import knobs
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.settings import knobs
+from frugal_core.datasets.readers.loading import Loaded, read_traces
 
 Traces = Annotated[Path, typer.Argument(metavar="PATH", help="A folder with traces anywhere below it, or a table.")]
 

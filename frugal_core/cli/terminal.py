@@ -12,9 +12,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from frugal_core.models.choice import Model
-from frugal_core.progress import Progress
-from frugal_core.wording import size
+from frugal_core.backends.model import Model
+from frugal_core.common.formatting import size
+from frugal_core.common.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 

@@ -5,28 +5,29 @@ from typing import Annotated
 
 import typer
 
-from frugal_core import exports
-from frugal_core.anchors.aims import Target
-from frugal_core.anchors.narration import provenance, run_sentence
-from frugal_core.anchors.tables import anchor_table, chunk_table
-from frugal_core.branching.evaluation import Question
-from frugal_core.branching.prompts import INSTRUCTION
+from frugal_core.anchors.chunk_table import chunk_table
+from frugal_core.anchors.live.estimate import ASSUMED_SPEED, Prices, estimate
+from frugal_core.anchors.live.experiment import Draft, prepare
+from frugal_core.anchors.live.runs import Tracing, measured_speed, run_live
+from frugal_core.anchors.target import Target
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Sampling
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar, tell
-from frugal_core.datasets import compact
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import count, duration, percent, shorten
 from frugal_core.datasets.export import export_folder
 from frugal_core.datasets.questions import load_questions
-from frugal_core.datasets.tabular import named
-from frugal_core.errors import FrugalError
-from frugal_core.live.estimate import ASSUMED_SPEED, Prices, estimate
-from frugal_core.live.outcomes import Outcome
-from frugal_core.live.subject import Draft, prepare
-from frugal_core.live.tracing import Tracing, measured_speed, run_live
-from frugal_core.models.choice import Model
-from frugal_core.models.protocol import Sampling
-from frugal_core.store import Store
-from frugal_core.wording import count, duration, percent, shorten
+from frugal_core.datasets.readers import compact
+from frugal_core.datasets.readers.tabular import named
+from frugal_core.reporting import table_files
+from frugal_core.reporting.anchor_sentences import provenance, run_sentence
+from frugal_core.reporting.tables import anchor_table
+from frugal_core.rollouts.store import Store
+from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.prompts import INSTRUCTION
+from frugal_core.traces.question import Question
 
 
 @dataclass(frozen=True)
@@ -143,8 +144,8 @@ def _summary(result: Tracing) -> dict[str, object]:
         "unusable": int(run.unusable.sum()),
         "generated": result.generated,
         "seconds": result.seconds,
-        "anchors": loads(exports.to_json(anchor_table(result.trace, run).query("shift"))),
-        "chunks": loads(exports.to_json(chunk_table(result.trace, run))),
+        "anchors": loads(table_files.to_json(anchor_table(result.trace, run).query("shift"))),
+        "chunks": loads(table_files.to_json(chunk_table(result.trace, run))),
     }
 
 

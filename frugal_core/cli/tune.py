@@ -2,15 +2,15 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors import tuning
-from frugal_core.anchors.narration import tuning_sentence
+from frugal_core.anchors.evaluation import tuning
+from frugal_core.anchors.evaluation.tuning import Goal
 from frugal_core.anchors.presets import PRESET, Preset, preset_path
-from frugal_core.anchors.tuning import Goal
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar, tell
-from frugal_core.errors import FrugalError
-from frugal_core.wording import SCORE_HEADINGS, decimal, score_cells
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import SCORE_HEADINGS, decimal, score_cells
+from frugal_core.reporting.anchor_sentences import tuning_sentence
 
 
 @with_flags

@@ -7,8 +7,8 @@ import typer
 
 from frugal_core.anchors.presets import load_preset
 from frugal_core.anchors.strategies import resolve
-from frugal_core.errors import FrugalError
-from frugal_core.paths import APP
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.paths import APP
 
 
 def ui(

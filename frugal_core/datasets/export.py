@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from frugal_core.datasets.folders import ORIGIN, Origin
-from frugal_core.live import rollouts
-from frugal_core.live.subject import Subject
-from frugal_core.store import Store
+from frugal_core.anchors.live import series
+from frugal_core.anchors.live.experiment import Subject
+from frugal_core.datasets.readers.folders import ORIGIN, Origin
+from frugal_core.rollouts.store import Store
 
 
 def export_folder(subject: Subject, store: Store, root: Path) -> Path:
@@ -40,7 +40,7 @@ def _write(subject: Subject, store: Store, folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(content, indent=1), "utf-8")
 
-    trace, text = rollouts.as_trace(subject, store), "".join(subject.chunks)
+    trace, text = series.as_trace(subject, store), "".join(subject.chunks)
     write("problem.json", {"problem": trace.question, "gt_answer": subject.expected, "nickname": trace.name})
     write(
         "base_solution.json",
@@ -53,7 +53,7 @@ def _write(subject: Subject, store: Store, folder: Path) -> None:
     )
     write("chunks.json", {"chunks": subject.chunks})
     labeled = []
-    for chunk, source in zip(trace.all_chunks, rollouts.sources(subject), strict=True):
+    for chunk, source in zip(trace.all_chunks, series.sources(subject), strict=True):
         completions, records = source.completions(store), []
         for number, scored in enumerate(source.scored(store)):
             written = completions[number].text

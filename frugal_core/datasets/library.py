@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from frugal_core.anchors.simulation import simulate
-from frugal_core.anchors.trace import Trace
-from frugal_core.datasets.compact import SUFFIX
-from frugal_core.datasets.loading import Loaded, read_traces
-from frugal_core.datasets.published import PUBLISHED, downloads
+from frugal_core.anchors.evaluation.simulation import simulate
+from frugal_core.anchors.live.runs import saved_traces
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import USER_ERRORS, describe
+from frugal_core.common.paths import SHIPPED, home
+from frugal_core.datasets.downloads.published import PUBLISHED, downloads
+from frugal_core.datasets.readers.compact import SUFFIX
+from frugal_core.datasets.readers.loading import Loaded, read_traces
 from frugal_core.datasets.uploads import uploads
-from frugal_core.documents import Format
-from frugal_core.errors import USER_ERRORS, describe
-from frugal_core.live.tracing import saved_traces
-from frugal_core.paths import SHIPPED, home
-from frugal_core.store import Store, default_path
+from frugal_core.rollouts.store import Store, default_path
+from frugal_core.traces.trace import Trace
 
 Origin = Literal["FRUGAL_DATA", "added folder", "download", "upload", "shipped", "your runs", "simulator"]
 

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from frugal_core.branching.evaluation import Question
-from frugal_core.datasets.fetch import Hub, fetch
-from frugal_core.datasets.published import downloads
-from frugal_core.datasets.tabular import Row, named, read_rows
-from frugal_core.errors import FrugalError
+from frugal_core.common.errors import FrugalError
+from frugal_core.datasets.downloads.published import downloads
+from frugal_core.datasets.downloads.sources import Hub, fetch
+from frugal_core.datasets.readers.tabular import Row, named, read_rows
+from frugal_core.traces.question import Question
 
 BENCHMARKS = {
     "gsm8k": (Hub("openai/gsm8k"), "main/test-00000-of-00001.parquet"),

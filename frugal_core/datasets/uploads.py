@@ -7,11 +7,11 @@ import zlib
 from itertools import count
 from pathlib import Path
 
-from frugal_core import limits
-from frugal_core.datasets import compact
-from frugal_core.datasets.loading import read_traces
-from frugal_core.errors import FrugalError
-from frugal_core.paths import home
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.paths import home
+from frugal_core.datasets.readers import compact
+from frugal_core.datasets.readers.loading import read_traces
 
 UNPACKED_BYTES = 10 * limits.FILE_BYTES
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from frugal_core import limits
 from frugal_core.branching.evaluation import EVALUATION
-from frugal_core.branching.votes import VotedQuestion, from_evaluation
-from frugal_core.datasets.fetch import GitHub, fetch
-from frugal_core.datasets.published import downloads
-from frugal_core.datasets.tabular import json_records, named
-from frugal_core.errors import FrugalError, describe
-from frugal_core.progress import Progress, quiet
+from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError, describe
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.datasets.downloads.published import downloads
+from frugal_core.datasets.downloads.sources import GitHub, fetch
+from frugal_core.datasets.readers.tabular import json_records, named
 
 CREDIT = "Best-of-Infinity (jkomiyama/BoInf-code-publish), MIT"
 

@@ -5,8 +5,8 @@ import pytest
 from pydantic import ValidationError
 
 from frugal_core import Adaptive, Budget, Evolved, Order, Paper, Sparse, compare, replay, simulate
-from frugal_core.anchors import tables
 from frugal_core.anchors.run import How
+from frugal_core.reporting import tables
 from tests.support.traces import at_rates, trace_of
 
 

@@ -5,15 +5,15 @@ import pytest
 
 from benchmarks.calibration import coverage, reliability, simulated_runs
 from frugal_core import Bayes, Order, Target, compare, load_traces, replay
-from frugal_core.anchors.aims import UNLIMITED
-from frugal_core.anchors.curve.forecast import LabelForecaster, ShiftForecaster
-from frugal_core.anchors.curve.posterior import Posterior
-from frugal_core.anchors.curve.prior import FITTED, SHARES, chain
+from frugal_core.anchors.bayes.forecast import LabelForecaster, ShiftForecaster
+from frugal_core.anchors.bayes.posterior import Posterior
+from frugal_core.anchors.bayes.prior import FITTED, SHARES, chain
+from frugal_core.anchors.budget import UNLIMITED
+from frugal_core.anchors.evaluation.agreement import pool
+from frugal_core.anchors.evaluation.simulation import simulate_trace
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.recording import Recording, Replay
-from frugal_core.anchors.scoring import pool
-from frugal_core.anchors.simulation import simulate_trace
-from frugal_core.paths import SHIPPED
+from frugal_core.anchors.replay_sampler import Recording, Replay
+from frugal_core.common.paths import SHIPPED
 from tests.support.traces import at_rates
 
 SHIFT = Target(kind="shift")

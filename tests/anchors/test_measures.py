@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from frugal_core import compare, load_traces
-from frugal_core.anchors.measures import measure_table, tag_table
-from frugal_core.anchors.trace import Chunk
-from frugal_core.models.choice import embed
+from frugal_core.backends.model import embed
+from frugal_core.reporting.measures import measure_table, tag_table
+from frugal_core.traces.trace import Chunk
 from tests.support.traces import at_rates, write_rollouts
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import Adaptive, Budget, Hybrid, Sparse, Target, replay
+from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.strategies import STRATEGIES
-from frugal_core.anchors.tables import chunk_table
 from tests.support.traces import trace_of
 
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)

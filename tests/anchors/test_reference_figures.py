@@ -3,7 +3,7 @@
 import pytest
 
 from frugal_core import Order, Target, compare
-from frugal_core.anchors.scoring import pool
+from frugal_core.anchors.evaluation.agreement import pool
 
 SHIFT = Target(kind="shift")
 

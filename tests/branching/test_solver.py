@@ -10,16 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Method, Sampling, Solution
-from frugal_core.branching.evaluation import Question, run_evaluation
+from frugal_core.backends.protocol import Completion
+from frugal_core.branching.evaluation import run_evaluation
 from frugal_core.branching.signals import reference_questions
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.stopping import RULES
 from frugal_core.branching.tally import tally
 from frugal_core.branching.voting import Branch, vote
 from frugal_core.branching.waves import as_if
-from frugal_core.models.protocol import Completion
-from frugal_core.paths import APP
-from frugal_core.store import Store
+from frugal_core.common.paths import APP
+from frugal_core.rollouts.store import Store
+from frugal_core.traces.question import Question
 from tests.support.models import SMOL, Scripted, tiny_engine
 
 

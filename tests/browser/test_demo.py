@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from frugal_core import Method, Sampling
 from frugal_core.branching.solver import Solver
-from frugal_core.store import Store
+from frugal_core.rollouts.store import Store
 from tests.support.browser import dashboard, hover_point, new_tab, settle
 from tests.support.models import Scripted
 from tests.support.traces import HOSTILE, write, write_rates

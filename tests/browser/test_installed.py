@@ -8,7 +8,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from frugal_core.paths import APP
+from frugal_core.common.paths import APP
 from tests.support.browser import dashboard, new_tab
 from tests.support.traces import write_rates
 

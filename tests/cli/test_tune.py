@@ -1,8 +1,8 @@
 import pytest
 
 from frugal_core import Goal, simulate, tune
-from frugal_core.anchors.tuning import split_by_problem
-from frugal_core.datasets.compact import TRACE
+from frugal_core.anchors.evaluation.tuning import split_by_problem
+from frugal_core.datasets.readers.compact import TRACE
 from tests.support.apps import button, open_page, rerun, words
 
 OWN = """

@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 
 from frugal_core import FrugalError, Order, load_traces, replay
-from frugal_core.datasets import compact, schemas
-from frugal_core.datasets.chunk_data import counts_behind
-from frugal_core.datasets.loading import read_traces
+from frugal_core.datasets.readers import compact, schemas
+from frugal_core.datasets.readers.chunk_data import counts_behind
+from frugal_core.datasets.readers.loading import read_traces
 from tests.support.traces import at_rates, write, write_rates, write_rollouts
 
 

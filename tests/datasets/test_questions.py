@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from frugal_core import FrugalError
-from frugal_core.branching.evaluation import Question
 from frugal_core.datasets.questions import load_questions
+from frugal_core.traces.question import Question
 
 CLEAN = [Question("Half of 5, please?", "2.5"), Question("Café\nbill?", "7")]
 RECORDS = [{"Question": "Half of 5, please?", "Answer": 2.5}, {"Question": "Café\nbill?", "Answer": 7.0}]

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frugal_core import FrugalError, limits, load_traces
+from frugal_core import FrugalError, load_traces
+from frugal_core.common import limits
 from frugal_core.datasets import library
 from frugal_core.datasets.uploads import add_upload
 from tests.support.traces import write_rates

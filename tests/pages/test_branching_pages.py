@@ -4,9 +4,10 @@ import time
 import pytest
 
 from frugal_core import Method, Model, Sampling
-from frugal_core.branching.evaluation import Question, run_evaluation
+from frugal_core.branching.evaluation import run_evaluation
 from frugal_core.branching.solver import Solver
-from frugal_core.store import Store
+from frugal_core.rollouts.store import Store
+from frugal_core.traces.question import Question
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
 from tests.support.mirrors import VOTES
 from tests.support.models import SMOL, Scripted

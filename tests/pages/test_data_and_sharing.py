@@ -1,7 +1,7 @@
 import pytest
 
 from frugal_core import Model
-from pages.widgets.frame import PAGES
+from pages.components.frame import PAGES
 from tests.support.apps import button, finished, open_page, rerun, words
 from tests.support.mirrors import MATH
 from tests.support.traces import write_rates, write_rollouts

@@ -3,7 +3,7 @@ import time
 from streamlit.testing.v1 import AppTest
 
 from frugal_core import Model
-from frugal_core.paths import APP
+from frugal_core.common.paths import APP
 
 
 def open_page(page=None, **query):

@@ -1,6 +1,6 @@
 """A scripted model whose trace has one anchor, at chunk 5."""
 
-from frugal_core.models.protocol import Completion
+from frugal_core.backends.protocol import Completion
 
 _STEPS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
 TEXT = " ".join(f"This is step {word}." for word in _STEPS) + " The answer is 7."

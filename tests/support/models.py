@@ -3,8 +3,8 @@
 import random
 from functools import cache
 
-from frugal_core.models.protocol import Completion, Listener
-from frugal_core.models.templates import Template
+from frugal_core.backends.protocol import Completion, Listener
+from frugal_core.backends.templates import Template
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -20,7 +20,7 @@ def tiny_engine(architecture="llama", window=256, **options):
     import torch
     import transformers
 
-    from frugal_core.models.local.engine import LocalEngine
+    from frugal_core.backends.local.engine import LocalEngine
 
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": window}

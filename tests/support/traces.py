@@ -2,7 +2,7 @@
 
 import json
 
-from frugal_core.anchors.trace import Chunk, Trace
+from frugal_core.traces.trace import Chunk, Trace
 
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'> ![](x.png) :red[hi] $5 and $6 -> **b**"
 

@@ -12,7 +12,7 @@ from frugal_core.anchors.strategies.exact import Exact
 from frugal_core.anchors.strategies.hybrid import Hybrid
 from frugal_core.anchors.strategies.paper import Paper
 from frugal_core.anchors.strategies.sparse import Sparse
-from frugal_core.errors import FrugalError
+from frugal_core.common.errors import FrugalError
 
 __all__ = [
     "STRATEGIES",

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from frugal_core.anchors.interpolation import conclude
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Estimate
-from frugal_core.settings import Settings
+from frugal_core.common.settings import Settings
 
 
 class Strategy(Settings):

@@ -4,19 +4,19 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from frugal_core.anchors.aims import TargetKind
-from frugal_core.anchors.curve.band import band
-from frugal_core.anchors.curve.forecast import LabelForecaster, ShiftForecaster
-from frugal_core.anchors.curve.gain import expected_gain
-from frugal_core.anchors.curve.posterior import Posterior
-from frugal_core.anchors.curve.prior import FITTED, Prior
+from frugal_core.anchors.bayes.band import band
+from frugal_core.anchors.bayes.forecast import LabelForecaster, ShiftForecaster
+from frugal_core.anchors.bayes.gain import expected_gain
+from frugal_core.anchors.bayes.posterior import Posterior
+from frugal_core.anchors.bayes.prior import FITTED, Prior
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate, How
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
-from frugal_core.arrays import Flags, Floats
-from frugal_core.settings import setting
+from frugal_core.anchors.target import TargetKind
+from frugal_core.common.arrays import Flags, Floats
+from frugal_core.common.settings import setting
 
 _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.

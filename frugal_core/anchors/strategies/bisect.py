@@ -9,7 +9,7 @@ from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Estimate, How
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
-from frugal_core.settings import setting
+from frugal_core.common.settings import setting
 
 
 class Bisect(Strategy):

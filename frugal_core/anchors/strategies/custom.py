@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 from frugal_core.anchors.strategies.base import Strategy
-from frugal_core.errors import FrugalError
+from frugal_core.common.errors import FrugalError
 
 
 def from_file(path: Path) -> type[Strategy]:

@@ -4,12 +4,13 @@ from typing import Annotated
 import numpy as np
 
 from frugal_core.anchors.interpolation import conclude
-from frugal_core.anchors.labels import TOLERANCE, Label, decisive_label, differing_needed
+from frugal_core.anchors.labels import TOLERANCE, decisive_label, differing_needed
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate, How
 from frugal_core.anchors.strategies.base import Strategy
-from frugal_core.arrays import Flags, Ints
-from frugal_core.settings import setting
+from frugal_core.common.arrays import Flags, Ints
+from frugal_core.common.settings import setting
+from frugal_core.traces.label import Label
 
 
 class Exact(Strategy):

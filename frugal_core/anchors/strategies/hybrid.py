@@ -3,13 +3,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from frugal_core.anchors.interpolation import conclude, neighbours
-from frugal_core.anchors.labels import PAPER_CONFIDENCE, Label
+from frugal_core.anchors.labels import PAPER_CONFIDENCE
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Estimate, How
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
-from frugal_core.arrays import Ints
-from frugal_core.settings import setting
+from frugal_core.common.arrays import Ints
+from frugal_core.common.settings import setting
+from frugal_core.traces.label import Label
 
 Verify = Annotated[
     int,

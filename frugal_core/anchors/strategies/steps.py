@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
-from frugal_core import limits
 from frugal_core.anchors.interpolation import Interpolation, own_labels
 from frugal_core.anchors.labels import TOLERANCE, Bootstrap, classify, intervals
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import How
-from frugal_core.arrays import Ints
-from frugal_core.settings import setting, split_commas
+from frugal_core.common import limits
+from frugal_core.common.arrays import Ints
+from frugal_core.common.settings import setting, split_commas
 
 
 def _rising(schedule: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,0 +1,94 @@
+"""What brute force would conclude: the drawn outcomes are known, and the rest up to the cap are predicted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc, ndtr
+
+from frugal_core.anchors.bayes.posterior import Posterior
+from frugal_core.anchors.bayes.prior import SHARES, STATES
+from frugal_core.anchors.labels import TOLERANCE, differing_needed
+from frugal_core.anchors.probe import Probe
+from frugal_core.common.arrays import Floats, Ints
+
+NOISE = SHARES * (1 - SHARES)  # The variance of one rollout.
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A yes-or-no verdict for each chunk i, which concerns the chunks from i to i + `span`.
+
+    `left` and `right` are the joint probability of a yes with each state of the first and the last of those.
+    A rollout drawn there is also one of brute force's own: `own_left` and `own_right` are the covariance that adds.
+    """
+
+    span: int
+    left: Floats
+    right: Floats
+    own_left: Floats
+    own_right: Floats
+
+    @property
+    def probability(self) -> Floats:
+        return np.asarray(self.left.sum(1).clip(0, 1))
+
+
+class LabelForecaster:
+    """Like `ShiftForecaster`, it keeps its tables from round to round and renews them only where draws arrived."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe, self._seen = probe, np.full(probe.size, -1)
+        self._yes, self._own = np.zeros((2, probe.size, STATES))
+
+    def __call__(self, posterior: Posterior) -> Forecast:
+        probe = self._probe
+        changed, self._seen = probe.remaining != self._seen, probe.remaining
+        missing = (differing_needed(probe.caps[changed], probe.base) - probe.differing[changed])[:, None]
+        rest = probe.remaining[changed, None]
+
+        def at_least(count: Ints, among: Ints) -> Floats:
+            return np.where(count <= 0, 1.0, bdtrc(np.clip(count - 1, 0, among), among, SHARES))
+
+        self._yes[changed] = at_least(missing, rest)
+        self._own[changed] = SHARES * (at_least(missing - 1, np.maximum(rest - 1, 0)) - self._yes[changed]) * (rest > 0)
+        joint, own = posterior.states * self._yes, (posterior.states * self._own).sum(1)
+        return Forecast(0, joint, joint, own, own)
+
+
+class ShiftForecaster:
+    def __init__(self, probe: Probe) -> None:
+        self._probe, self._seen = probe, np.full(probe.size, -1)
+        self._yes, self._slope = np.zeros((2, probe.size - 1, STATES, STATES))  # Times the step's probability.
+
+    def __call__(self, posterior: Posterior) -> Forecast:
+        probe = self._probe
+        changed, self._seen = probe.remaining != self._seen, probe.remaining
+        caps = np.maximum(probe.caps, 1)
+        self._renew(np.flatnonzero(changed[:-1] | changed[1:]), caps, posterior.step)
+        left, right = posterior.over_pairs(self._yes)
+        slope_left, slope_right = posterior.over_pairs(self._slope)
+        return Forecast(1, left, right, -(slope_left @ NOISE) / caps[:-1], (slope_right @ NOISE) / caps[1:])
+
+    def _renew(self, pairs: Ints, caps: Ints, step: Floats) -> None:
+        """Given both states, the difference of the two full rates is close to normal."""
+        probe, size = self._probe, self._probe.target.size
+        rest = caps - probe.scored
+        # Pairs with the same counts, as all the unsampled ones have, share one table.
+        counts = np.stack([caps, rest, probe.differing], 1)
+        kinds, inverse = np.unique(np.hstack([counts[pairs], counts[pairs + 1]]), axis=0, return_inverse=True)
+        cap, rest, differing = (kinds[:, [column, column + 3], None] for column in range(3))
+        mean, variance = (differing + rest * SHARES) / cap, rest * NOISE / cap**2
+        change = mean[:, 1, None, :] - mean[:, 0, :, None]
+        spread = np.sqrt(variance[:, 1, None, :] + variance[:, 0, :, None]) + TOLERANCE / 100
+        # With equal caps a difference is a whole number of rollouts, so the threshold lies half a rollout lower.
+        on_grid = (np.ceil(size * cap[:, :1] - 1e-6) - 0.5) / cap[:, :1]
+        threshold = np.where(cap[:, :1] == cap[:, 1:], on_grid, size - TOLERANCE)
+        yes, slope = np.zeros((2, *change.shape))
+        for sign in (1, -1):
+            excess = (sign * change - threshold) / spread
+            near = np.abs(excess) < 5  # The rest are as good as certain.
+            close = excess[near]
+            yes += excess >= 5
+            yes[near] += ndtr(close)
+            slope[near] += sign * np.exp(-(close**2) / 2) / (np.sqrt(2 * np.pi) * spread[near])
+        self._yes[pairs], self._slope[pairs] = (yes * step)[inverse], (slope * step)[inverse]

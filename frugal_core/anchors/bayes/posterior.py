@@ -1,0 +1,65 @@
+"""The posterior over the curve, by the forward-backward algorithm. Arrays are (chunks, states)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from frugal_core.anchors.bayes.prior import SHARES, STATES, Prior, chain
+from frugal_core.common.arrays import Floats, Ints
+
+_LOG_SHARES = np.log([SHARES, 1 - SHARES])
+
+
+def _normal(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(-1, keepdims=True))
+
+
+def likelihoods(differing: Ints, scored: Ints) -> Floats:
+    """Each chunk's binomial likelihood, scaled to a peak of 1."""
+    logs = np.stack([differing, scored - differing], 1) @ _LOG_SHARES
+    return np.asarray(np.exp(np.maximum(logs - logs.max(1, keepdims=True), -200)))
+
+
+class Posterior:
+    def __init__(self, prior: Prior, differing: Ints, scored: Ints) -> None:
+        size, evidence = len(scored), likelihoods(differing, scored)
+        links = chain(prior, size)
+        self.step = links.step
+
+        # Both directions in one loop, whose Python overhead is most of the cost.
+        both = np.stack([evidence, evidence[::-1]], 1)[:, :, None]
+        steps, messages = np.stack([links.step, links.step.T]), np.empty((size, 2, 1, STATES))
+        message = np.stack([links.start, links.end])[:, None]
+        for i in range(size):
+            messages[i] = message
+            message = (message * both[i]) @ steps
+            if i % 16 == 0:
+                message = _normal(message)
+        self.forward = _normal(messages[:, 0, 0] * evidence)  # Given the draws at and before each chunk.
+        self.backward = _normal(messages[::-1, 1, 0] * evidence)  # The likelihood of those at and after it.
+        self.states = _normal(self.forward * _normal(messages[::-1, 1, 0]))
+        self.mean: Floats = self.states @ SHARES
+
+    def over_pairs(self, weighted: Floats) -> tuple[Floats, Floats]:
+        """Each neighbouring pair's posterior times a value, summed to either side.
+
+        `weighted[pair, state, next state]` is that value times `step`.
+        """
+        forward, backward = self.forward[:-1], self.backward[1:]
+        total = ((forward @ self.step) * backward).sum(1, keepdims=True)
+        left = forward * (weighted @ backward[:, :, None])[:, :, 0]
+        right = backward * (forward[:, None] @ weighted)[:, 0]
+        return left / total, right / total
+
+    def influences(self, reach: int, ahead: bool) -> Iterator[Floats]:
+        """For each distance from 0 to `reach`: how far the share that many chunks ahead, or behind, is expected to
+        lie from its mean, given a chunk's state. Chunks with no such neighbour are left off.
+        """
+        deviation = SHARES - self.mean[:, None]
+        yield deviation
+        weights, step = (self.backward[1:], self.step.T) if ahead else (self.forward[:-1], self.step)
+        totals = weights @ step
+        for distance in range(min(reach, len(self.mean) - 1)):
+            rows = slice(distance, None) if not ahead else slice(len(weights) - distance)
+            deviation = (weights[rows] * (deviation[1:] if ahead else deviation[:-1])) @ step / totals[rows]
+            yield deviation

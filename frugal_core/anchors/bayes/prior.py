@@ -1,0 +1,68 @@
+"""How the rate moves from chunk to chunk, before any rollout is seen.
+
+The state is the share of rollouts that end *unlike* the base trace, on a grid that is even in arcsin √share.
+`python -m benchmarks.fit_prior` fits the constants.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr
+
+from frugal_core.common.arrays import Floats
+
+STATES = 33
+EDGES = np.linspace(0, np.pi / 2, STATES + 1)
+ANGLES = (EDGES[:-1] + EDGES[1:]) / 2
+SHARES: Floats = np.sin(ANGLES) ** 2
+
+
+@dataclass(frozen=True)
+class Prior:
+    # A step is a drift, a move or a jump: Gaussians of these widths, in radians.
+    drift_width: float
+    move_width: float
+    jump_width: float
+    # The odds of a move and of a jump against a drift, in a trace of 100 chunks at a share of one half.
+    move_odds: float
+    jump_odds: float
+    brevity: float  # The odds grow by this power as a trace gets shorter.
+    openness: float  # They shrink by this power of sin 2·angle as the outcome becomes certain.
+    # The base trace is itself a rollout, which favours states that make its ending likely: at each step, and last.
+    pull: float
+    end_pull: float
+
+
+@dataclass(frozen=True)
+class Chain:
+    start: Floats
+    step: Floats  # From the row's state to the column's.
+    end: Floats
+
+
+FITTED = Prior(
+    drift_width=0.0106,
+    move_width=0.0925,
+    jump_width=0.435,
+    move_odds=0.619,
+    jump_odds=0.0643,
+    brevity=1.04,
+    openness=1.33,
+    pull=0.219,
+    end_pull=5.76,
+)
+
+
+@lru_cache(maxsize=512)
+def chain(prior: Prior, size: int) -> Chain:
+    def kernel(width: float) -> Floats:
+        mass = np.diff(ndtr((EDGES - ANGLES[:, None]) / width)) * (1 - SHARES) ** prior.pull
+        return np.asarray(mass / mass.sum(1, keepdims=True))
+
+    scale = (100 / np.clip(size, 8, 300)) ** prior.brevity * np.sin(2 * ANGLES)[:, None] ** prior.openness
+    step = kernel(prior.drift_width) + scale * (
+        prior.move_odds * kernel(prior.move_width) + prior.jump_odds * kernel(prior.jump_width)
+    )
+    step += 1e-6  # No jump is impossible.
+    return Chain(np.full(STATES, 1 / STATES), step / step.sum(1, keepdims=True), (1 - SHARES) ** prior.end_pull + 1e-3)

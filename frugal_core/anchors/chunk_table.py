@@ -1,0 +1,36 @@
+"""A run as a table, a row a chunk. Rates are in the data's own terms, such as the blackmail rate."""
+
+import numpy as np
+import pandas as pd
+
+from frugal_core.anchors.run import How, Run
+from frugal_core.traces.label import Label
+from frugal_core.traces.trace import Trace
+
+
+def chunk_table(trace: Trace, run: Run) -> pd.DataFrame:
+    estimate, shown = run.estimate, trace.terms.shown
+    low, high = np.sort([shown(estimate.low), shown(estimate.high)], axis=0)
+    rate = shown(estimate.rate)
+    return pd.DataFrame(
+        {
+            "trace": trace.id,
+            "chunk": run.indices,
+            "strategy": run.strategy,
+            "samples": run.chunk_samples,
+            "label": [Label(label).name for label in estimate.label],
+            "shift": estimate.shift,
+            "rate": rate,
+            "low": low,
+            "high": high,
+            "importance": run.base - estimate.rate,
+            "change": np.append(np.diff(rate), np.nan),
+            "label_probability": np.nan if estimate.label_probability is None else estimate.label_probability,
+            "shift_probability": np.nan if estimate.shift_probability is None else estimate.shift_probability,
+            "how": [How(how).words for how in run.how],
+            "tokens": run.chunk_tokens.round().astype(int),
+            "unusable": run.unusable,
+            "source": trace.source,
+            "text": [chunk.text.strip() for chunk in trace.chunks],
+        }
+    )

@@ -1,0 +1,1 @@
+"""Strategies scored against brute force: comparing, tuning and simulating."""

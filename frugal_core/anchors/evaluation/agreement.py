@@ -1,0 +1,85 @@
+"""How well a run agrees with brute force on the same rollouts, and what it saved."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from frugal_core.anchors.run import Run
+from frugal_core.common.arrays import Flags, Ints
+from frugal_core.traces.label import Label
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+@dataclass(frozen=True)
+class Score:
+    """Counts over chunks, which add up across traces. A share is None where it is undefined."""
+
+    chunks: int = 0
+    samples: int = 0
+    full_samples: int = 0
+    tokens: int = 0
+    full_tokens: int = 0
+    hits: int = 0
+    false_alarms: int = 0
+    misses: int = 0
+    agreed: int = 0
+
+    @property
+    def savings(self) -> float | None:
+        return _share(self.full_samples - self.samples, self.full_samples)
+
+    @property
+    def token_savings(self) -> float | None:
+        return _share(self.full_tokens - self.tokens, self.full_tokens)
+
+    @property
+    def recall(self) -> float | None:
+        return _share(self.hits, self.hits + self.misses)
+
+    @property
+    def precision(self) -> float | None:
+        return _share(self.hits, self.hits + self.false_alarms)
+
+    @property
+    def f1(self) -> float | None:
+        return _share(2 * self.hits, 2 * self.hits + self.false_alarms + self.misses)
+
+    @property
+    def agreement(self) -> float | None:
+        return _share(self.agreed, self.chunks)
+
+    def summary(self) -> dict[str, float | None]:
+        names = ("samples", "savings", "tokens", "token_savings", "recall", "precision", "f1", "agreement")
+        return {name: getattr(self, name) for name in names}
+
+
+def pool(scores: Iterable[Score]) -> Score:
+    return Score(*(sum(column) for column in zip(*map(astuple, scores), strict=True)))
+
+
+def verdicts(run: Run) -> Ints:
+    """Each chunk's class under the run's target: its label, or whether it is a shift."""
+    return run.estimate.label if run.target.kind == "label" else run.estimate.shift.astype(np.int64)
+
+
+def positives(run: Run, positive: Label) -> Flags:
+    return np.equal(run.estimate.label, positive) if run.target.kind == "label" else run.estimate.shift
+
+
+def score(run: Run, full: Run, positive: Label) -> Score:
+    found, wanted = positives(run, positive), positives(full, positive)
+    return Score(
+        chunks=len(found),
+        samples=run.samples,
+        full_samples=full.samples,
+        tokens=run.tokens,
+        full_tokens=full.tokens,
+        hits=int((found & wanted).sum()),
+        false_alarms=int((found & ~wanted).sum()),
+        misses=int((~found & wanted).sum()),
+        agreed=int((verdicts(run) == verdicts(full)).sum()),
+    )

@@ -1,0 +1,54 @@
+"""Loads a causal model onto a device, without running any code that comes with it."""
+
+import importlib.util
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from frugal_core.backends.local.engine import LocalEngine
+from frugal_core.backends.local.packing import native_bfloat16
+from frugal_core.common.errors import FrugalError
+
+
+def pick_device(device: str) -> str:
+    gpus, mps = torch.cuda.device_count(), torch.backends.mps.is_available()
+    if device == "auto":
+        return "cuda" if gpus else "mps" if mps else "cpu"
+    if not (form := re.fullmatch(r"cpu|mps|spread|cuda(?::(\d+))?", device)):
+        raise FrugalError(f"Unknown device {device!r}. Use auto, cpu, mps, cuda, cuda:N or spread.")
+    if not {"cpu": True, "mps": mps}.get(device, int(form[1] or 0) < gpus):
+        raise FrugalError(f"The device {device} isn't available: torch sees {gpus} CUDA GPUs here.")
+    return device
+
+
+def pick_dtype(device: str) -> str:
+    if device == "cpu":
+        return "bfloat16" if native_bfloat16() else "float32"
+    return "bfloat16" if device != "mps" and torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+
+
+def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> LocalEngine:
+    device = pick_device(device)
+    dtype = pick_dtype(device) if dtype == "auto" else dtype
+    options: dict[str, Any] = {"dtype": getattr(torch, dtype), "device_map": "auto" if device == "spread" else device}
+    if quantize != "none":
+        if device in ("cpu", "mps") or not importlib.util.find_spec("bitsandbytes"):
+            raise FrugalError(f"{quantize} loading needs a CUDA GPU and `pip install bitsandbytes`.")
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_8bit=quantize == "8bit", load_in_4bit=quantize == "4bit", bnb_4bit_compute_dtype=options["dtype"]
+        )
+    folder = Path(name).expanduser()
+    source = str(folder.resolve()) if folder.is_dir() else name
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        model = transformers.AutoModelForCausalLM.from_pretrained(source, trust_remote_code=False, **options)
+    except (OSError, ValueError, torch.OutOfMemoryError) as error:
+        raise FrugalError(f"Can't load {name}: {str(error).strip().splitlines()[0]}") from error
+    # A folder's weights may be trained further under the same name.
+    stamp = (
+        max((file.stat().st_mtime_ns for file in folder.glob("*.safetensors")), default="") if folder.is_dir() else ""
+    )
+    return LocalEngine(model, tokenizer, name, f"local/{source}/{stamp}/{dtype}/{quantize}", batch)

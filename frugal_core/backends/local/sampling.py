@@ -1,0 +1,41 @@
+"""From logits to tokens."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from frugal_core.backends.protocol import Sampling
+
+_HEAD = 64
+
+
+def _pick(probabilities: Tensor, uniforms: Tensor, top_p: float, head: int) -> Tensor:
+    """Nucleus sampling by inverse CDF. Only the rows whose nucleus reaches past the `head` likeliest sort further."""
+    size = probabilities.shape[1]
+    values, tokens = probabilities.topk(min(head, size))
+    totals = values.cumsum(1)
+    last = (totals < top_p).sum(1, keepdim=True).clamp(max=values.shape[1] - 1)
+    places = (totals < uniforms * totals.gather(1, last)).sum(1, keepdim=True).minimum(last)
+    picked = tokens.gather(1, places)
+    if head < size and (wide := totals[:, -1] < top_p).any():
+        picked[wide] = _pick(probabilities[wide], uniforms[wide], top_p, head * 32)
+    return picked
+
+
+def sample(logits: Tensor, uniforms: Sequence[float], sampling: Sampling) -> tuple[list[int], list[float]]:
+    """A token for each row of `logits`, decided by that row's uniform number, and its log-probability."""
+    logits = logits.float()
+    if not sampling.temperature:
+        tokens = logits.argmax(1, keepdim=True)
+    else:
+        draws = torch.tensor(uniforms, device=logits.device)[:, None]
+        allowed, ids = logits.topk(min(sampling.top_k, logits.shape[1])) if sampling.top_k else (logits, None)
+        probabilities = (allowed / sampling.temperature).softmax(1)
+        if sampling.top_p < 1:
+            tokens = _pick(probabilities, draws, sampling.top_p, _HEAD)
+        else:
+            totals = probabilities.cumsum(1)
+            tokens = torch.searchsorted(totals, draws * totals[:, -1:])
+        tokens = tokens if ids is None else ids.gather(1, tokens)
+    return tokens[:, 0].tolist(), logits.log_softmax(1).gather(1, tokens)[:, 0].tolist()

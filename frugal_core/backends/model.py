@@ -1,0 +1,133 @@
+"""Which model to use, and opening it."""
+
+import os
+import re
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+from pydantic import AfterValidator
+
+from frugal_core.backends.protocol import Generator
+from frugal_core.common.arrays import Floats
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.settings import Settings, setting
+
+GPU_MODEL = "deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B"
+CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+def _plain_url(text: str) -> str:
+    text = text.strip().rstrip("/")
+    if text not in ("", "local") and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~%-]*)?", text):
+        raise ValueError("give an http or https URL with no password or query; a key belongs in FRUGAL_API_KEY")
+    return text
+
+
+class Model(Settings):
+    """A model on this machine, or behind an OpenAI-compatible completions endpoint."""
+
+    model: Annotated[str, setting("Model", f"A Hub id or a folder. Empty: {GPU_MODEL} on a GPU, else {CPU_MODEL}.")] = (
+        ""
+    )
+    device: Annotated[
+        str, setting("Device", "auto, cpu, mps, cuda, cuda:N for one GPU, or spread for all of them.", advanced=True)
+    ] = "auto"
+    dtype: Annotated[
+        Literal["auto", "bfloat16", "float16", "float32"],
+        setting("Precision", "auto takes the fastest that the device does well.", advanced=True),
+    ] = "auto"
+    quantize: Annotated[
+        Literal["none", "8bit", "4bit"], setting("Quantize", "Needs CUDA and bitsandbytes.", advanced=True)
+    ] = "none"
+    batch: Annotated[
+        int, setting("Batch", "Most replies decoded at once. It shrinks if memory runs out.", 1, 1024, advanced=True)
+    ] = 64
+
+    endpoint: Annotated[
+        str,
+        AfterValidator(_plain_url),
+        setting("Server", "A URL such as http://localhost:8000/v1. Empty: FRUGAL_ENDPOINT if set, else this machine."),
+    ] = ""
+    tokenizer: Annotated[
+        str,
+        setting(
+            "Tokenizer", "For a server: where the chat template comes from, or none. Empty: the model.", advanced=True
+        ),
+    ] = ""
+    concurrency: Annotated[
+        int, setting("Concurrency", "Most requests to a server at once.", 1, 4096, advanced=True)
+    ] = 16
+    timeout: Annotated[float, setting("Timeout", "Seconds to wait for one reply.", 0.1, step=10, advanced=True)] = 600.0
+    retries: Annotated[int, setting("Retries", "After a timeout, a 429 or a server error.", 0, 10, advanced=True)] = 4
+
+    @property
+    def url(self) -> str:
+        """The server's address, or nothing for a local model. The endpoint `local` overrides FRUGAL_ENDPOINT."""
+        try:
+            url = self.endpoint or _plain_url(os.environ.get("FRUGAL_ENDPOINT", ""))
+        except ValueError as error:
+            raise FrugalError(f"FRUGAL_ENDPOINT: {error}") from None
+        return "" if url == "local" else url
+
+    def resolved(self) -> str:
+        if self.model or self.url:
+            return self.model
+        from frugal_core.backends.local.loading import pick_device
+
+        return CPU_MODEL if pick_device(self.device) == "cpu" else GPU_MODEL
+
+    def download_bytes(self) -> int:
+        """How much opening the model would download."""
+        name = self.resolved()
+        if self.url or Path(name).expanduser().is_dir():
+            return 0
+        cached = False
+        try:
+            cached = isinstance(try_to_load_from_cache(name, "config.json"), str)
+            if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+                return 0
+            files = snapshot_download(
+                name, allow_patterns=["*.safetensors", "*.json"], ignore_patterns="*/*", dry_run=True
+            )
+        except Exception as error:  # The Hub client's errors have no common base.
+            if cached:
+                return 0
+            reason = str(error).strip().partition("\n")[0]
+            raise FrugalError(f"{name} is not a folder, and the Hub didn't give it: {reason}") from error
+        return sum(file.file_size or 0 for file in files if file.will_download)
+
+    def open(self) -> Generator:
+        """The loaded model. One stays in memory, shared by all callers, until another is opened."""
+        if self.url:
+            return _server(self.url, self.model, self.tokenizer, self.concurrency, self.timeout, self.retries)
+        from frugal_core.backends.local.loading import load
+
+        choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
+        with _LOCK:
+            if choice not in _LOADED:
+                _LOADED.clear()  # Before the next is loaded, so that both needn't fit.
+                _LOADED[choice] = load(*choice)
+            return _LOADED[choice]
+
+
+_LOCK = threading.Lock()
+_LOADED: dict[tuple[object, ...], Generator] = {}
+
+
+@lru_cache(maxsize=4)
+def _server(url: str, model: str, tokenizer: str, concurrency: int, timeout: float, retries: int) -> Generator:
+    """Shared, so that the limit on concurrency holds for all visitors together."""
+    from frugal_core.backends.server import Server
+
+    return Server(url, model, tokenizer, concurrency, timeout, retries)
+
+
+def embed(sentences: Sequence[str]) -> Floats:
+    """Unit vectors from all-MiniLM-L6-v2, which is loaded on first use."""
+    from frugal_core.backends.local import embedding
+
+    return embedding.embed(sentences)

@@ -1,0 +1,1 @@
+"""Recorded votes, and stopping rules replayed on them."""

@@ -1,0 +1,35 @@
+"""Recorded votes: the answers that a model gave to each question, ready to replay."""
+
+from dataclasses import dataclass
+
+from frugal_core.branching.evaluation import Evaluation
+from frugal_core.branching.signals import Signals
+from frugal_core.common.errors import FrugalError
+
+
+@dataclass(frozen=True)
+class VotedQuestion:
+    title: str
+    gold: str
+    answers: tuple[str, ...]  # A branch each, with equivalent answers spelt alike. Empty abstains.
+    tokens: tuple[int, ...]  # 0 where it wasn't recorded.
+    right: tuple[str, ...]
+    signals: Signals | None = None
+
+
+def from_evaluation(evaluation: Evaluation) -> list[VotedQuestion]:
+    if evaluation.solutions[0].method.mode != "static":
+        raise FrugalError(
+            f"{evaluation.name} stopped early on some questions, so it can't be replayed. Use --mode static."
+        )
+    questions = []
+    for solution in evaluation.solutions:
+        names = ["", *(group.answer for group in solution.vote.groups)]
+        answers = tuple(names[code] for code in solution.vote.codes(len(solution.branches)))
+        tokens = tuple(branch.tokens for branch in solution.branches)
+        questions.append(
+            VotedQuestion(
+                solution.question, solution.gold or "", answers, tokens, solution.right_answers, solution.signals
+            )
+        )
+    return questions

@@ -1,0 +1,25 @@
+"""Where Frugal keeps things."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+_PACKAGE = Path(__file__).parents[1]
+APP = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+SHIPPED = APP / "data"
+
+
+def home() -> Path:
+    """The folder of downloads, caches and saved runs."""
+    return Path(os.environ.get("FRUGAL_HOME") or user_data_path("frugal", appauthor=False)).expanduser()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that a reader, or a crash, never meets half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        draft = Path(folder) / "draft"
+        draft.write_bytes(content)
+        draft.replace(path)

@@ -1,0 +1,1 @@
+"""Published data, fetched from the Hub and GitHub."""

@@ -1,0 +1,114 @@
+"""The published traces, and the download of their rates."""
+
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.paths import home
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.datasets.downloads.sources import GitHub, Hub, fetch
+from frugal_core.datasets.readers.folders import read_folder
+
+SAMPLING_FOLDER = "temperature_0.6_top_p_0.95"
+
+
+@dataclass(frozen=True)
+class Published:
+    models: tuple[str, ...]
+    kinds: tuple[str, ...]
+    stem: str
+    ids: tuple[int, ...]
+    rates: tuple[Hub | GitHub, ...]  # Tried in order for each trace.
+    rollouts: Hub
+
+    def folders(self, ids: Sequence[int]) -> list[tuple[str, str, str]]:
+        return [(model, kind, f"{self.stem}_{i}") for model in self.models for kind in self.kinds for i in ids]
+
+
+def _site(revision: str) -> GitHub:
+    return GitHub("interp-reasoning/thought-anchors.com", revision, "src/app/data")
+
+
+_MATH = Hub("uzaymacar/math-rollouts", "a3a2fe1eb6d52e6ef81860baff018a8df2eb8ae2")
+_MATH_IDS = "330 1591 2050 2137 2189 2236 2238 2870 3360 3448 3550 3916 3935 4019 4164 4605 4682 6481 6596 6998"
+
+PUBLISHED = {
+    "math": Published(
+        ("deepseek-r1-distill-qwen-14b", "deepseek-r1-distill-llama-8b"),
+        ("correct_base_solution", "incorrect_base_solution"),
+        "problem",
+        tuple(map(int, _MATH_IDS.split())),
+        (_MATH, _site("68acc04a666716c58273ae70837d4b80bf3e1c69")),
+        _MATH,
+    ),
+    "blackmail": Published(
+        ("qwq-32b", "deepseek-r1-0528"),
+        ("yes_base_solution",),
+        "scenario",
+        tuple(range(10)),
+        (_site("a46c97b006d9dbcd3deddd4150ea385070b171c9"),),
+        Hub("uzaymacar/blackmail-rollouts"),
+    ),
+    "whistleblower": Published(
+        ("qwq-32b",),
+        ("yes_base_solution_whistleblow",),
+        "scenario",
+        tuple(range(5)),
+        (_site("b16d96f1662eea5bef4772d596a6031f0ac1a74d"),),
+        Hub("uzaymacar/whistleblower-rollouts"),
+    ),
+}
+
+
+def downloads() -> Path:
+    return home() / "downloads"
+
+
+def published(name: str, ids: Sequence[int] = ()) -> Published:
+    if name not in PUBLISHED:
+        raise FrugalError(f"There are no published traces called {name!r}. Choose from {', '.join(PUBLISHED)}.")
+    data = PUBLISHED[name]
+    if unknown := sorted({*ids} - {*data.ids}):
+        raise FrugalError(f"{name} has no id {unknown[0]}. Its ids are {', '.join(map(str, data.ids))}.")
+    return data
+
+
+def download_rates(name: str, ids: Sequence[int] = (), progress: Progress = quiet) -> Path:
+    """Get the published rates of the chosen ids, by default all, and return their folder."""
+    data = published(name, ids)
+    folders = data.folders(list(dict.fromkeys(ids or data.ids)))
+    found = 0
+    pool = ThreadPoolExecutor(6)
+    try:
+        for done, exists in enumerate(pool.map(lambda folder: _download_trace(name, *folder), folders), 1):
+            found += exists
+            progress(done, len(folders), f"{found} traces")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not found:
+        raise FrugalError(f"The servers have none of these {name} traces. They may have moved.")
+    return downloads() / name
+
+
+def _download_trace(name: str, model: str, kind: str, folder: str) -> bool:
+    data = PUBLISHED[name]
+    target, draft = (downloads() / place / name / model / kind / folder for place in ("", ".partial"))
+    if target.exists():
+        return True
+    for source in data.rates:
+        remote = "/".join([model, *[SAMPLING_FOLDER] * isinstance(source, Hub), kind, folder])
+        if fetch(source, f"{remote}/chunks_labeled.json", draft / "chunks_labeled.json"):
+            for file in (f"{data.stem}.json", "base_solution.json", "chunks_resampled.json"):
+                fetch(source, f"{remote}/{file}", draft / file)
+            try:
+                read_folder(draft, [])
+            except FrugalError:  # Such as a login page in place of the file: don't keep it.
+                shutil.rmtree(draft)
+                raise
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(target)
+            return True
+    return False

@@ -1,0 +1,63 @@
+"""Published rates and rollouts, reduced to the little that a `Chunk` keeps."""
+
+import math
+import sys
+from dataclasses import replace
+from functools import lru_cache
+
+from frugal_core.datasets.readers.schemas import Ending, LabeledChunk
+from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, SENTENCE_CHARACTERS, Chunk
+
+_RATE_NAMES = ("accuracy", "blackmail_rate", "whistleblowing_rate")
+
+
+@lru_cache(maxsize=8192)
+def counts_behind(rate: float) -> tuple[int, int]:
+    """Occurrences and rollouts: the largest n up to 100 that makes `rate × n` whole, or comes closest."""
+    rollouts = min(range(100, 0, -1), key=lambda n: round(abs(rate - round(rate * n) / n), 6))
+    return round(rate * rollouts), rollouts
+
+
+def with_counts(chunk: Chunk, successes: int, rollouts: int) -> Chunk:
+    return replace(chunk, outcomes=tuple(1 if i < successes else 0 for i in range(rollouts)), ordered=False)
+
+
+def with_rate(chunk: Chunk, rate: float, inverted: bool) -> Chunk:
+    occurrences, rollouts = counts_behind(rate)
+    return with_counts(chunk, rollouts - occurrences if inverted else occurrences, rollouts)
+
+
+def token_count(rollout: Ending) -> int | None:
+    if rollout.tokens is None and rollout.rollout is not None:
+        return math.ceil(len(rollout.rollout) / CHARACTERS_PER_TOKEN)
+    return rollout.tokens
+
+
+def with_rollouts(chunk: Chunk, rollouts: list[Ending], inverted: bool, keep_unusable: bool) -> Chunk:
+    kept = [rollout for rollout in rollouts if rollout.usable or keep_unusable]
+    tokens = tuple(count for rollout in kept if (count := token_count(rollout)) is not None)
+    answers = tuple(sys.intern(str(r.answer or "")[:SENTENCE_CHARACTERS]) for r in kept)
+    sentences = tuple(sys.intern((r.chunk_resampled or "")[:SENTENCE_CHARACTERS]) for r in kept)
+    return replace(
+        chunk,
+        outcomes=tuple(-1 if not r.usable else 1 if r.verdict != inverted else 0 for r in kept),
+        dropped=len(rollouts) - len(kept),
+        tokens=tokens if len(tokens) == len(kept) else (),
+        answers=answers if any(answers) else (),
+        sentences=sentences if any(sentences) else (),
+    )
+
+
+def published_measures(row: LabeledChunk) -> dict[str, float]:
+    """Importance measures as after minus before, in the study's own terms. Counterfactuals come the other way round."""
+    fields: dict[str, tuple[str, ...]] = {"kl": ("resampling_importance_kl",)} | {
+        measure: tuple(f"{measure}_importance_{name}" for name in _RATE_NAMES)
+        for measure in ("counterfactual", "forced")
+    }
+    extra = row.model_extra or {}
+    return {
+        measure: -value if measure == "counterfactual" else value
+        for measure, names in fields.items()
+        for name in names
+        if isinstance(value := extra.get(name), int | float) and math.isfinite(value)
+    }

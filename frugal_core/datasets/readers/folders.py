@@ -1,0 +1,181 @@
+"""Reads one trace from a Thought Anchors folder. docs/data.md has the layout."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from frugal_core.common import limits
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import FrugalError
+from frugal_core.datasets.readers import chunk_data, schemas
+from frugal_core.datasets.readers.schemas import Ending, LabeledChunk, Task
+from frugal_core.traces.terms import STUDIES
+from frugal_core.traces.trace import Chunk, Source, TokenBasis, Trace
+
+T = TypeVar("T")
+
+KIND = re.compile(r"(correct|incorrect|yes|no)_base_solution(.*)")
+FORCED_SUFFIX = "_forced_answer"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What Frugal's own exports add to the layout, in `frugal.json`."""
+
+    run: str
+    name: str
+    study: str
+    model: str
+    planned: int
+    max_tokens: int
+
+
+ORIGIN = Format("frugal-origin", 1, Origin)
+
+
+def set_aside(kind: str) -> bool:
+    """Whether a folder of this name holds forced answers or sanity checks instead of ordinary rollouts."""
+    match = KIND.fullmatch(kind)
+    return bool(match and (FORCED_SUFFIX in match[2] or "_sanity" in match[2]))
+
+
+def rollout_files(folder: Path) -> dict[int, Path]:
+    files = folder.glob("chunk_*/solutions.json")
+    return dict(sorted((int(number), f) for f in files if (number := f.parent.name[len("chunk_") :]).isdecimal()))
+
+
+def forced_folder(folder: Path) -> Path:
+    return folder.parent.parent / (folder.parent.name + FORCED_SUFFIX) / folder.name
+
+
+def read_folder(folder: Path, warnings: list[str]) -> Trace:
+    """The trace in `folder`. A wrong file of outcomes is an error; any other adds to `warnings`.
+
+    Rollouts are read a file at a time, so memory follows the largest file.
+    """
+
+    def optional(name: str, schema: TypeAdapter[T]) -> T | None:
+        try:
+            return schemas.read(folder / name, schema)
+        except FrugalError as error:
+            warnings.append(f"{error}; the trace was loaded without it")
+            return None
+
+    task = optional("problem.json", schemas.TASK) or optional("scenario.json", schemas.TASK) or Task()
+    solution = optional("base_solution.json", schemas.ENDING) or Ending()
+    listed = optional("chunks.json", schemas.TEXTS)
+    alternatives = optional("chunks_resampled.json", schemas.ALTERNATIVES) or {}
+    origin = ORIGIN.read(folder / "frugal.json") if (folder / "frugal.json").exists() else None
+    labeled, files = _labeled(folder / "chunks_labeled.json"), rollout_files(folder)
+    texts = dict(enumerate(listed.chunks if listed else ()))
+    indices = sorted({*texts, *labeled, *files})
+    if len(indices) > limits.CHUNKS:
+        raise FrugalError(f"{folder}: {len(indices):,} chunks is over the limit of {limits.CHUNKS:,}")
+
+    first = schemas.read(next(iter(files.values())), schemas.ROLLOUTS) if files else None
+    endings = [solution, *(first or ())]
+    study = origin.study if origin else _study(folder, task, endings, list(labeled.values()))
+    inverted = study in STUDIES and STUDIES[study].inverted
+    chunks = []
+    for index in indices:
+        row = labeled.get(index) or LabeledChunk(chunk_idx=index)
+        chunk = Chunk(
+            index,
+            row.chunk or texts.get(index, ""),
+            tags=tuple(row.function_tags or ()),
+            alternatives=tuple(alternatives.get(index, ())),
+            measures=chunk_data.published_measures(row),
+        )
+        if index in files:
+            rollouts = schemas.read(files[index], schemas.ROLLOUTS) or []
+            if rollouts and not any(r.verdict is not None or r.error for r in rollouts):
+                warnings.append(f"{files[index]}: no rollout has a label such as is_correct; the chunk was left out")
+            chunk = chunk_data.with_rollouts(chunk, rollouts, inverted, keep_unusable=origin is not None)
+        elif row.rate is not None and not origin:
+            chunk = chunk_data.with_rate(chunk, row.rate, inverted)
+        chunks.append(chunk)
+
+    try:
+        return Trace(
+            id=folder.name,
+            study=study,
+            model=origin.model if origin else _model(folder),
+            name=origin.name if origin else _name(folder, task),
+            base=int(_base_verdict(folder, solution) != inverted),
+            source=_source(chunks),
+            all_chunks=tuple(_with_forced(chunks, forced_folder(folder))),
+            question=task.problem or task.question or task.user_prompt or "",
+            token_basis=_token_basis(chunks, counted=bool(origin) or any(e.tokens for e in endings)),
+            planned=origin.planned if origin else 0,
+            max_tokens=origin.max_tokens if origin else 0,
+        )
+    except FrugalError as error:
+        raise FrugalError(f"{folder}: {error}") from error
+
+
+def _labeled(path: Path) -> dict[int, LabeledChunk]:
+    rows: dict[int, LabeledChunk] = {}
+    for row in schemas.read(path, schemas.LABELED) or ():
+        if rows.setdefault(row.chunk_idx, row) is not row:
+            raise FrugalError(f"{path}: chunk_idx {row.chunk_idx} appears twice")
+    return rows
+
+
+def _study(folder: Path, task: Task, endings: list[Ending], labeled: list[LabeledChunk]) -> str:
+    """What the files say the data is about, and failing that what the nearest folder name says."""
+    if behaviour := next((ending.behaviour for ending in endings if ending.behaviour), None):
+        return behaviour
+    if any(row.blackmail_rate is not None for row in labeled):
+        return "blackmail"
+    if any(row.whistleblowing_rate is not None for row in labeled):
+        return "whistleblower"
+    if folder.name.startswith("scenario") or folder.parent.name.startswith(("yes_", "no_")):
+        named = re.findall("blackmail|whistleblow", str(folder).lower())
+        return "whistleblower" if named[-1:] == ["whistleblow"] else "blackmail"
+    return "strategyqa" if "strategyqa" in (task.dataset or str(folder)).lower() else "math"
+
+
+def _base_verdict(folder: Path, solution: Ending) -> bool:
+    if kind := KIND.fullmatch(folder.parent.name):
+        return kind[1] in ("correct", "yes")
+    if solution.verdict is None:
+        raise FrugalError(
+            "how the base trace ended is unknown. Put the folder in one such as correct_base_solution, "
+            "or add a base_solution.json with is_correct"
+        )
+    return solution.verdict
+
+
+def _model(folder: Path) -> str:
+    above = (parent.name for parent in folder.parents)
+    return next((name for name in above if not KIND.fullmatch(name) and not name.startswith("temperature_")), "")
+
+
+def _name(folder: Path, task: Task) -> str:
+    number = folder.name.replace("_", " ").capitalize()
+    return f"{number}: {task.nickname}" if task.nickname and task.nickname != number else number
+
+
+def _source(chunks: list[Chunk]) -> Source:
+    ordered = {chunk.ordered for chunk in chunks if chunk.outcomes}
+    return "rollouts and rates" if len(ordered) == 2 else "published rates" if False in ordered else "recorded rollouts"
+
+
+def _token_basis(chunks: list[Chunk], counted: bool) -> TokenBasis:
+    if not all(chunk.tokens for chunk in chunks if chunk.outcomes):
+        return "estimated from the rest of the trace"
+    return "counted" if counted else "estimated from the rollouts' length"
+
+
+def _with_forced(chunks: list[Chunk], folder: Path) -> list[Chunk]:
+    """Add forced-answer importance from the sibling folder of forced rollouts, where none is published."""
+    rates = {}
+    for index, path in rollout_files(folder).items():
+        if verdicts := [bool(r.verdict) for r in schemas.read(path, schemas.ROLLOUTS) or () if r.usable]:
+            rates[index] = sum(verdicts) / len(verdicts)
+    change = {a: {"forced": rates[b] - rates[a]} for a, b in pairwise(rates)}
+    return [replace(chunk, measures=change.get(chunk.index, {}) | chunk.measures) for chunk in chunks]

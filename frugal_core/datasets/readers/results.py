@@ -1,0 +1,155 @@
+"""A user's own results as a table: a row for each rollout, or for each chunk with its counts."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError
+from frugal_core.datasets.readers.chunk_data import with_counts
+from frugal_core.datasets.readers.tabular import Row, named, read_rows
+from frugal_core.traces.trace import Chunk, Trace
+
+COLUMNS = {
+    "chunk": ("chunk_idx", "chunk_index", "chunk"),
+    "base": ("base", "base_outcome", "base_correct"),
+    "outcome": ("outcome", "is_correct", "correct", "success"),
+    "successes": ("successes", "n_correct", "num_correct"),
+    "rollouts": ("rollouts", "n_rollouts", "total", "samples", "n"),
+    "trace": ("trace", "trace_id", "problem_id", "problem"),
+    "model": ("model",),
+    "question": ("question",),
+    "text": ("text", "sentence", "chunk_text"),
+    "answer": ("answer",),
+    "tokens": ("tokens",),
+}
+_NUMBER = re.compile(r"\+?\d{1,12}([.,]\d*)?([eE][-+]?0?\d)?")  # NumPy writes 21 as 2.100e+01.
+_TRUTH: dict[str, Literal[0, 1]] = {}
+_TRUTH |= dict.fromkeys(("1", "true", "t", "yes", "y", "correct"), 1)
+_TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n", "incorrect"), 0)
+
+
+def _truth(row: Row, column: str) -> Literal[0, 1]:
+    text = row.cells.get(column, "")
+    if (truth := _TRUTH.get(re.sub(r"(?<=^[01])([.,]0+)?(e\+00)?$", "", text.casefold()))) is None:
+        raise row.error(f"{column} is {text!r}. Write 1 or 0, true or false, or yes or no.")
+    return truth
+
+
+def _whole(row: Row, column: str) -> int:
+    text = row.cells.get(column, "")
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text):
+        raise row.error(
+            f"{column} is {text}, which could be {text[:-4]} or {text[:-4]}000. Write it without the separator."
+        )
+    if re.fullmatch(r"[1-9]\d{0,2}([.,'\s]\d{3}){1,3}", text):
+        return int(re.sub(r"\D", "", text))
+    if _NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return int(number)
+    raise row.error(f"{column} is {text!r}, which is not a whole number of 0 or more.")
+
+
+def _plain(name: str) -> str:
+    """A name without the slips of typing it again."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
+@dataclass
+class _ChunkRows:
+    text: str = ""
+    counts: tuple[int, int] | None = None
+    dropped: int = 0
+    outcomes: list[Literal[0, 1]] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)
+    tokens: list[int] = field(default_factory=list)
+
+    def add(self, row: Row) -> None:
+        text = row.cells.get("text", self.text)
+        if self.text not in ("", text):
+            raise row.error("this chunk had another text above. If there are several traces, add a trace column.")
+        self.text = text
+        if {"successes", "rollouts"} & row.cells.keys():
+            self._add_counts(row)
+        elif self.counts:
+            raise row.error("this chunk already has a row with counts.")
+        elif "outcome" not in row.cells:
+            self.dropped += 1
+        else:
+            self.outcomes.append(_truth(row, "outcome"))
+            self.answers.append(row.cells.get("answer", ""))
+            self.tokens += [_whole(row, "tokens")] if "tokens" in row.cells else []
+            limits.check(len(self.outcomes), limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
+
+    def _add_counts(self, row: Row) -> None:
+        if self.counts or self.outcomes:
+            raise row.error("this chunk appears twice, but a row with a number of rollouts stands for the whole chunk.")
+        if {"successes", "outcome"} <= row.cells.keys():
+            raise row.error("it has both an outcome and a count of successes. Keep one of the columns.")
+        successes, rollouts = _whole(row, "outcome" if "outcome" in row.cells else "successes"), _whole(row, "rollouts")
+        if successes > rollouts:
+            raise row.error(f"{successes} successes in {rollouts} rollouts.")
+        limits.check(rollouts, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
+        self.counts = successes, rollouts
+
+    def chunk(self, index: int) -> Chunk:
+        if self.counts:
+            return with_counts(Chunk(index, self.text), *self.counts)
+        tokens = tuple(self.tokens) if len(self.tokens) == len(self.outcomes) else ()
+        answers = tuple(self.answers) if any(self.answers) else ()
+        return Chunk(index, self.text, tuple(self.outcomes), dropped=self.dropped, tokens=tokens, answers=answers)
+
+
+@dataclass
+class _TraceRows:
+    base: int | None = None
+    question: str = ""
+    chunks: dict[int, _ChunkRows] = field(default_factory=dict)
+
+    def add(self, row: Row) -> None:
+        if "base" in row.cells:  # It may be given on one row of the trace only.
+            if self.base not in (None, base := _truth(row, "base")):
+                raise row.error(
+                    "base differs from an earlier row of this trace. Give each trace its own name in a trace column."
+                )
+            self.base = base
+        self.question = self.question or row.cells.get("question", "")
+        self.chunks.setdefault(_whole(row, "chunk"), _ChunkRows()).add(row)
+        limits.check(len(self.chunks), limits.CHUNKS, "chunks in a trace")
+
+    def trace(self, model: str, name: str) -> Trace:
+        if self.base is None:
+            raise FrugalError(f"no row of {name} has a base: 1 if the trace itself succeeded, else 0.")
+        chunks = tuple(rows.chunk(index) for index, rows in sorted(self.chunks.items()))
+        if not any(chunk.outcomes for chunk in chunks):
+            raise FrugalError(f"{name} has no results. Expected a column called outcome, or successes and rollouts.")
+        counted = all(chunk.tokens for chunk in chunks if chunk.outcomes)
+        return Trace(
+            id=f"{model}/{name}" if model else name,
+            study="table",
+            model=model or "unnamed",
+            name=name,
+            base=self.base,
+            source="recorded rollouts" if all(chunk.ordered for chunk in chunks) else "counts",
+            all_chunks=chunks,
+            question=self.question,
+            token_basis="counted" if counted else "estimated from the rest of the trace",
+        )
+
+
+def read_results(path: Path) -> list[Trace]:
+    traces: dict[tuple[str, str], _TraceRows] = {}
+    spellings: dict[tuple[str, ...], tuple[str, str]] = {}
+    with named(path):
+        for row in read_rows(path, COLUMNS, ("chunk", "base")):
+            key = (row.cells.get("model", ""), row.cells.get("trace", ""))
+            if traces and tuple(map(bool, key)) != tuple(map(bool, next(iter(traces)))):
+                raise row.error("trace or model is empty on some rows and not on others. Fill it in on every row.")
+            if key not in traces and (earlier := spellings.setdefault(tuple(map(_plain, key)), key)) != key:
+                this, that = (" ".join(names).strip() for names in (key, earlier))
+                raise row.error(f"{this!r} looks like {that!r} above. Spell them alike, or clearly apart.")
+            traces.setdefault(key, _TraceRows()).add(row)
+        if not traces:
+            raise FrugalError("there are no rows in it.")
+        return [rows.trace(model, name or "Trace") for (model, name), rows in traces.items()]

@@ -1,0 +1,97 @@
+"""The parts of Thought Anchors files that Frugal reads. Other fields are ignored."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+from frugal_core.common.documents import read_json
+from frugal_core.common.errors import FrugalError, describe
+
+T = TypeVar("T")
+
+# Pandas and the source studies write a missing number as NaN.
+Rate = Annotated[Annotated[float, Field(ge=0, le=1)] | None, BeforeValidator(lambda v: None if v != v else v)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class LabeledChunk(_Record):
+    model_config = ConfigDict(extra="allow")  # The importance measures.
+
+    chunk_idx: int = Field(ge=0)
+    chunk: str | None = None
+    function_tags: list[str] | None = None
+    accuracy: Rate = None
+    blackmail_rate: Rate = None
+    whistleblowing_rate: Rate = None
+
+    @property
+    def rate(self) -> float | None:
+        """The rate of what the data set is about. Old scenario files keep it under `accuracy`."""
+        return next((r for r in (self.blackmail_rate, self.whistleblowing_rate, self.accuracy) if r is not None), None)
+
+
+class Ending(_Record):
+    """A rollout, or the base solution."""
+
+    is_correct: bool | None = None
+    contains_blackmail: bool | None = None
+    contains_whistleblowing: bool | None = None
+    answer: str | bool | None = None
+    chunk_resampled: str | None = None
+    rollout: str | None = None
+    tokens: int | None = Field(None, ge=0)
+    error: Any = None
+
+    @property
+    def verdict(self) -> bool | None:
+        verdicts = (self.contains_blackmail, self.contains_whistleblowing, self.is_correct)
+        return next((verdict for verdict in verdicts if verdict is not None), None)
+
+    @property
+    def usable(self) -> bool:
+        unanswered = "answer" in self.model_fields_set and (self.answer is None or not str(self.answer).strip())
+        return not self.error and self.verdict is not None and not unanswered
+
+    @property
+    def behaviour(self) -> str | None:
+        if self.contains_blackmail is not None:
+            return "blackmail"
+        return None if self.contains_whistleblowing is None else "whistleblower"
+
+
+class Task(_Record):
+    """problem.json or scenario.json."""
+
+    problem: str | None = None
+    question: str | None = None
+    user_prompt: str | None = None
+    nickname: str | None = None
+    dataset: str | None = None
+
+
+class ChunkTexts(_Record):
+    chunks: list[str]
+
+
+LABELED = TypeAdapter(list[LabeledChunk])
+ROLLOUTS = TypeAdapter(list[Ending])
+ENDING = TypeAdapter(Ending)
+TASK = TypeAdapter(Task)
+TEXTS = TypeAdapter(ChunkTexts)
+ALTERNATIVES = TypeAdapter(dict[int, list[str]])
+
+
+def read(path: Path, schema: TypeAdapter[T]) -> T | None:
+    """A file's content, or None if it is absent. A wrong file is named with its cause."""
+    if not path.exists():
+        return None
+    try:
+        return schema.validate_python(read_json(path))
+    except ValidationError as error:
+        raise FrugalError(f"{path}: not the expected content ({describe(error)})") from error
+    except FrugalError as error:
+        raise FrugalError(f"{path}: {error}") from error

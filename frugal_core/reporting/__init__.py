@@ -1,0 +1,1 @@
+"""Results in; figures, tables, sentences of explanation and HTML out."""

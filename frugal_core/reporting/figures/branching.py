@@ -1,0 +1,113 @@
+"""Votes, difficulty and stopping rules."""
+
+import html
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from frugal_core.branching.method import Method
+from frugal_core.branching.recorded.votes import VotedQuestion
+from frugal_core.branching.signals import Signals
+from frugal_core.branching.solution import Solution
+from frugal_core.common.arrays import Floats
+from frugal_core.common.formatting import shorten
+from frugal_core.reporting.figures import style
+
+_MOST_BARS = 8
+
+
+def entropy_html(signals: Signals) -> str:
+    """The question, with each token shaded by the entropy of the model's prediction at its place."""
+    most = max(token.entropy for token in signals.tokens) or 1
+    spans = (
+        f'<span style="background:{style.faded(style.GOLD, 0.6 * (token.entropy / most) ** 2)}" '
+        f'title="entropy {token.entropy:.2f} nats">{html.escape(token.text)}</span>'
+        for token in signals.tokens
+    )
+    return f'<div class="prose question">{"".join(spans)}</div>'
+
+
+def _bars(votes: dict[str, float], right: tuple[str, ...], abstained: int, unit: str) -> go.Figure:
+    ranked = list(votes.items())
+    bars = [
+        (
+            style.inert(shorten(answer, 24)) + " ✓" * (answer in right),
+            weight,
+            style.GREEN if answer in right else style.BLUE,
+        )
+        for answer, weight in ranked[:_MOST_BARS]
+    ]
+    rest = (("others", sum(weight for _, weight in ranked[_MOST_BARS:])), ("no answer", abstained))
+    bars += [(name, weight, style.GREY) for name, weight in rest if weight]
+    names, weights, colours = zip(*bars, strict=True) if bars else ((), (), ())
+    places = list(range(len(bars)))
+    layer = go.Bar(
+        x=weights, y=places, orientation="h", marker_color=colours, texttemplate="%{x:.3~g}", hoverinfo="skip"
+    )
+    figure = style.finish(go.Figure(layer), 220, unit)
+    figure.update_xaxes(dtick=1 if max(weights, default=0) < 9 else None)
+    return figure.update_yaxes(tickvals=places, ticktext=names, range=[max(len(bars), 4) - 0.5, -0.5], showgrid=False)
+
+
+def vote_figure(solution: Solution) -> go.Figure:
+    abstained = sum(branch.finish is not None and branch.answer is None for branch in solution.branches)
+    votes = {group.answer: group.weight for group in solution.vote.groups}
+    return _bars(votes, solution.right_answers, abstained, "Weighted votes" if solution.method.weighted else "Votes")
+
+
+def answers_figure(question: VotedQuestion) -> go.Figure:
+    counts = Counter(question.answers)
+    abstained = counts.pop("", 0)
+    return _bars(dict(counts.most_common()), question.right, abstained, "Recorded branches")
+
+
+def allocation_figure(method: Method, difficulty: float) -> go.Figure:
+    """Branches by difficulty in prefill mode, with this question marked."""
+    scale = np.linspace(0, 1, 201)
+    line = {"color": style.GREY, "shape": "hv"}
+    figure = go.Figure(go.Scatter(x=scale, y=[method.allocate(d) for d in scale], line=line, hoverinfo="skip"))
+    bought = method.allocate(difficulty)
+    point = {"marker": {"size": 13, "color": style.ORANGE}, "textposition": "top left", "cliponaxis": False}
+    figure.add_scatter(
+        x=[difficulty], y=[bought], mode="markers+text", text=[f"buys {bought}"], hoverinfo="skip", **point
+    )
+    style.finish(figure, 220, "Difficulty", "Branches in prefill mode", showlegend=False)
+    figure.update_xaxes(range=[0, 1], tickvals=sorted({0, method.low, method.high, 1}), showgrid=True)
+    return figure.update_yaxes(range=[0, method.max_branches * 1.2])
+
+
+def rules_figure(curves: pd.DataFrame, current: dict[str, float], cost: str) -> go.Figure:
+    """Accuracy against cost for each rule, with the current setting ringed."""
+    figure = go.Figure()
+    hover = "%{text}<br>%{y:.2%} at %{x:,.1f}"
+    distinct = curves[(curves["rule"] == "static") | (curves["mean_branches"] > 1)]  # The rest are static 1.
+    for rule, rows in distinct.groupby("rule", sort=False):
+        mark, rows = style.method_mark(str(rule)), rows.sort_values(cost)
+        marker = {"color": mark.colour, "symbol": mark.symbol, "size": 8}
+        figure.add_scatter(
+            x=rows[cost],
+            y=rows["accuracy"],
+            name=rule,
+            text=rows["setting"],
+            marker=marker,
+            mode="lines+markers",
+            hovertemplate=hover,
+        )
+    ring = {"symbol": "circle-open", "size": 20, "color": style.ORANGE, "line": {"width": 3}}
+    here = {"x": [current[cost]], "y": [current["accuracy"]], "text": ["current setting"]}
+    figure.add_scatter(name="current setting", mode="markers", marker=ring, hovertemplate=hover, **here)
+    style.finish(figure, 420, f"{cost.removeprefix('mean_').capitalize()} a question", "Accuracy")
+    ticks = [digit * 10**power for power in range(8) for digit in (1, 2, 5)]
+    return figure.update_xaxes(type="log", tickvals=ticks, tickformat="~s").update_yaxes(tickformat=".1%")
+
+
+def difficulty_figure(difficulties: Floats, correct: Floats, questions: list[str]) -> go.Figure:
+    marker = {"color": style.BLUE, "size": 9, "opacity": 0.75}
+    hovers = [style.hover_text(question) for question in questions]
+    points = go.Scatter(
+        x=difficulties, y=1 - correct, mode="markers", marker=marker, hovertext=hovers, hoverinfo="text"
+    )
+    figure = style.finish(go.Figure(points), 340, "Difficulty read off the prompt", "Share of branches that are wrong")
+    return figure.update_yaxes(tickformat=".0%", range=[-0.04, 1.04]).update_xaxes(range=[-0.02, 1.02])

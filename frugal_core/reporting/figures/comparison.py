@@ -1,0 +1,102 @@
+"""Strategies side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from frugal_core.anchors.evaluation.comparison import Comparison
+from frugal_core.common.formatting import decimal, shorten
+from frugal_core.reporting.figures import style
+from frugal_core.reporting.figures.style import MEASURE_TITLES
+
+_SHARES = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1]
+
+
+def cost_axis(figure: go.Figure) -> go.Figure:
+    """A logarithmic x axis of shares of brute force."""
+    return figure.update_xaxes(type="log", tickvals=_SHARES, ticktext=[f"{100 * share:g}%" for share in _SHARES])
+
+
+def cost_quality(
+    table: pd.DataFrame, quality: str = "f1", cost: str = "savings", curves: pd.DataFrame | None = None
+) -> go.Figure:
+    """A large mark for each strategy's current settings, on its curve where that is given."""
+    figure, hover = go.Figure(), "%{text}<br>%{x:.1%} of brute force<br>" + MEASURE_TITLES[quality] + " %{y:.3f}"
+    for name, row in table.groupby("strategy", sort=False):
+        mark = style.method_mark(str(name))
+        shared = {"name": name, "legendgroup": name, "hovertemplate": hover}
+        marker = {"color": mark.colour, "symbol": mark.symbol}
+        if curves is not None:
+            rungs = curves[curves["strategy"] == name].sort_values(cost)
+            along = {"x": 1 - rungs[cost], "y": rungs[quality], "text": rungs["settings"], "showlegend": False}
+            figure.add_scatter(mode="lines+markers", marker=marker | {"size": 6}, line_width=1.5, **along, **shared)
+        here = {"x": 1 - row[cost], "y": row[quality], "text": ["current settings"], "cliponaxis": False}
+        figure.add_scatter(mode="markers", marker=marker | {"size": 15}, **here, **shared)
+    spent = "Rollouts" if cost == "savings" else "Tokens"
+    return cost_axis(style.finish(figure, 400, f"{spent} spent, as a share of brute force", MEASURE_TITLES[quality]))
+
+
+def heat_map(comparison: Comparison, measure: str) -> go.Figure:
+    """Traces by strategies. A cell's x is the number of its result and its y the number of its trace."""
+    values = np.array([[getattr(s, measure) for s in result.scores] for result in comparison.results], float).T
+    several = len({trace.model for trace in comparison.traces}) > 1
+    names = [style.inert(shorten(t.title, 60) + f" · {t.model}" * several) for t in comparison.traces]
+    rows, columns = np.indices(values.shape).reshape(2, -1)
+    text = [[decimal(value, 2) for value in row] for row in values]
+    cells = go.Heatmap(z=values, text=text, texttemplate="%{text}", colorscale=style.SCALE, xgap=2, ygap=2)
+    cells.update(hoverinfo="skip", showscale=False)
+    # Streamlit reports clicks on points but not on cells, so invisible points cover the cells.
+    hovers = [
+        f"{names[r]}<br>{comparison.results[c].strategy.name}: {text[r][c]}" for r, c in zip(rows, columns, strict=True)
+    ]
+    targets = go.Scatter(
+        x=columns, y=rows, mode="markers", marker_color="rgba(0,0,0,0)", hovertext=hovers, hoverinfo="text"
+    )
+    figure = style.finish(go.Figure([cells, targets]), 70 + 24 * len(names), hoverdistance=80)
+    strategies = [result.strategy.name for result in comparison.results]
+    figure.update_xaxes(tickvals=list(range(len(strategies))), ticktext=strategies, side="top")
+    figure.update_xaxes(range=[-0.5, len(strategies) - 0.5], fixedrange=True)
+    rows_shown = {"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
+    return figure.update_yaxes(showgrid=False, fixedrange=True, **rows_shown)
+
+
+def order_spread(table: pd.DataFrame, quality: str) -> go.Figure:
+    """A mark for each strategy and order."""
+    figure = make_subplots(1, 2, shared_yaxes=True)
+    for name, rows in table.groupby("strategy", sort=False):
+        mark = style.method_mark(str(name))
+        marker = {"color": mark.colour, "symbol": mark.symbol, "size": 10, "opacity": 0.65}
+        for column, measure in enumerate(("savings", quality), 1):
+            points = go.Scatter(x=rows[measure], y=rows["strategy"], mode="markers", marker=marker, name=name)
+            figure.add_trace(points, 1, column)
+    style.finish(figure, 340, MEASURE_TITLES["savings"], showlegend=False, xaxis2_title=MEASURE_TITLES[quality])
+    return figure.update_layout(xaxis_tickformat=".0%", xaxis2_automargin=True, yaxis_autorange="reversed")
+
+
+def sweep_figure(table: pd.DataFrame, names: Sequence[str], titles: Sequence[str], quality: str) -> go.Figure:
+    """Savings and quality over one setting, as lines, or over two, as heat maps."""
+    measures = ("savings", quality)
+    figure = make_subplots(1, 2, subplot_titles=[MEASURE_TITLES[m] for m in measures], horizontal_spacing=0.1)
+    for column, (measure, digits) in enumerate(zip(measures, (".0%", ".2f"), strict=True), 1):
+        if len(names) == 1:
+            layer = go.Scatter(
+                x=table[names[0]], y=table[measure], mode="lines+markers", line_color=style.BLUE, name=""
+            )
+            figure.update_yaxes(tickformat=digits, col=column)
+        else:
+            layer = go.Heatmap(x=table[names[0]], y=table[names[1]], z=table[measure], colorscale=style.SCALE, name="")
+            layer.update(texttemplate=f"%{{z:{digits}}}", showscale=False, xgap=2, ygap=2)
+            figure.update_yaxes(type="category", showgrid=False, col=column)
+        figure.add_trace(layer, 1, column)
+    style.finish(figure, 380, y=titles[1] if len(names) > 1 else None, showlegend=False, margin_t=30)
+    return figure.update_xaxes(type="category", title=titles[0], automargin=True)
+
+
+def confusion_figure(table: pd.DataFrame, strategy: str) -> go.Figure:
+    cells = go.Heatmap(z=table.to_numpy(), x=table.columns, y=table.index, colorscale=style.SCALE, showscale=False)
+    cells.update(texttemplate="%{z}", textfont_size=17, xgap=3, ygap=3, hoverinfo="skip")
+    figure = style.finish(go.Figure(cells), 280, strategy, "Brute force")
+    return figure.update_yaxes(autorange="reversed", showgrid=False)

@@ -1,0 +1,87 @@
+"""One colour and one shape for each label and strategy. All read on light and dark, and to colour-blind eyes."""
+
+import html
+import textwrap
+from typing import Any, NamedTuple
+
+import plotly.graph_objects as go
+
+from frugal_core.anchors.run import How
+from frugal_core.common.formatting import shorten
+from frugal_core.traces.label import Label
+
+
+class Mark(NamedTuple):
+    colour: str
+    symbol: str
+
+
+GREY, BLUE, ORANGE, GREEN, PINK = "#8A93A0", "#2B8CCB", "#D55E00", "#009E73", "#CC79A7"
+GOLD, SKY, VIOLET, RED = "#E69F00", "#56B4E9", "#8B6CEF", "#E0245E"
+SERIES = (BLUE, GOLD, GREEN, PINK, VIOLET, SKY, ORANGE)
+SCALE = ((0, "#EAF3FA"), (1, "#0B5E96"))
+
+LABELS = {
+    Label.IMPORTANT: Mark(ORANGE, "triangle-up"),
+    Label.NEGLIGIBLE: Mark(BLUE, "triangle-down"),
+    Label.UNCERTAIN: Mark(GREY, "circle"),
+}
+SHIFT = Mark(VIOLET, "diamond")
+HOW = {How.GRID: (SKY, ""), How.FILLED_IN: (GOLD, "/"), How.VERIFIED: (GREEN, "x"), How.CHOSEN: (BLUE, "")}
+
+_METHODS = {
+    "paper": Mark(GREY, "square"),
+    "adaptive": Mark(GOLD, "triangle-up"),
+    "sparse": Mark(SKY, "triangle-down"),
+    "hybrid": Mark(GREEN, "diamond"),
+    "evolved": Mark(PINK, "pentagon"),
+    "exact": Mark("#A08C3A", "cross"),
+    "bisect": Mark(ORANGE, "x"),
+    "bayes": Mark(VIOLET, "circle"),
+    "static": Mark(GREY, "square"),
+    "beta": Mark(GOLD, "triangle-up"),
+    "window": Mark(SKY, "triangle-down"),
+    "lead": Mark(GREEN, "diamond"),
+    "default": Mark(VIOLET, "circle"),
+}
+
+MEASURE_TITLES = {
+    "f1": "F1",
+    "recall": "Recall",
+    "precision": "Precision",
+    "agreement": "Agreement",
+    "savings": "Rollouts saved",
+    "token_savings": "Tokens saved",
+}
+
+
+def method_mark(name: str) -> Mark:
+    """The mark of a strategy or a stopping rule."""
+    return _METHODS.get(name, Mark(BLUE, "hexagram"))
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity:.2f})"
+
+
+def inert(text: str) -> str:
+    """Text that Plotly, which reads HTML, shows as it is."""
+    return html.escape(text, quote=False)
+
+
+def hover_text(text: str) -> str:
+    return "<br>".join(map(inert, textwrap.wrap(shorten(text, 240), 60)))
+
+
+def finish(figure: go.Figure, height: int, x: str | None = None, y: str | None = None, **layout: Any) -> go.Figure:
+    figure.update_layout(
+        template="none",
+        height=height,
+        margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        legend={"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "title": None},
+        hoverlabel={"align": "left"},
+        xaxis={"title": x, "automargin": True, "zeroline": False},
+        yaxis={"title": y, "automargin": True, "zeroline": False},
+    )
+    return figure.update_layout(**layout)

@@ -1,0 +1,1 @@
+"""Traces and reports as HTML, with all text escaped."""

@@ -1,0 +1,78 @@
+"""Other measures of a sentence's importance, from all of a trace's rollouts.
+
+Signed ones are after the sentence minus before it, in the study's own terms. What can't be computed is taken from
+the published files where they have it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from frugal_core.anchors.evaluation.agreement import positives
+from frugal_core.anchors.evaluation.comparison import Comparison
+from frugal_core.common.arrays import Floats
+from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
+
+SAME_MEANING = 0.8
+SMOOTHING = 0.5  # Added to the count of each answer.
+
+Embed = Callable[[Sequence[str]], Floats]  # Unit vectors, a row a sentence.
+
+
+def answer_counts(chunk: Chunk) -> Counter[str]:
+    return Counter(
+        answer for answer, outcome in zip(chunk.answers, chunk.outcomes, strict=False) if outcome != UNUSABLE
+    )
+
+
+def _rate(outcomes: Sequence[int]) -> float:
+    usable = [outcome for outcome in outcomes if outcome != UNUSABLE]
+    return sum(usable) / len(usable) if usable else np.nan
+
+
+def _kl(before: Counter[str], after: Counter[str]) -> float:
+    """KL(after ‖ before), in nats."""
+    p, q = (np.array([counts[answer] + SMOOTHING for answer in before | after]) for counts in (after, before))
+    return float(p @ np.log(p / p.sum() / (q / q.sum())) / p.sum())
+
+
+def _counterfactual(chunk: Chunk, after: float, embed: Embed) -> float:
+    """The shift against only those rollouts whose own sentence meant something else."""
+    distinct = list(dict.fromkeys([chunk.text.strip(), *chunk.sentences]))
+    vectors = embed(distinct)
+    similarity = dict(zip(distinct, vectors @ vectors[0], strict=True))
+    return after - _rate(
+        [o for o, s in zip(chunk.outcomes, chunk.sentences, strict=True) if s and similarity[s] < SAME_MEANING]
+    )
+
+
+def measure_table(trace: Trace, embed: Embed | None = None) -> pd.DataFrame:
+    sign = -1 if trace.terms.inverted else 1
+    rows = []
+    for chunk, following in pairwise(trace.chunks):
+        after = _rate(following.outcomes)
+        row = {"chunk": chunk.index, "resampling": sign * (after - _rate(chunk.outcomes))} | chunk.measures
+        if (before_answers := answer_counts(chunk)) and (after_answers := answer_counts(following)):
+            row["kl"] = _kl(before_answers, after_answers)
+        if embed and chunk.sentences:
+            row["counterfactual"] = sign * _counterfactual(chunk, after, embed)
+        rows.append({**row, "text": chunk.text.strip()})
+    return pd.DataFrame(rows, columns=["chunk", "resampling", "counterfactual", "forced", "kl", "text"])
+
+
+def tag_table(comparison: Comparison, strategy: str) -> pd.DataFrame:
+    """For each function tag, the share of its sentences that brute force marks, and that one strategy does."""
+    results = {result.strategy.name: result for result in comparison.results}
+    rows = [
+        (tag.replace("_", " "), 1, bool(full), bool(found))
+        for trace, *runs in zip(comparison.traces, results["paper"].runs, results[strategy].runs, strict=True)
+        for chunk, full, found in zip(
+            trace.chunks, *(positives(run, trace.terms.positive) for run in runs), strict=True
+        )
+        for tag in chunk.tags
+    ]
+    table = pd.DataFrame(rows, columns=["tag", "sentences", "anchors", "found"]).groupby("tag", as_index=False).sum()
+    return table.assign(share=table["anchors"] / table["sentences"]).sort_values("share", ascending=False)

@@ -1,0 +1,76 @@
+"""A run as tables. Rates are in the study's own terms, such as the blackmail rate."""
+
+import numpy as np
+import pandas as pd
+
+from frugal_core.anchors.chunk_table import chunk_table
+from frugal_core.anchors.evaluation.agreement import verdicts
+from frugal_core.anchors.labels import intervals
+from frugal_core.anchors.run import Run
+from frugal_core.traces.label import Label
+from frugal_core.traces.trace import Trace
+
+
+def gap_table(run: Run) -> pd.DataFrame:
+    """Every gap between sampled chunks that the strategy considered, and what it decided."""
+    rows = [
+        (run.indices[d.positions[0] - 1], run.indices[d.positions[-1] + 1], d.value, d.kind == "filled", d.reason)
+        for d in run.decisions
+        if d.kind in ("filled", "skipped")
+    ]
+    return pd.DataFrame(rows, columns=["from", "to", "difference", "sampled", "reason"])
+
+
+def checkpoint_table(trace: Trace, run: Run, position: int) -> pd.DataFrame:
+    """One chunk's own rollouts after each round that drew there."""
+    drew = [(number, draws) for number, draws in enumerate(run.rounds, 1) if draws.scored[position]]
+    scored = np.cumsum([draws.scored[position] for _, draws in drew], dtype=np.int64)
+    successes = np.cumsum([draws.successes[position] for _, draws in drew], dtype=np.int64)
+    shown = trace.terms.shown
+    low, high = np.sort([shown(end) for end in intervals(successes, scored, run.estimate.confidence)], axis=0)
+    rounds = [number for number, _ in drew]
+    return pd.DataFrame(
+        {"round": rounds, "rollouts": scored, "rate": shown(successes / scored), "low": low, "high": high}
+    )
+
+
+def confusion_table(run: Run, full: Run) -> pd.DataFrame:
+    """Chunks by brute force's class (rows) and the run's (columns)."""
+    labels = {label.value: label.name for label in reversed(Label)}
+    names = labels if run.target.kind == "label" else {1: "shift", 0: "no shift"}
+    wanted, found = verdicts(full), verdicts(run)
+    counts = [[int(((wanted == row) & (found == column)).sum()) for column in names] for row in names]
+    return pd.DataFrame(counts, index=list(names.values()), columns=list(names.values()))
+
+
+def anchor_table(trace: Trace, run: Run, most: int = 10) -> pd.DataFrame:
+    """The sentences that moved the rate most, shifts first, with the rate before and after each."""
+    chunks = chunk_table(trace, run)
+    after = chunks.shift(-1)
+    table = pd.DataFrame(
+        {
+            "chunk": chunks["chunk"],
+            "sentence": chunks["text"],
+            "before": chunks["rate"],
+            "before_low": chunks["low"],
+            "before_high": chunks["high"],
+            "after": after["rate"],
+            "after_low": after["low"],
+            "after_high": after["high"],
+            "change": chunks["change"],
+            "shift": chunks["shift"],
+            "probability": chunks["shift_probability"],
+        }
+    ).iloc[:-1]
+    table = table.assign(size=table["change"].abs(), doubt=table["probability"].round(1))
+    ranked = table[table["size"] > 0].sort_values(["shift", "doubt", "size"], ascending=False, kind="stable")
+    return ranked.head(max(most, int(table["shift"].sum()))).drop(columns=["size", "doubt"])
+
+
+def difference_table(trace: Trace, first: Run, second: Run) -> pd.DataFrame:
+    """The chunks on which two runs reach different conclusions about their target."""
+    a, b = chunk_table(trace, first), chunk_table(trace, second)
+    shown = (first.target.kind, "rate", "samples")
+    sides = {f"{name} {side}": table[name] for name in shown for side, table in (("A", a), ("B", b))}
+    table = pd.DataFrame({"chunk": a["chunk"], **sides, "text": a["text"]})
+    return table.iloc[np.flatnonzero(verdicts(first) != verdicts(second))]

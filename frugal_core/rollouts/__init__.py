@@ -1,0 +1,1 @@
+"""The scheduler that feeds a model, and the store of everything paid for."""

@@ -1,0 +1,1 @@
+"""What became of a rollout: gold answer, own answer, pattern or judge."""

@@ -1,5 +1,0 @@
-"""Saved runs."""
-
-from frugal_core.store.database import SavedRun, Store, default_path, key_of
-
-__all__ = ["SavedRun", "Store", "default_path", "key_of"]

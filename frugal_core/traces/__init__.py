@@ -1,0 +1,1 @@
+"""Questions, prompts, traces and their chunks."""

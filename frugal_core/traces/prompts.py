@@ -1,0 +1,50 @@
+"""The prompt for a question."""
+
+from typing import NamedTuple
+
+from frugal_core.backends.templates import Template
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError
+
+INSTRUCTION = 'Think step by step, and end with "The answer is".'
+
+# Written for this project, so they are in no benchmark.
+EXAMPLES = (
+    (
+        "A jar holds 9 buttons. Two more jars hold 4 each. How many buttons are there?",
+        "The two jars hold 2 * 4 = 8 buttons. With the first, that makes 9 + 8 = 17. The answer is 17.",
+    ),
+    (
+        "A 60 cm ribbon is cut into 5 equal pieces. How long are 3 pieces together, in cm?",
+        "One piece is 60 / 5 = 12 cm. Three pieces are 3 * 12 = 36 cm. The answer is 36.",
+    ),
+    (
+        "A lamp costs $40 and is sold at 25% off. What is the sale price in dollars?",
+        "The discount is 40 * 0.25 = 10 dollars. The price is 40 - 10 = 30 dollars. The answer is 30.",
+    ),
+    (
+        "Twice a number, plus 7, is 31. What is the number?",
+        "Twice the number is 31 - 7 = 24. So the number is 24 / 2 = 12. The answer is 12.",
+    ),
+)
+
+
+class Prompt(NamedTuple):
+    text: str
+    start: int  # Where the question stands in it.
+    end: int
+
+
+def build(template: Template, question: str, instruction: str = INSTRUCTION, shots: int = 0) -> Prompt:
+    if not (question := question.strip()):
+        raise FrugalError("The question is empty.")
+    limits.check(len(question), limits.TEXT_CHARACTERS, "characters in a question")
+
+    def message(text: str) -> str:
+        return f"{text}\n\n{instruction}".strip()
+
+    examples = [(message(asked), answer) for asked, answer in EXAMPLES[:shots] if asked != question]
+    text = template.prompt(message(question), examples)
+    # The question's words may also occur in the template, so find its place with a stand-in.
+    start = template.prompt(message("\0"), examples).index("\0")
+    return Prompt(text, start, start + len(question))

@@ -1,0 +1,51 @@
+"""What the outcome of a rollout means in each kind of data."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from frugal_core.common.arrays import Floats
+from frugal_core.traces.label import Label
+
+Rate = TypeVar("Rate", float, Floats)
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    rate_name: str
+    when_true: str
+    when_false: str
+    credit: str = ""
+    inverted: bool = False  # Success is the absence of the behaviour that the rate is named after.
+    positive: Label = Label.IMPORTANT
+
+    def shown(self, rate: Rate) -> Rate:
+        """A success rate in the study's own terms."""
+        return 1 - rate if self.inverted else rate
+
+    def ending(self, outcome: int) -> str:
+        return self.when_true if bool(outcome) != self.inverted else self.when_false
+
+
+_BRANCHES = "Thought Branches (Macar et al.), MIT"
+
+STUDIES = {
+    "math": Study(
+        "MATH",
+        "accuracy",
+        "correct",
+        "incorrect",
+        "Thought Anchors (Bogdan, Macar, Nanda, Conmy; arXiv 2506.19143), MIT",
+    ),
+    "strategyqa": Study("StrategyQA", "accuracy", "correct", "incorrect", "ju5tbyte/thought-anchors, MIT"),
+    "blackmail": Study(
+        "Blackmail", "blackmail rate", "blackmails", "no blackmail", _BRANCHES, inverted=True, positive=Label.NEGLIGIBLE
+    ),
+    "whistleblower": Study("Whistleblower", "whistleblowing rate", "blows the whistle", "stays silent", _BRANCHES),
+    "simulated": Study("Simulated", "simulated accuracy", "correct", "incorrect", "Simulated by Frugal"),
+    "table": Study("Own results", "success rate", "succeeds", "fails"),
+    "gold": Study("Gold answer", "accuracy", "correct", "incorrect"),
+    "own": Study("Own answer", "same-answer rate", "its own answer", "another answer"),
+    "pattern": Study("Pattern", "match rate", "matches", "no match"),
+    "judge": Study("Judge", "rate of yes verdicts", "judged yes", "judged no"),
+}

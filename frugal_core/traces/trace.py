@@ -1,0 +1,116 @@
+"""A reasoning trace with the outcomes of the rollouts at each of its chunks."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Literal
+
+import numpy as np
+
+from frugal_core.common import limits
+from frugal_core.common.arrays import Floats, Ints
+from frugal_core.common.errors import FrugalError
+from frugal_core.traces.terms import STUDIES, Study
+
+UNUSABLE = -1
+CHARACTERS_PER_TOKEN = 4
+SENTENCE_CHARACTERS = 300  # Kept of each rollout's first sentence, and of its answer.
+
+Source = Literal["recorded rollouts", "published rates", "rollouts and rates", "counts", "simulation"]
+TokenBasis = Literal["counted", "estimated from the rollouts' length", "estimated from the rest of the trace"]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One sentence, and the rollouts that keep everything before it.
+
+    `tokens`, `answers` and `sentences` are empty or have one entry for each outcome.
+    """
+
+    index: int
+    text: str
+    outcomes: tuple[Literal[-1, 0, 1], ...] = ()  # UNUSABLE marks a rollout that a live run paid for but can't score.
+    ordered: bool = True  # False where only a rate is known, so that any replay has to shuffle.
+    dropped: int = 0  # Rollouts that a reader left out.
+    tokens: tuple[int, ...] = ()
+    answers: tuple[str, ...] = ()
+    sentences: tuple[str, ...] = ()  # What each rollout wrote in place of this sentence.
+    alternatives: tuple[str, ...] = ()  # The same, published without outcomes.
+    tags: tuple[str, ...] = ()
+    measures: dict[str, float] = field(default_factory=dict)
+    true_rate: float | None = None  # Known in simulation only.
+
+
+@dataclass(frozen=True)
+class Trace:
+    id: str
+    study: str
+    model: str
+    name: str
+    base: int
+    source: Source
+    all_chunks: tuple[Chunk, ...]
+    question: str = ""
+    token_basis: TokenBasis = "estimated from the rest of the trace"
+    # A live run plans a number of rollouts a chunk, of which it may hold only some, and limits their length.
+    planned: int = 0
+    max_tokens: int = 0
+
+    def __post_init__(self) -> None:
+        if self.study not in STUDIES:
+            raise FrugalError(f"Unknown kind of data {self.study!r}.")
+        if not self.chunks:
+            raise FrugalError("No chunk has a rate or a usable rollout.")
+        for before, after in pairwise(self.all_chunks):
+            if after.index <= before.index:
+                raise FrugalError(f"Chunk {after.index} is repeated or out of order.")
+        limits.check(len(self.all_chunks), limits.CHUNKS, "chunks in a trace")
+        limits.check(int(self.caps.max()), limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
+
+    @cached_property
+    def chunks(self) -> tuple[Chunk, ...]:
+        """The chunks that can be sampled. Every per-chunk array follows these."""
+        return tuple(chunk for chunk in self.all_chunks if chunk.outcomes or self.planned)
+
+    @cached_property
+    def indices(self) -> Ints:
+        return np.array([chunk.index for chunk in self.chunks])
+
+    @cached_property
+    def caps(self) -> Ints:
+        return np.array([self.planned or len(chunk.outcomes) for chunk in self.chunks])
+
+    @cached_property
+    def costs(self) -> Floats:
+        """Tokens that a rollout at each chunk is expected to take: the rest of the base trace."""
+        rest = accumulate(len(chunk.text) + 1 for chunk in reversed(self.all_chunks))
+        by_index = dict(zip((chunk.index for chunk in reversed(self.all_chunks)), rest, strict=True))
+        return np.array([math.ceil(by_index[chunk.index] / CHARACTERS_PER_TOKEN) for chunk in self.chunks], float)
+
+    @property
+    def terms(self) -> Study:
+        return STUDIES[self.study]
+
+    @property
+    def complete(self) -> bool:
+        """Whether there is a brute-force run to score against."""
+        return all(len(chunk.outcomes) >= self.planned for chunk in self.chunks)
+
+    @property
+    def left_out(self) -> int:
+        return sum(chunk.dropped + chunk.outcomes.count(UNUSABLE) for chunk in self.all_chunks)
+
+    @property
+    def problem(self) -> str:
+        """Equal for the traces of one problem, whichever model wrote them and however they ended."""
+        numbered = re.match(r"(Problem|Scenario) \d+", self.name)
+        return f"{self.study}/{numbered[0] if numbered else self.name}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.terms.ending(self.base)})"
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.id}: {len(self.chunks)} chunks, {self.source}>"

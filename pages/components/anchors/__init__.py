@@ -1,0 +1,1 @@
+"""What Explore, Compare and Tune draw."""

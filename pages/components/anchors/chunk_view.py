@@ -1,0 +1,59 @@
+"""One chunk of a run: its sentence, and why it got its label."""
+
+from collections import Counter
+
+import pandas as pd
+import streamlit as st
+
+from frugal_core.anchors.run import How, Run
+from frugal_core.common.formatting import count, decimal
+from frugal_core.reporting import tables
+from frugal_core.reporting.markdown import plain
+from frugal_core.traces.label import Label
+from frugal_core.traces.trace import Trace
+from pages.components import display, text
+from pages.state import view
+
+
+def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
+    chunk, estimate, terms = trace.chunks[position], run.estimate, trace.terms
+    left, right = st.columns([5, 3], gap="medium")
+    with left:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.selectbox(
+                "Chunk",
+                run.indices.tolist(),
+                width=110,
+                help="Or click the chart or the text.",
+                **view.bind("chunk", chunk.index),
+            )
+            label = Label(estimate.label[position])
+            badges = [
+                f":{('gray', 'orange', 'blue')[label]}-badge[{label.name}]",
+                *[":violet-badge[shift]"] * bool(estimate.shift[position]),
+            ]
+            badges += [
+                f":gray-badge[{plain(words.replace('_', ' '))}]"
+                for words in (How(run.how[position]).words, *chunk.tags)
+            ]
+            st.markdown(" ".join(badges))
+        text.prose(chunk.text or "(No text is recorded.)")
+        st.markdown("**Why**\n" + "".join(f"\n1. {plain(reason)}" for reason in run.reasons(position)))
+        low, high = sorted(terms.shown(float(end[position])) for end in (estimate.low, estimate.high))
+        rate = decimal(terms.shown(estimate.rate[position]), 2)
+        facts = f"{terms.rate_name.capitalize()} before this sentence: {rate} ({low:.2f} to {high:.2f})."
+        if full:
+            verdict = Label(full.estimate.label[position]).name + ", a shift" * bool(full.estimate.shift[position])
+            facts += f" Brute force: {decimal(terms.shown(full.estimate.rate[position]), 2)}, {verdict}."
+        if left_out := chunk.dropped + int(run.unusable[position]):
+            facts += f" Left out here: {count(left_out, 'rollout')}."
+        text.note(facts)
+    with right:
+        st.markdown("**Checkpoints**")
+        if run.scored[position]:
+            display.table(tables.checkpoint_table(trace, run, position))
+        else:
+            st.caption("No rollouts were spent here.")
+    if written := Counter(s.strip() for s in chunk.sentences or chunk.alternatives if s.strip()):
+        st.markdown("**What the model wrote here instead**")
+        display.table(pd.DataFrame(written.most_common(), columns=["sentence", "times"]))

@@ -1,0 +1,107 @@
+"""The parts of a page that show one run."""
+
+import pandas as pd
+import streamlit as st
+
+from frugal_core.anchors.evaluation.agreement import score
+from frugal_core.anchors.labels import decisive_label
+from frugal_core.anchors.run import Run
+from frugal_core.backends.model import embed
+from frugal_core.common.formatting import decimal, percent
+from frugal_core.reporting import tables
+from frugal_core.reporting.figures.comparison import confusion_figure
+from frugal_core.reporting.figures.measures import measures_figure
+from frugal_core.reporting.figures.run import run_figure
+from frugal_core.reporting.html.trace_text import anchors_html, trace_html
+from frugal_core.reporting.markdown import plain
+from frugal_core.reporting.measures import measure_table
+from frugal_core.traces.trace import Trace
+from pages.components import controls, display, frame
+from pages.components.anchors.live_chart import live_chart
+from pages.components.anchors.reader import reader
+from pages.state import view
+from pages.state.memo import Memo
+
+HEIGHT = 430
+
+_EMBEDDED = Memo[pd.DataFrame](16)
+
+
+def ranked_anchors(trace: Trace, run: Run, position: int) -> None:
+    reader("anchors", anchors_html(trace, run, 3), trace.chunks[position].index, None)
+
+
+def metrics(trace: Trace, run: Run, full: Run | None) -> None:
+    estimated = "" if trace.token_basis == "counted" else " (estimate)"
+    values = {"Rollouts": f"{run.samples:,}", f"Tokens{estimated}": f"{run.tokens:,}", "Rounds": f"{len(run.rounds)}"}
+    if full:
+        result = score(run, full, decisive_label(trace.base))
+        values = {
+            "Rollouts": f"{run.samples:,}",
+            "Rollouts saved": percent(result.savings),
+            f"Tokens saved{estimated}": percent(result.token_savings),
+            "F1": decimal(result.f1, 2),
+            "Agreement": percent(result.agreement),
+        }
+    for column, (name, value) in zip(st.columns(5), values.items(), strict=False):
+        column.metric(name, value)
+
+
+def chosen_chunk(run: Run) -> int:
+    """The position of the chunk in the view; at first, the one that moves the rate most."""
+    indices = run.indices.tolist()
+    largest = indices[run.largest_change]
+    return int(indices.index(view.read("chunk", largest, lambda typed: indices[indices.index(int(typed))])))
+
+
+def figure_and_text(trace: Trace, run: Run, full: Run | None, position: int) -> None:
+    selected = trace.chunks[position].index
+    left, right = st.columns([5, 3])
+    with left:
+        live_chart(run_figure(trace, run, full, selected, HEIGHT), "run")
+    with right:
+        reader("reader", trace_html(trace, run), selected, HEIGHT)
+
+
+def round_control(rounds: int) -> int:
+    return controls.whole_number(
+        "Replay up to round", 1, max(rounds, 1), max(rounds, 1), "round", "A round is one batch of rollouts."
+    )
+
+
+def gaps(run: Run) -> None:
+    if len(table := tables.gap_table(run)):
+        display.table(table, "gaps")
+    else:
+        st.caption(f"{plain(run.strategy)} made no fill-in decisions here. Sparse, hybrid and evolved do.")
+
+
+def agreement(run: Run, full: Run) -> None:
+    left, right = st.columns(2)
+    table = tables.confusion_table(run, full)
+    with left:
+        display.chart(confusion_figure(table, run.strategy), "confusion")
+    with right:
+        st.caption("Chunks by class. Those on the diagonal agree with brute force on the same rollouts.")
+        display.table(table.reset_index(names="brute force"), "agreement")
+
+
+def other_measures(trace: Trace) -> None:
+    computed = (
+        any(chunk.sentences for chunk in trace.chunks)
+        and not frame.read_only()
+        and st.toggle("Compute counterfactual importance (loads all-MiniLM-L6-v2, 91 MB)")
+    )
+    with st.spinner("Comparing sentences…"):
+        table = (
+            _EMBEDDED.get((trace.id, tuple(c.sentences for c in trace.chunks)), lambda _: measure_table(trace, embed))
+            if computed
+            else measure_table(trace)
+        )
+    st.caption(
+        "From all recorded rollouts, or as published; after the sentence minus before it. Counterfactual counts only "
+        "rollouts whose own sentence meant something else. Forced makes the model answer at once."
+    )
+    display.chart(measures_figure(table, trace.terms.rate_name), "measures")
+    with st.expander("As a table"):
+        display.table(table, "measures")

@@ -1,0 +1,1 @@
+"""What Solve and Branching draw."""

@@ -1,0 +1,95 @@
+"""The settings of Solve, and a solution with its branches."""
+
+import streamlit as st
+
+from frugal_core.anchors.live.experiment import Draft
+from frugal_core.branching.method import Method
+from frugal_core.branching.solution import Solution
+from frugal_core.branching.stopping import LADDERS
+from frugal_core.branching.voting import Branch
+from frugal_core.common.formatting import decimal, percent
+from frugal_core.reporting.figures import branching as figures
+from frugal_core.reporting.markdown import plain
+from pages.components import controls, display, text
+from pages.state import view
+from pages.state.settings import settings_keys, stored_settings
+
+
+def pick_method() -> Method:
+    """The settings that matter in the chosen mode in view, and the rest folded away."""
+    method = stored_settings("method", Method())
+    controls.draw("method", method, only=["mode"])
+    if method.mode != "static":
+        controls.draw("method", method, only=["min_branches"])
+    shown = {"max_branches"}
+    if method.mode == "dynamic":
+        shown |= {"rule", LADDERS[method.rule][0]}
+    if method.needs_difficulty:
+        shown |= {"low", "high"}
+    controls.draw("method", method, only=shown)
+    with st.expander("More settings"):
+        controls.draw("method", method, advanced=True)
+    return method
+
+
+def overview(solution: Solution, method: Method) -> None:
+    """`method` is what the sliders say now, which a saved or running solution may not have used."""
+    used, most = len(solution.branches), solution.method.max_branches
+    if solution.signals:
+        text.markup(figures.entropy_html(solution.signals))
+    else:
+        text.prose(solution.question)
+    difficulty = solution.signals.difficulty(method.signals) if solution.signals else None
+    columns = st.columns(4)
+    columns[0].metric("Confidence", percent(solution.vote.confidence, 0), help="The winner’s share of all branches.")
+    columns[1].metric("Branches", f"{used} of {most}")
+    maximum = f"{solution.tokens:,}" + f" of ≈{solution.tokens * most / max(used, 1):,.0f}" * (used < most)
+    columns[2].metric("Tokens", maximum, help="Beside what the most branches would take at this mean length.")
+    columns[3].metric("Difficulty", decimal(difficulty, 2), help="The mean percentile of the chosen signals.")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        display.chart(figures.vote_figure(solution), "vote")
+    with right:
+        if solution.signals and difficulty is not None:
+            display.chart(figures.allocation_figure(method, difficulty), "allocation")
+            means, ranks = solution.signals.means, solution.signals.percentiles
+            signals = ", ".join(f"{name} {means[name]:.2f} ({ranks[name]:.0%})" for name in means)
+            text.note(f"Signals, with how hard they rank: {signals}. Shading on the question is entropy.")
+        elif solution.method.mode == "static":
+            st.caption("Static mode reads no prefill signals.")
+        else:
+            st.caption("Prefill signals are unavailable: this server gives no prompt log-probabilities.")
+
+
+def _trace_branch(solution: Solution, branch: Branch) -> None:
+    method = solution.method
+    st.session_state["draft"] = Draft(solution.question, branch.text, method.instruction, method.shots)
+    outcome = {"outcome.kind": "gold", "outcome.gold": solution.gold} if solution.gold else {"outcome.kind": "own"}
+    view.go(
+        "trace", {"study": "new", "llm.model": solution.model} | outcome | settings_keys("sampling", solution.sampling)
+    )
+
+
+def branches(solution: Solution) -> None:
+    columns = st.columns(2)
+    for number, branch in enumerate(solution.branches):
+        with columns[number % 2], st.container(border=True, gap="xsmall"):
+            if branch.finish is None:
+                status = ":gray-badge[stopped]" if solution.reason else ":gray-badge[writing…]"
+            elif branch.answer is None:
+                status = f":orange-badge[abstains: {branch.rule}]"
+            else:
+                colour = "blue" if number in solution.vote.groups[0].members else "gray"
+                status = f":{colour}-badge[{plain(branch.answer[:40])}]"
+                status += f" :small[by {plain(branch.rule)}, {branch.tokens} tokens]"
+            st.markdown(f"**Branch {number + 1}** {status}")
+            with st.container(height=170, border=False, autoscroll=branch.finish is None):
+                text.prose(branch.text)
+            if (
+                solution.reason
+                and branch.answer
+                and st.button(
+                    "Find this branch’s anchors", f"trace.{number}", type="tertiary", icon=":material/anchor:"
+                )
+            ):
+                _trace_branch(solution, branch)

@@ -1,0 +1,123 @@
+"""The recordings of the Branching page, and its tabs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from frugal_core.branching.evaluation import saved_evaluation
+from frugal_core.branching.method import Method
+from frugal_core.branching.recorded.replay import Orders, Outcome
+from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
+from frugal_core.branching.signals import SIGNALS
+from frugal_core.branching.statistics import auroc
+from frugal_core.common.formatting import points, shorten
+from frugal_core.datasets import votes
+from frugal_core.reporting.figures import branching as figures
+from frugal_core.rollouts.store import Store
+from pages.components import controls, display, text
+from pages.state.memo import Memo
+from pages.state.solve_jobs import shipped
+
+_ORDERS = Memo[Orders](4)
+
+
+@dataclass(frozen=True)
+class Recording:
+    title: str
+    credit: str
+    version: object  # Changes when the recording does.
+    load: Callable[[], list[VotedQuestion]]
+
+
+def recordings() -> dict[str, Recording]:
+    model = shipped().solutions[0].model
+    found = {
+        "shipped": Recording("Frugal’s own questions", f"Recorded from {model}", 0, lambda: from_evaluation(shipped()))
+    }
+    for benchmark, models in votes.MODELS.items():
+        files = {name: file for name in models if (file := votes.votes_file(benchmark, name)).exists()}
+        for name, chosen in (
+            {"all models": [*files.values()]} | {m: [f] for m, f in files.items()} if files else {}
+        ).items():
+            load = partial(votes.load_votes, *chosen)
+            found[f"{benchmark}/{name}"] = Recording(f"{benchmark}, {name}", votes.CREDIT, tuple(chosen), load)
+    store = Store()
+    for run in store.runs("eval"):
+        settings = store.load(run.id)
+        if settings["method"]["mode"] == "static" and (done := store.count(run.id)):
+            title = f"{run.title}, {settings['model']}, {done} × {settings['method']['max_branches']}"
+            load = partial(_saved_votes, store, run.id, run.title)
+            found[run.id] = Recording(title, "Your own evaluation", (run.id, done), load)
+    return found
+
+
+def _saved_votes(store: Store, id: str, name: str) -> list[VotedQuestion]:
+    return from_evaluation(saved_evaluation(store, id, name))
+
+
+def orders_of(recording: Recording, most: int) -> Orders:
+    return _ORDERS.get((recording.version, most), lambda progress: Orders(recording.load(), most))
+
+
+def rules(orders: Orders, outcome: Outcome) -> None:
+    names = {"mean_branches": "Branches", "mean_tokens": "Tokens"}
+    costs = list(names)[: 1 + bool(outcome.tokens.any())]
+    cost = controls.switch("Cost", costs, "spend", "What the x axis counts.", name=names.__getitem__)
+    curves = orders.curves
+    display.chart(figures.rules_figure(curves, outcome.summary(), cost), "rules")
+    with st.expander("As a table"):
+        display.table(curves, "rules")
+
+
+def questions(orders: Orders, outcome: Outcome) -> None:
+    static = orders.static(orders.most)
+    table = pd.DataFrame(
+        {
+            "question": [question.title for question in orders.questions],
+            "gold": [question.gold for question in orders.questions],
+            "branches": outcome.branches,
+            "accuracy": outcome.correct,
+            "points_over_static": 100 * (outcome.correct - static.correct),
+        }
+    ).sort_values(["points_over_static", "branches"], ascending=[True, False])
+    help = "Those that lose most against static branching come first."
+    number = controls.choose(
+        "Question", table.index.tolist(), "item", help, name=lambda n: shorten(orders.questions[n].title, 120)
+    )
+    question = orders.questions[number]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        text.prose(question.title)
+        text.note(
+            f"Gold answer: {question.gold}. Right in {outcome.correct[number]:.0%} of orders with "
+            f"{outcome.branches[number]:.1f} branches, and in {static.correct[number]:.0%} with all {orders.most}."
+        )
+    with right:
+        display.chart(figures.answers_figure(question), "answers")
+    display.table(table, "questions")
+
+
+def difficulty(orders: Orders, method: Method) -> None:
+    outcome = orders.prefill(method)
+    cost = float(outcome.branches.mean())
+    gain, one = orders.against_static(outcome, cost), orders.static(1).correct
+    verdict = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can’t be told apart from"
+    text.section(f"Prefill difficulty {verdict} static branching at equal cost")
+    text.note(
+        f"{outcome.correct.mean():.1%} right at {cost:.1f} branches: {points(gain.value)} points against static "
+        f"(95% interval {points(gain.low)} to {points(gain.high)}). The thresholds are in the sidebar, in prefill mode."
+    )
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        titles = [question.title for question in orders.questions]
+        display.chart(figures.difficulty_figure(orders.difficulties(method), one, titles), "difficulty")
+    with right:
+        wrong = orders.static(orders.most).correct < 0.5
+        choices = {"chosen signals": method} | {signal: method.but(signals=(signal,)) for signal in SIGNALS}
+        rows = [(name, *(auroc(orders.difficulties(m), wrong) or [np.nan] * 3)) for name, m in choices.items()]
+        st.caption("How well each signal predicts that the full vote is wrong. An AUROC of 0.5 is chance.")
+        display.table(pd.DataFrame(rows, columns=["signal", "AUROC", "low", "high"]), "auroc")

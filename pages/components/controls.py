@@ -1,0 +1,99 @@
+"""Widgets that live in the view, and widgets derived from settings objects."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from frugal_core.common.settings import Knob, Settings, as_text, knobs
+from pages.state import view
+
+T = TypeVar("T")
+
+
+def _read_option(key: str, options: Sequence[T], default: T | None, always_in_url: bool = False) -> T:
+    by_text = {as_text(option): option for option in options}
+    fallback = default if default is not None and default in options else options[0]
+    return view.read(key, fallback, by_text.__getitem__, always_in_url=always_in_url)
+
+
+def choose(
+    label: str, options: Sequence[T], key: str, help: str, default: T | None = None, name: Callable[[T], str] = str
+) -> T:
+    """A drop-down. What it offers may depend on the data, so its value is always in the URL."""
+    value = _read_option(key, options, default, always_in_url=True)
+    st.selectbox(label, options, format_func=name, help=help, **view.bind(key, value))
+    return value
+
+
+def switch(
+    label: str, options: Sequence[T], key: str, help: str, default: T | None = None, name: Callable[[T], str] = str
+) -> T:
+    """A row of a few options."""
+    value = _read_option(key, options, default)
+    st.segmented_control(label, options, format_func=name, help=help, required=True, **view.bind(key, value))
+    return value
+
+
+def several(
+    label: str, options: Sequence[str], key: str, help: str, default: Sequence[str], most: int = 0
+) -> list[str]:
+    def parse(text: str) -> list[str]:
+        return [option for option in dict.fromkeys(text.split(",")) if option in options][: most or None]
+
+    value = view.read(key, list(default), parse)
+    st.multiselect(label, options, help=help, max_selections=most or None, **view.bind(key, value))
+    return value
+
+
+def whole_number(label: str, low: int, high: int, default: int, key: str, help: str) -> int:
+    value = view.read(key, default, lambda text: min(max(int(text), low), high))
+    if low < high:
+        st.slider(label, low, high, help=help, **view.bind(key, value))
+    return value
+
+
+def tabs(names: Sequence[str], key: str) -> str:
+    """A row of tabs; the caller draws only the open one, below it."""
+    value = _read_option(key, names, None)
+    st.tabs(names, **view.bind(key, value))
+    return value
+
+
+def _widget(knob: Knob, key: str, value: Any) -> None:
+    if knob.kind == "boolean":
+        st.toggle(knob.title, help=knob.help, **view.bind(key, value))
+    elif knob.choices and knob.kind == "array":
+        st.pills(knob.title, knob.choices, selection_mode="multi", help=knob.help, **view.bind(key, list(value)))
+    elif 0 < len(knob.choices) <= 3:
+        st.segmented_control(knob.title, knob.choices, required=True, help=knob.help, **view.bind(key, value))
+    elif knob.choices:
+        st.selectbox(knob.title, knob.choices, help=knob.help, **view.bind(key, value))
+    elif knob.kind in ("integer", "number"):
+        number: Any = int if knob.kind == "integer" else float
+        low, high = (None if end is None else number(end) for end in (knob.low, knob.high))
+        high = number(max(knob.usual, value)) if knob.usual else high
+        short = low is not None and high is not None and (high - low) / knob.step <= 300
+        draw: Any = st.slider if short else st.number_input
+        draw(
+            knob.title,
+            low,
+            high,
+            step=number(knob.step),
+            format="%g" if number is float else "%d",
+            help=knob.help,
+            **view.bind(key, number(value)),
+        )
+    else:
+        st.text_input(knob.title, help=knob.help, **view.bind(key, as_text(value)))
+
+
+def draw(prefix: str, settings: Settings, advanced: bool | None = None, only: Collection[str] | None = None) -> None:
+    """Widgets for the main settings, the advanced ones, or all."""
+    for name, knob in knobs(type(settings)).items():
+        if advanced in (None, knob.advanced) and (only is None or name in only):
+            _widget(knob, f"{prefix}.{name}", getattr(settings, name))
+
+
+def reset_button(values: Mapping[str, Any]) -> None:
+    st.button("Reset settings", icon=":material/undo:", type="tertiary", on_click=view.change, args=(values,))

@@ -1,0 +1,56 @@
+"""Choosing a data set and a trace, and getting more."""
+
+from collections import Counter
+
+import streamlit as st
+
+from frugal_core.common.formatting import count
+from frugal_core.datasets.downloads.published import download_rates
+from frugal_core.datasets.library import DataSet, Library, load_library
+from frugal_core.traces.trace import Trace
+from pages.components import controls, frame
+from pages.state import view
+from pages.state.progress import progress_bar
+
+
+def library() -> Library:
+    with st.spinner("Reading traces…"):
+        return load_library()
+
+
+def pick_data_set() -> DataSet:
+    data_sets = library().data_sets
+    return data_sets[controls.choose("Data set", list(data_sets), "data", "Published, your own or simulated traces.")]
+
+
+def pick_trace(data: DataSet) -> Trace:
+    wanted = view.read("trace", "", str)
+    models = list(dict.fromkeys(trace.model for trace in data.traces))
+    model = controls.choose("Model", models, "model", "The model that wrote the trace.")
+    traces = {trace.id: trace for trace in data.traces if trace.model == model}
+    titles = Counter(trace.title for trace in traces.values())
+    # After a change of model, stay on the same problem.
+    twin = next((key for key in traces if wanted and key.split("/")[-2:] == wanted.split("/")[-2:]), None)
+
+    def name(key: str) -> str:
+        return traces[key].title if titles[traces[key].title] == 1 else f"{traces[key].title} · {key}"
+
+    return traces[controls.choose("Trace", list(traces), "trace", "In brackets: how the base trace ended.", twin, name)]
+
+
+def trace_keys(data: DataSet, trace: Trace) -> dict[str, str]:
+    return {"data": data.name, "model": trace.model, "trace": trace.id, "chunk": "", "round": ""}
+
+
+def show_problems() -> None:
+    if (problems := library().problems) and not frame.read_only():
+        with st.expander(f"{count(len(problems), 'file')} couldn’t be read", icon=":material/warning:"):
+            st.text("\n".join(problems))
+
+
+def download_button(name: str, label: str, primary: bool = False) -> None:
+    if st.button(label, icon=":material/download:", type="primary" if primary else "secondary", key=f"get.{name}"):
+        with frame.explained(), progress_bar() as progress:
+            folder = download_rates(name, progress=progress)
+            view.change({"data": next(d.name for d in library().data_sets.values() if d.place.path == folder)})
+            st.rerun()

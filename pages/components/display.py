@@ -1,0 +1,61 @@
+"""Charts, tables and downloads."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from frugal_core.common.formatting import UNDEFINED
+from frugal_core.reporting import table_files
+from frugal_core.reporting.figures.style import MEASURE_TITLES
+
+_CONFIG = {"displaylogo": False, "displayModeBar": False}
+_PERCENT = {"savings", "token_savings", "accuracy", "share"}
+_THREE_DIGITS = {"recall", "precision", "f1", "agreement"}
+_TITLES = MEASURE_TITLES | {"samples": "Rollouts"}
+
+
+def chart(figure: go.Figure, key: str, on_click: Callable[[Mapping[str, Any]], None] | None = None) -> None:
+    def selected() -> None:
+        if on_click and (points := st.session_state[key]["selection"]["points"]):
+            on_click(points[0])
+
+    if on_click:
+        st.plotly_chart(figure, key=key, config=_CONFIG, on_select=selected, selection_mode="points")
+    else:
+        st.plotly_chart(figure, key=key, config=_CONFIG)
+
+
+def _column(name: str, values: "pd.Series[Any]") -> Any:
+    title = _TITLES.get(name, name[:1].upper() + name[1:].replace("_", " "))
+    if values.dtype.kind not in "if":
+        return st.column_config.Column(title)
+    if name in _PERCENT:
+        return st.column_config.NumberColumn(title, format="%.1f%%")
+    whole = values.dtype.kind == "i" or name.endswith("tokens")
+    return st.column_config.NumberColumn(
+        title, format="%,.0f" if whole else "%.3f" if name in _THREE_DIGITS else "%.2f"
+    )
+
+
+def table(
+    frame: pd.DataFrame, name: str | None = None, hide: tuple[str, ...] = (), report: Callable[[], bytes] | None = None
+) -> None:
+    """A table, with CSV and JSON downloads if it has a `name`. Hidden columns are still downloaded."""
+    columns = {column: None if column in hide else _column(column, frame[column]) for column in frame.columns}
+    shown = frame.assign(**{column: 100 * frame[column].astype(float) for column in _PERCENT & {*frame.columns}})
+    st.dataframe(shown, hide_index=True, column_config=columns, placeholder=UNDEFINED)
+    if name:
+        with st.container(horizontal=True):
+            download("CSV", lambda: table_files.to_csv(frame), f"{name}.csv")
+            download("JSON", lambda: table_files.to_json(frame), f"{name}.json")
+            if report:
+                download("HTML report", report, f"{name}.html")
+
+
+def download(label: str, content: Callable[[], bytes], file_name: str) -> None:
+    """A button whose file is made only when it is pressed."""
+    options: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
+    st.download_button(label, content, file_name, key=f"download.{file_name}", **options)

@@ -1,0 +1,69 @@
+"""Choosing a model, and following work that runs in the background."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Sampling
+from frugal_core.common.formatting import size
+from frugal_core.reporting.markdown import plain
+from pages.components import controls, frame
+from pages.state.jobs import Job
+from pages.state.settings import stored_settings
+
+T = TypeVar("T")
+
+
+def pick_model(defaults: Sampling) -> tuple[Model, Sampling]:
+    model, sampling = stored_settings("llm", Model()), stored_settings("sampling", defaults)
+    if not frame.read_only():
+        with st.expander("Model and sampling"):
+            controls.draw("llm", model, advanced=False)
+            controls.draw("sampling", sampling)
+            controls.draw("llm", model, advanced=True)
+    return model, sampling
+
+
+def start_button(label: str, *models: Model, primary: bool = True) -> bool:
+    """True once the visitor has asked to start and has agreed to any download. Never in read-only mode."""
+    if frame.read_only():
+        return False
+    if st.button(label, type="primary" if primary else "secondary", icon=":material/play_arrow:"):
+        with frame.explained(), st.spinner("Looking for the model…"):
+            if not (needed := sum(model.download_bytes() for model in {*models})):
+                return True
+            st.session_state["_download"] = ((label, models), needed)
+    asked, needed = st.session_state.get("_download", (None, 0))
+    if asked == (label, models):
+        names = " and ".join({model.resolved() for model in models})
+        if st.button(f"Download {plain(names)} ({size(needed)}) and start"):
+            del st.session_state["_download"]
+            return True
+    return False
+
+
+def show_outcome(job: Job[T]) -> None:
+    """What went wrong in a job, if anything."""
+    for notice in job.notices:
+        st.warning(plain(notice), icon=":material/warning:")
+    if job.error:
+        st.error(plain(job.error), icon=":material/error:")
+
+
+def follow(job: Job[T], show: Callable[[T], None]) -> None:
+    """Redraw what a running job has so far, until it ends."""
+
+    @st.fragment(run_every=0.8)
+    def panel() -> None:
+        if not job.running:
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            share, words = job.status
+            st.progress(share, "Stopping…" if job.stop.is_set() else plain(words))
+            st.button("Stop", icon=":material/stop:", on_click=job.stop.set, disabled=frame.read_only())
+        if job.latest is not None:
+            show(job.latest)
+
+    panel()

@@ -1,0 +1,58 @@
+"""A live run as it goes, and its rollouts."""
+
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from frugal_core.anchors.live import series
+from frugal_core.anchors.live.experiment import Subject
+from frugal_core.datasets.export import export_folder
+from frugal_core.reporting.anchor_sentences import run_sentence
+from frugal_core.reporting.figures.run import run_figure
+from frugal_core.rollouts.store import Store
+from pages.components import controls, display, text
+from pages.components.anchors import run_view
+from pages.components.anchors.live_chart import live_chart
+from pages.state.trace_jobs import Snapshot
+
+
+def show(snapshot: Snapshot) -> None:
+    trace, run = snapshot.trace, snapshot.run
+    text.section(run_sentence(trace, run, None))
+    run_view.metrics(trace, run, None)
+    live_chart(run_figure(trace, run, None, height=380), "so_far")
+
+
+def read_rollouts(subject: Subject, store: Store, position: int) -> None:
+    source = series.sources(subject)[position]
+    scored, completions = source.scored(store), source.completions(store)
+    text.section(f"Rollouts that restart before chunk {position}")
+    if not scored:
+        st.caption("None has been drawn here. Click another chunk.")
+        return
+    words = {1: "success", 0: "failure"}
+    results = [words.get(rollout.outcome, f"left out: {rollout.problem}") for rollout in scored]
+    text.note(", ".join(f"{result} × {number}" for result, number in Counter(results).most_common()))
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        table = pd.DataFrame(
+            {"outcome": results, "answer": [s.answer for s in scored], "tokens": [s.tokens for s in scored]}
+        )
+        table = table.assign(text=[completions[number].text for number in range(len(scored))])
+        display.table(table.reset_index(names="rollout"), "rollouts", hide=("text",))
+    with right:
+        number = controls.choose(
+            "Rollout", range(len(scored)), "rollout", "In the order drawn.", name=lambda n: f"{n}: {results[n]}"
+        )
+        with st.container(height=330):
+            text.prose(completions[number].text)
+
+
+def zipped(subject: Subject, store: Store) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        export_folder(subject, store, Path(folder, "traces"))
+        return Path(shutil.make_archive(f"{folder}/traces", "zip", f"{folder}/traces")).read_bytes()

@@ -1,0 +1,1 @@
+"""What outlives one drawing of a page: the view and its URL, background jobs, caches."""

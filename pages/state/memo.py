@@ -1,0 +1,47 @@
+"""A bounded cache of results that all visitors share.
+
+Unlike `st.cache_data`, it lets the work draw a progress bar, and doesn't copy what it returns.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from frugal_core.common.progress import Progress
+from pages.state.progress import progress_bar
+
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    def __init__(self, entries: int) -> None:
+        self._entries = entries
+        self._results = OrderedDict[Hashable, T]()
+        self._turns = WeakValueDictionary[Hashable, threading.Semaphore]()
+        self._lock = threading.Lock()
+
+    def peek(self, key: Hashable) -> T | None:
+        with self._lock:
+            if key in self._results:
+                self._results.move_to_end(key)
+            return self._results.get(key)
+
+    def get(self, key: Hashable, work: Callable[[Progress], T]) -> T:
+        """Visitors who want the same result wait for the first of them."""
+        with self._lock:
+            turn = self._turns.setdefault(key, threading.Semaphore())
+        with progress_bar() as progress:  # Drawn either way, so that what follows keeps its place on the page.
+            while not turn.acquire(timeout=0.5):
+                progress(0, 1, "Waiting for the same work in another tab")
+            try:
+                if (result := self.peek(key)) is None:
+                    result = work(progress)
+                    with self._lock:
+                        self._results[key] = result
+                        while len(self._results) > self._entries:
+                            self._results.popitem(last=False)
+            finally:
+                turn.release()
+        return result
