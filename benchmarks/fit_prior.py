@@ -13,7 +13,17 @@ from frugal_core.anchors.bayes.prior import Prior, chain
 from frugal_core.common.arrays import Floats
 
 # The search starts from round numbers, not from the fit, so that a fold's prior owes nothing to its held-out traces.
-START = Prior(0.02, 0.1, 0.35, 0.2, 0.05, 0.5, 0.5, 0.5, 3.0)
+START = Prior(
+    drift_width=0.02,
+    move_width=0.1,
+    jump_width=0.35,
+    move_odds=0.2,
+    jump_odds=0.05,
+    brevity=0.5,
+    openness=0.5,
+    pull=0.5,
+    end_pull=3.0,
+)
 
 
 def fit(traces: Sequence[Trace]) -> Prior:

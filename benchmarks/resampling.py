@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from benchmarks.decoding import baseline, open_engine
 from frugal_core import Model, Sampling
-from frugal_core.backends.protocol import Generator
+from frugal_core.backends.protocol import Backend
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.common.paths import SHIPPED
 from frugal_core.traces import prompts
@@ -41,8 +41,8 @@ def main() -> None:
         print(f"{name}: {tokens:,} tokens in {took:.1f} s, {ratio:.2f} times the rate")
         return tokens / took
 
-    def resample(generator: Generator) -> int:
-        return sum(result.tokens for result in generator.generate(requests, SAMPLING, context=prefixes[-1]) if result)
+    def resample(backend: Backend) -> int:
+        return sum(result.tokens for result in backend.generate(requests, SAMPLING, context=prefixes[-1]) if result)
 
     rate = timed("generate", lambda: sum(baseline(engine, prefix, ROLLOUTS, SAMPLING) for prefix in chosen))
     timed("Frugal", lambda: resample(engine), rate)

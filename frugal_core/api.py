@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
-from frugal_core.anchors.live.experiment import Draft, prepare
-from frugal_core.anchors.live.runs import Tracing, run_live
+from frugal_core.anchors.live.experiment import TraceInput, prepare
+from frugal_core.anchors.live.runs import LiveRun, run_live
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.target import Target
 from frugal_core.answers import equivalent, extract
 from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Generator, Sampling
+from frugal_core.backends.protocol import Backend, Sampling
 from frugal_core.branching.evaluation import Evaluation, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
@@ -28,7 +28,7 @@ class Grade(NamedTuple):
     rule: str
 
 
-def _opened(model: Model | str) -> Generator:
+def _opened(model: Model | str) -> Backend:
     return (Model(model=model) if isinstance(model, str) else model).open()
 
 
@@ -81,12 +81,12 @@ def trace(
     instruction: str = INSTRUCTION,
     judge: Model | str | None = None,
     forced: bool = False,
-) -> Tracing:
+) -> LiveRun:
     """Find the shifts in `text`, or in a trace that the model writes. Calling it again resumes."""
-    chosen, generator, store = resolve(strategy), _opened(model), Store()
+    chosen, backend, store = resolve(strategy), _opened(model), Store()
     judging = None if judge is None else _opened(judge)
-    draft = Draft(question, text, instruction)
-    subject = prepare(generator, draft, outcome or Outcome(), sampling or Sampling(), rollouts, store, judging)
+    draft = TraceInput(question, text, instruction)
+    subject = prepare(backend, draft, outcome or Outcome(), sampling or Sampling(), rollouts, store, judging)
     return run_live(
-        subject, generator, store, chosen, target or Target(kind="shift"), budget, judge=judging, forced=forced
+        subject, backend, store, chosen, target or Target(kind="shift"), budget, judge=judging, forced=forced
     )

@@ -12,14 +12,14 @@ from pages.state.progress import progress_bar
 from pages.state.settings import stored_settings
 
 with frame.page("Branching"):
-    recordings = vote_view.recordings()
+    vote_sets = vote_view.vote_sets()
     with st.sidebar:
         help = "Published votes, and your own runs of `frugal eval --mode static`."
-        recording = recordings[
-            controls.choose("Recording", list(recordings), "votes", help, name=lambda id: recordings[id].title)
+        vote_set = vote_sets[
+            controls.choose("Recording", list(vote_sets), "votes", help, name=lambda id: vote_sets[id].title)
         ]
         method = stored_settings("replay", Method(max_branches=40))
-        orders = vote_view.orders_of(recording, method.max_branches)
+        orders = vote_view.orders_of(vote_set, method.max_branches)
         signals = all(question.signals for question in orders.questions)
         help = "dynamic: stop when the vote is clear. prefill: decide from the prompt alone."
         prefill = signals and controls.switch("Mode", ["dynamic", "prefill"], "replay_mode", help) == "prefill"
@@ -29,7 +29,7 @@ with frame.page("Branching"):
             st.caption(f"This recording has {orders.most} branches a question, so no more are used.")
         if (
             not frame.read_only()
-            and not any("/" in id for id in recordings)
+            and not any("/" in id for id in vote_sets)
             and st.button("Get published votes (5 MB)", icon=":material/download:")
         ):
             with frame.explained(), progress_bar() as progress:
@@ -37,10 +37,10 @@ with frame.page("Branching"):
                 st.rerun()
 
     method = method.but(max_branches=orders.most, min_branches=min(method.min_branches, orders.most))
-    outcome = orders.prefill(method) if prefill else orders.stop(method)
-    accuracy, branches, tokens = outcome.summary().values()
+    performance = orders.prefill(method) if prefill else orders.stop(method)
+    accuracy, branches, tokens = performance.summary().values()
     text.heading(
-        f"Branching on {recording.title}",
+        f"Branching on {vote_set.title}",
         f"{'Prefill difficulty' if prefill else f'The {method.rule} rule'} gets {percent(accuracy)} right with "
         f"{branches:.1f} branches a question. "
         f"Always using {orders.most} gets {percent(orders.static(orders.most).correct.mean())}.",
@@ -51,19 +51,22 @@ with frame.page("Branching"):
     for column, (name, cost) in zip(
         columns[2:], {f"static {orders.most}": orders.most, "static, equal cost": branches}.items(), strict=True
     ):
-        gain = orders.against_static(outcome, cost)
+        gain = orders.against_static(performance, cost)
         interval = f"{points(gain.low)} to {points(gain.high)}"
         help = "Accuracy, paired by question on the same orders, with a 95% interval."
         column.metric(f"Against {name}", f"{points(gain.value)} points", interval, "off", delta_arrow="off", help=help)
 
-    tab = controls.tabs(["Accuracy and cost", "Questions", *["Difficulty"] * signals], "look")
+    names = ["Accuracy and cost", "Questions"]
+    if signals:
+        names.append("Difficulty")
+    tab = controls.tabs(names, "look")
     if tab == "Accuracy and cost":
-        vote_view.rules(orders, outcome)
+        vote_view.rules(orders, performance)
     elif tab == "Questions":
-        vote_view.questions(orders, outcome)
+        vote_view.questions(orders, performance)
     else:
         vote_view.difficulty(orders, method)
     text.note(
-        f"Data: recorded votes. {recording.credit}. "
+        f"Data: recorded votes. {vote_set.credit}. "
         f"{count(len(orders.questions), 'question')}, {orders.repeats} orders each."
     )

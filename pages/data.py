@@ -21,7 +21,7 @@ with frame.page("Data"):
         {
             "data set": data.name,
             "source": data.source,
-            "from": data.place.origin,
+            "from": data.place.kind,
             "traces": len(data.traces),
             "chunks": sum(len(trace.chunks) for trace in data.traces),
             "rollouts": sum(len(chunk.outcomes) for trace in data.traces for chunk in trace.chunks),

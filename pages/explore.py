@@ -36,8 +36,10 @@ with frame.page("Explore"):
         run_view.metrics(trace, run, full)
         run_view.figure_and_text(trace, run, full, position)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            ran_out = " The stored rollouts ran out before these settings were done." * (run.ending == "stopped")
-            text.note(provenance([trace]) + ran_out)
+            note = provenance([trace])
+            if run.ending == "stopped":
+                note += " The stored rollouts ran out before these settings were done."
+            text.note(note)
             display.download(
                 "HTML report", lambda: trace_report(trace, run, conditions.budget, conditions.order), "trace.html"
             )
@@ -47,18 +49,21 @@ with frame.page("Explore"):
         presets.apply_control()
         presets.save_control(strategy, conditions)
 
-    answers = any(chunk.answers for chunk in trace.chunks)
     names = [
         "Chunk",
         "Anchors",
         "Gaps",
-        *["Agreement"] * bool(full),
-        *["Answers"] * answers,
+        "Agreement",
+        "Answers",
         "Side by side",
         "Other measures",
         "All chunks",
         "Question",
     ]
+    if not full:
+        names.remove("Agreement")
+    if not any(chunk.answers for chunk in trace.chunks):
+        names.remove("Answers")
     match controls.tabs(names, "tab"):
         case "Chunk":
             chunk_view.details(trace, run, full, position)

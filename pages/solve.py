@@ -24,13 +24,15 @@ with frame.page("Solve"):
     if job := solve_jobs.JOBS.get(wanted := view.read("run", "", str)):
         titles = {wanted: "Your latest run"} | titles
     # The opening example is one whose vote is right, but not unanimous.
-    opening = min(examples, key=lambda id: abs((examples[id].vote.confidence or 0) - 0.6) - bool(examples[id].correct))
+    opening = min(examples, key=lambda id: (not examples[id].correct, abs((examples[id].vote.confidence or 0) - 0.6)))
 
     text.heading(
         "Solve", "A model answers several times over and votes. Easy questions get few branches, and hard ones more."
     )
     help = "Examples are recorded runs of a real model. They follow the sliders without loading it."
-    id = controls.choose("Example or past run", list(titles), "run", help, opening, lambda id: shorten(titles[id], 130))
+    id = controls.choose(
+        "Example or past run", list(titles), "run", help, default=opening, name=lambda id: shorten(titles[id], 130)
+    )
     if id in examples:
         solution: Solution | None = as_if(examples[id], method)
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from frugal_core.anchors.run import How, Run
+from frugal_core.anchors.run import Run, Selection
 from frugal_core.traces.label import Label
 from frugal_core.traces.trace import Trace
 
@@ -27,7 +27,7 @@ def chunk_table(trace: Trace, run: Run) -> pd.DataFrame:
             "change": np.append(np.diff(rate), np.nan),
             "label_probability": np.nan if estimate.label_probability is None else estimate.label_probability,
             "shift_probability": np.nan if estimate.shift_probability is None else estimate.shift_probability,
-            "how": [How(how).words for how in run.how],
+            "how": [Selection(how).words for how in run.how],
             "tokens": run.chunk_tokens.round().astype(int),
             "unusable": run.unusable,
             "source": trace.source,

@@ -44,7 +44,7 @@ def conclude(
     sampled, positions = np.flatnonzero(probe.scored), np.arange(probe.size)
     if not len(sampled):
         rate = np.full(probe.size, np.nan)
-        return Estimate(rate, low, high, own, probe.target.shifts(rate), confidence)
+        return Estimate(rate, low, high, label=own, shift=probe.target.shifts(rate), confidence=confidence)
 
     left, right = neighbours(sampled, probe.size)
     if interpolation == "nearest":
@@ -53,7 +53,9 @@ def conclude(
         label = np.where(own[left] == own[right], own[left], np.maximum(np.maximum(own[left], own[right]), 0))
     rate, low, high = (np.interp(positions, sampled, values[sampled]) for values in (probe.rates, low, high))
     decisions = _explain(probe, sampled.tolist(), own.tolist(), interpolation)
-    return Estimate(rate, low, high, label, probe.target.shifts(rate), confidence, decisions=decisions)
+    return Estimate(
+        rate, low, high, label=label, shift=probe.target.shifts(rate), confidence=confidence, decisions=decisions
+    )
 
 
 def _explain(probe: Probe, sampled: list[int], own: list[int], interpolation: Interpolation) -> tuple[Decision, ...]:

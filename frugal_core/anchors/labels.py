@@ -42,7 +42,7 @@ def intervals(successes: Ints, drawn: Ints, confidence: float, bootstrap: Bootst
 
 def classify(base: int, low: Floats, high: Floats) -> Ints:
     """Labels from the intervals of the rates."""
-    return (base - high > 0).astype(np.int64) - (base - low < 0)
+    return np.select([high < base, low > base], [Label.IMPORTANT, Label.NEGLIGIBLE], Label.UNCERTAIN)
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.run import Decision, Ending, How
+from frugal_core.anchors.run import Decision, Ending, Selection
 from frugal_core.anchors.sampler import Draws, Sampler
 from frugal_core.anchors.target import Target
 from frugal_core.common.arrays import Floats, Ints
@@ -55,13 +55,13 @@ class Probe:
         """Record a decision with its reason."""
         self.decisions.append(Decision(len(self.rounds), kind, positions, reason, value))
 
-    def top_up(self, positions: ArrayLike, total: ArrayLike, how: How = How.CHOSEN) -> None:
+    def top_up(self, positions: ArrayLike, total: ArrayLike, how: Selection = Selection.CHOSEN) -> None:
         """One round that brings the chunks at `positions` up to `total` rollouts each."""
         wanted = np.zeros(self.size, np.int64)
         wanted[np.asarray(positions, np.int64)] = total
         self.draw(wanted - self.scored, how)
 
-    def draw(self, counts: Ints, how: How = How.CHOSEN) -> None:
+    def draw(self, counts: Ints, how: Selection = Selection.CHOSEN) -> None:
         """One round of `counts[i]` more rollouts at each chunk i, or as many as its cap leaves."""
         wanted = np.clip(counts, 0, self.remaining).astype(np.int64)
         while wanted.any():  # More than one pass only where the budget cuts the round.
@@ -77,7 +77,7 @@ class Probe:
                 raise Halt("stopped")
             wanted = wanted - asked
 
-    def _record(self, draws: Draws, how: How) -> None:
+    def _record(self, draws: Draws, how: Selection) -> None:
         self.how[(self.scored == 0) & (draws.scored > 0)] = how
         self.scored += draws.scored
         self.successes += draws.successes

@@ -23,13 +23,13 @@ class Order(Settings):
 RECORDED = Order()
 
 
-class Recording:
+class OrderedRollouts:
     """A trace's rollouts in one order, as running totals, so that any number of runs can share them."""
 
     def __init__(self, trace: Trace, order: Order = RECORDED) -> None:
         self.held = np.minimum([len(chunk.outcomes) for chunk in trace.chunks], trace.caps)
         present = np.arange(max(self.held.max(), 1)) < self.held[:, None]
-        outcomes, tokens = np.zeros(present.shape, np.int8), trace.costs[:, None] * present
+        outcomes, tokens = np.zeros(present.shape, np.int8), np.where(present, trace.costs[:, None], 0)
         for row, (chunk, held) in enumerate(zip(trace.chunks, self.held.tolist(), strict=True)):
             outcomes[row, :held] = chunk.outcomes[:held]
             if chunk.tokens:
@@ -50,19 +50,22 @@ class Recording:
         self.layout = Layout(trace.indices, trace.base, trace.caps, trace.costs, ceilings)
 
 
-class Replay:
-    """One pass through a recording."""
+class ReplaySampler:
+    """One pass through a trace's rollouts."""
 
-    def __init__(self, recording: Recording) -> None:
-        self.layout = recording.layout
-        self._recording = recording
-        self._taken = np.zeros_like(recording.held)
+    def __init__(self, rollouts: OrderedRollouts) -> None:
+        self.layout = rollouts.layout
+        self._rollouts = rollouts
+        self._taken = np.zeros_like(rollouts.held)
 
     def draw(self, counts: Ints) -> Draws:
-        start, end = self._taken, np.minimum(self._taken + counts, self._recording.held)
+        start, end = self._taken, np.minimum(self._taken + counts, self._rollouts.held)
         self._taken = end
-        rows, totals = np.arange(len(counts)), self._recording.totals
+        rows, totals = np.arange(len(counts)), self._rollouts.totals
         successes, unusable, tokens = totals[:, rows, end] - totals[:, rows, start]
         return Draws(
-            end - start - unusable.astype(np.int64), successes.astype(np.int64), unusable.astype(np.int64), tokens
+            scored=end - start - unusable.astype(np.int64),
+            successes=successes.astype(np.int64),
+            unusable=unusable.astype(np.int64),
+            tokens=tokens,
         )

@@ -13,7 +13,7 @@ from frugal_core.common.arrays import Flags, Floats, Ints
 Ending = Literal["finished", "budget spent", "stopped", "paused"]
 
 
-class How(IntEnum):
+class Selection(IntEnum):
     """Why a chunk was first sampled, if it was."""
 
     INTERPOLATED = 0

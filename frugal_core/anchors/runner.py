@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.probe import Halt, Probe
-from frugal_core.anchors.replay_sampler import RECORDED, Order, Recording, Replay
+from frugal_core.anchors.replay_sampler import RECORDED, Order, OrderedRollouts, ReplaySampler
 from frugal_core.anchors.run import Ending, Run
 from frugal_core.anchors.sampler import Sampler
 from frugal_core.anchors.strategies import Strategy, resolve
@@ -77,7 +77,7 @@ def replay(
     rounds: int | None = None,
 ) -> Run:
     """Run a strategy on the recorded rollouts of one trace."""
-    return run_strategy(resolve(strategy), Replay(Recording(trace, order)), target, budget, rounds=rounds)
+    return run_strategy(resolve(strategy), ReplaySampler(OrderedRollouts(trace, order)), target, budget, rounds=rounds)
 
 
 def brute_force(trace: Trace, target: Target) -> Run | None:

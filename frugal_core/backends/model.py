@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator
 
-from frugal_core.backends.protocol import Generator
+from frugal_core.backends.protocol import Backend
 from frugal_core.common.arrays import Floats
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.settings import Settings, setting
@@ -100,7 +100,7 @@ class Model(Settings):
             raise FrugalError(f"{name} is not a folder, and the Hub didn't give it: {reason}") from error
         return sum(file.file_size or 0 for file in files if file.will_download)
 
-    def open(self) -> Generator:
+    def open(self) -> Backend:
         """The loaded model. One stays in memory, shared by all callers, until another is opened."""
         if self.url:
             return _server(self.url, self.model, self.tokenizer, self.concurrency, self.timeout, self.retries)
@@ -115,11 +115,11 @@ class Model(Settings):
 
 
 _LOCK = threading.Lock()
-_LOADED: dict[tuple[object, ...], Generator] = {}
+_LOADED: dict[tuple[object, ...], Backend] = {}
 
 
 @lru_cache(maxsize=4)
-def _server(url: str, model: str, tokenizer: str, concurrency: int, timeout: float, retries: int) -> Generator:
+def _server(url: str, model: str, tokenizer: str, concurrency: int, timeout: float, retries: int) -> Backend:
     """Shared, so that the limit on concurrency holds for all visitors together."""
     from frugal_core.backends.server import Server
 

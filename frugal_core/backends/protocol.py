@@ -66,7 +66,7 @@ class Listener:
     stop: threading.Event = field(default_factory=threading.Event)
 
 
-class Generator(Protocol):
+class Backend(Protocol):
     @property
     def name(self) -> str: ...
 

@@ -52,8 +52,8 @@ def run_evaluation(
 ) -> Evaluation:
     """The same model, settings and questions resume where they left off, whatever the limit was."""
     settings = {"method": solver.method.model_dump(mode="json"), "sampling": solver.sampling.model_dump(mode="json")}
-    id = key_of("eval", solver.generator.identity, settings, [(q.text, q.gold) for q in questions])
-    solver.store.save("eval", id, name, {"model": solver.generator.name, **settings})
+    id = key_of("eval", solver.backend.identity, settings, [(q.text, q.gold) for q in questions])
+    solver.store.save("eval", id, name, {"model": solver.backend.name, **settings})
     saved, chosen, solutions = solver.store.items(id), questions[:limit], list[Solution]()
     for number, question in enumerate(chosen):
         if number in saved:

@@ -7,7 +7,7 @@ from functools import cache
 from statistics import fmean
 from typing import Literal, get_args
 
-from frugal_core.backends.protocol import Generator, TokenReading
+from frugal_core.backends.protocol import Backend, TokenReading
 from frugal_core.common.paths import SHIPPED
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.rollouts.store import Store, key_of
@@ -37,29 +37,30 @@ def _means(tokens: Sequence[TokenReading]) -> dict[Signal, float]:
 
 
 def _percentile(value: float, reference: Sequence[float]) -> float:
-    return fmean((other < value) + (other == value) / 2 for other in reference)
+    below = sum(other < value for other in reference)
+    return (below + reference.count(value) / 2) / len(reference)
 
 
 def read_signals(
-    generator: Generator, question: str, instruction: str, shots: int, store: Store, progress: Progress = quiet
+    backend: Backend, question: str, instruction: str, shots: int, store: Store, progress: Progress = quiet
 ) -> Signals | None:
     """None where the model gives no prompt probabilities.
 
     The reference questions are read once for each model and prompt format. The question itself is read last, so
     that its prefill is the one cached for generation.
     """
-    asked = prompts.build(generator.template, question, instruction, shots)
-    reference = [prompts.build(generator.template, text, instruction, shots) for text in reference_questions()]
-    series = key_of("calibration", generator.identity, reference)
+    asked = prompts.build(backend.template, question, instruction, shots)
+    reference = [prompts.build(backend.template, text, instruction, shots) for text in reference_questions()]
+    series = key_of("calibration", backend.identity, reference)
     known = store.items(series)
     for number, prompt in enumerate(reference):
         if number not in known:
             progress(number, len(reference), "Calibrating the signals, once for this model")
-            if not (tokens := generator.read(*prompt)):
+            if not (tokens := backend.read(*prompt)):
                 return None
             known[number] = _means(tokens)
             store.add(series, number, known[number])
-    if not (tokens := generator.read(*asked)):
+    if not (tokens := backend.read(*asked)):
         return None
     means = _means(tokens)
     percentiles = {signal: _percentile(means[signal], [row[signal] for row in known.values()]) for signal in SIGNALS}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from frugal_core.answers import equivalent
-from frugal_core.backends.protocol import Completion, Generator, Listener, Sampling
+from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
 from frugal_core.branching.method import Method
 from frugal_core.branching.signals import Signals, read_signals
 from frugal_core.branching.solution import Solution
@@ -23,7 +23,7 @@ STOPPED = "Stopped before it finished."
 
 @dataclass(frozen=True)
 class Solver:
-    generator: Generator
+    backend: Backend
     method: Method
     sampling: Sampling
     store: Store
@@ -34,7 +34,7 @@ class Solver:
 
     def solve(self, question: str, gold: str | None = None) -> Solution:
         method, start = self.method, time.monotonic()
-        prompt = prompts.build(self.generator.template, question, method.instruction, method.shots).text
+        prompt = prompts.build(self.backend.template, question, method.instruction, method.shots).text
         signals, branches = self._signals(question), list[Branch]()
 
         def solution(reason: str = "") -> Solution:
@@ -45,7 +45,7 @@ class Solver:
             seconds = time.monotonic() - start
             return Solution(
                 question,
-                self.generator.name,
+                self.backend.name,
                 method,
                 self.sampling,
                 signals,
@@ -78,11 +78,11 @@ class Solver:
         if not (self.method.needs_difficulty or self.always_signals):
             return None
         signals = read_signals(
-            self.generator, question, self.method.instruction, self.method.shots, self.store, self.progress
+            self.backend, question, self.method.instruction, self.method.shots, self.store, self.progress
         )
         if signals is None and self.method.needs_difficulty:
             raise FrugalError(
-                f"Prefill signals are unavailable: {self.generator.name} gives no prompt log-probabilities. "
+                f"Prefill signals are unavailable: {self.backend.name} gives no prompt log-probabilities. "
                 "Use static mode, or dynamic mode without difficulty."
             )
         return signals
@@ -103,4 +103,4 @@ class Solver:
         requests = [
             self.sampling.request(prompt, number, self.method.weighted) for number in range(first, first + wave)
         ]
-        self.generator.generate(requests, self.sampling, Listener(on_text if self.watch else None, on_done, self.stop))
+        self.backend.generate(requests, self.sampling, Listener(on_text if self.watch else None, on_done, self.stop))

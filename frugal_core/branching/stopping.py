@@ -72,8 +72,8 @@ def _extra_lead(votes: Tally) -> Floats:
     Dissent calls for more. Less will do when the other votes are scattered, since more branches then rarely
     help, and when the leader's branches are short, since short ones are more often right.
     """
-    dissent = votes.drawn > votes.first
+    dissent = np.where(votes.drawn > votes.first, 1.33, 0)
     scattered = votes.voted - votes.first - votes.second
     length = np.log(np.where(votes.length > 0, votes.length, _USUAL_TOKENS) / _USUAL_TOKENS)
-    by_votes = 1.33 * dissent + 0.1 * votes.second - 0.16 * scattered
+    by_votes = dissent + 0.1 * votes.second - 0.16 * scattered
     return np.asarray(by_votes + 0.17 * length.clip(-1, 1) - 0.12 * votes.brevity.clip(-1, 1))

@@ -35,21 +35,35 @@ def tally(answers: Ints, tokens: Floats) -> Tally:
     leader, first, second, streak = np.zeros((4, votes, branches), np.int64)
     length, brevity = np.zeros((2, votes, branches))
     for i in range(branches):
-        answer, voted = answers[:, i], answers[:, i] != ABSTAIN
-        precedence[rows, answer] += (counts[rows, answer] == 0) * voted * 0.5 * (1 - i / branches)
-        counts[rows, answer] += voted
-        measured[rows, answer] += voted & (tokens[:, i] > 0)
-        log_total[rows, answer] += voted * np.log(np.maximum(tokens[:, i], 1))
+        answer = answers[:, i]
+        voters = np.flatnonzero(answer != ABSTAIN)
+        given = (voters, answer[voters])
+        # Under half a vote, and larger for an answer that came earlier, so that it only breaks ties.
+        precedence[given] = np.where(counts[given], precedence[given], 0.5 * (1 - i / branches))
+        counts[given] += 1
+        measured[given] += np.sign(tokens[voters, i])
+        log_total[given] += np.log(np.maximum(tokens[voters, i], 1))
+        streak[voters, i] = 1
+        if i:
+            repeated = voters[answer[voters] == answers[voters, i - 1]]
+            streak[repeated, i] += streak[repeated, i - 1]
 
         standing = counts + precedence
         top = standing.argmax(1)
         standing[rows, top] = -1
         runner_up = standing.argmax(1)
         leader[:, i], first[:, i], second[:, i] = top, counts[rows, top], counts[rows, runner_up]
-        streak[:, i] = voted * (1 + (answer == answers[:, i - 1]) * streak[:, i - 1] * (i > 0))
         pair = (rows, np.stack([top, runner_up]))
-        lengths = log_total[pair] / np.maximum(measured[pair], 1)
-        length[:, i] = np.exp(lengths[0]) * (measured[rows, top] > 0)
-        brevity[:, i] = (lengths[1] - lengths[0]) * measured[pair].all(0)
-    drawn = np.broadcast_to(np.arange(1, branches + 1), answers.shape)
-    return Tally(drawn, (answers != ABSTAIN).cumsum(1), leader, first, second, streak, length, brevity)
+        log_lengths = log_total[pair] / np.maximum(measured[pair], 1)
+        length[:, i] = np.where(measured[rows, top], np.exp(log_lengths[0]), 0)
+        brevity[:, i] = np.where(measured[pair].all(0), log_lengths[1] - log_lengths[0], 0)
+    return Tally(
+        drawn=np.broadcast_to(np.arange(1, branches + 1), answers.shape),
+        voted=(answers != ABSTAIN).cumsum(1),
+        leader=leader,
+        first=first,
+        second=second,
+        streak=streak,
+        length=length,
+        brevity=brevity,
+    )

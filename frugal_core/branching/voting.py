@@ -21,7 +21,7 @@ class Branch:
     def of(cls, completion: Completion) -> "Branch":
         failed = completion.finish == "error"
         answer, rule = (None, "failed") if failed else extract(completion.text, completion.finish == "length")
-        return cls(completion.text, completion.finish, completion.tokens, completion.logprob, answer, rule)
+        return cls(completion.text, completion.finish, completion.tokens, completion.logprob, answer=answer, rule=rule)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from frugal_core.reporting.anchor_sentences import comparison_sentence, provenan
 def compare(
     path: options.Traces,
     *,
-    plan: options.Plan,
+    plan: options.StrategyOptions,
     chunks: Annotated[Path | None, typer.Option(help="Write a CSV row for each chunk and strategy.")] = None,
     json: Json = False,
     order: Order,

@@ -20,7 +20,7 @@ def report(
     *,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("report.html"),
     trace: Annotated[str | None, typer.Option(help="Only the trace with this id, as in compare --chunks.")] = None,
-    plan: options.Plan,
+    plan: options.StrategyOptions,
     order: Order,
 ) -> None:
     """Write one HTML file that opens offline: of a run if there is one trace, else of a comparison."""

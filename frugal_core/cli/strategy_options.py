@@ -27,7 +27,7 @@ def load(path: Path) -> Loaded:
 
 
 @dataclass(frozen=True)
-class Plan:
+class StrategyOptions:
     """Flags win over the preset, and the preset over the defaults."""
 
     strategy: Annotated[list[str] | None, typer.Option(help=f"{', '.join(STRATEGIES)}, or your own FILE.py.")] = None

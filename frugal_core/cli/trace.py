@@ -7,8 +7,8 @@ import typer
 
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.live.estimate import ASSUMED_SPEED, Prices, estimate
-from frugal_core.anchors.live.experiment import Draft, prepare
-from frugal_core.anchors.live.runs import Tracing, measured_speed, run_live
+from frugal_core.anchors.live.experiment import TraceInput, prepare
+from frugal_core.anchors.live.runs import LiveRun, measured_speed, run_live
 from frugal_core.anchors.target import Target
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
@@ -31,7 +31,7 @@ from frugal_core.traces.question import Question
 
 
 @dataclass(frozen=True)
-class Study:
+class TraceOptions:
     """What to trace, and what counts as success."""
 
     file: Annotated[
@@ -46,7 +46,7 @@ class Study:
     rollouts: Annotated[int, typer.Option(min=1, help="Rollouts a chunk in brute force.")] = 100
     forced: Annotated[bool, typer.Option("--forced", help="Also measure forced-answer importance.")] = False
 
-    def drafts(self, question: str | None) -> list[tuple[Draft, Outcome]]:
+    def drafts(self, question: str | None) -> list[tuple[TraceInput, Outcome]]:
         if (question is None) == (self.file is None) or (self.file and (self.text or self.gold)):
             raise FrugalError("Give either a QUESTION, perhaps with --gold and --text, or --file.")
         if sum(map(bool, (self.gold, self.pattern, self.rubric))) > 1:
@@ -56,7 +56,7 @@ class Study:
         questions = (
             load_questions(self.file, need_answers=False) if self.file else [Question(question or "", self.gold, text)]
         )
-        return [(Draft(q.text, q.trace, self.instruction), self._outcome(q.gold)) for q in questions]
+        return [(TraceInput(q.text, q.trace, self.instruction), self._outcome(q.gold)) for q in questions]
 
     def _outcome(self, gold: str | None) -> Outcome:
         if self.pattern or self.rubric:
@@ -68,8 +68,8 @@ class Study:
 def trace(
     question: Annotated[str | None, typer.Argument()] = None,
     *,
-    study: Study,
-    plan: options.Plan,
+    study: TraceOptions,
+    plan: options.StrategyOptions,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the chunks and the estimate, and draw no rollout.")
     ] = False,
@@ -89,18 +89,18 @@ def trace(
     judge_model = model.but(model=study.judge, tokenizer="") if study.judge else model
     for needed in {model, judge_model}:
         announce_download(needed)
-    store, generator, judge = Store(), model.open(), judge_model.open()
+    store, backend, judge = Store(), model.open(), judge_model.open()
     results, skipped = list[dict[str, object]](), 0
     for draft, outcome in drafts:
         try:
-            subject = prepare(generator, draft, outcome, sampling, study.rollouts, store, judge)
+            subject = prepare(backend, draft, outcome, sampling, study.rollouts, store, judge)
         except FrugalError as error:
             if not study.file:
                 raise
             tell(f"Skipped {shorten(draft.question, 60)}: {error}")
             skipped += 1
             continue
-        speed = measured_speed(store, generator.name)
+        speed = measured_speed(store, backend.name)
         costs = estimate(draft.question, subject.chunks, subject.cap, strategy, target, budget, speed, prices).to_dict(
             "records"
         )
@@ -114,7 +114,7 @@ def trace(
             continue
         with progress_bar("Rollouts") as progress:
             result = run_live(
-                subject, generator, store, strategy, target, budget, judge=judge, forced=study.forced, progress=progress
+                subject, backend, store, strategy, target, budget, judge=judge, forced=study.forced, progress=progress
             )
         if export and compact_:
             compact.TRACE.write(export / (subject.id + compact.SUFFIX), result.trace)
@@ -129,7 +129,7 @@ def trace(
         raise FrugalError(f"{skipped} of {count(len(drafts), 'question')} had to be skipped.")
 
 
-def _summary(result: Tracing) -> dict[str, object]:
+def _summary(result: LiveRun) -> dict[str, object]:
     run = result.run
     return {
         "id": result.subject.id,
@@ -149,7 +149,7 @@ def _summary(result: Tracing) -> dict[str, object]:
     }
 
 
-def _print(result: Tracing) -> None:
+def _print(result: LiveRun) -> None:
     rows = (
         (
             r["chunk"],

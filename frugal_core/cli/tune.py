@@ -17,7 +17,7 @@ from frugal_core.reporting.anchor_sentences import tuning_sentence
 def tune(
     path: options.Traces,
     *,
-    plan: options.Plan,
+    plan: options.StrategyOptions,
     save: Annotated[
         str | None, typer.Option(help="Save the best settings as a preset: a name, or a .json file.")
     ] = None,

@@ -65,13 +65,17 @@ class Knob:
         return tuple(int(value) if self.kind == "integer" else value for value in values)
 
 
+def _as_tuples(value: Any) -> Any:
+    """A JSON schema holds tuples as lists."""
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
 @cache
 def knobs(settings: type[Settings]) -> dict[str, Knob]:
     found = {}
     for name, schema in settings.model_json_schema()["properties"].items():
         if "type" not in schema:  # A nested object has knobs of its own.
             continue
-        tries = schema.get("tries")
         found[name] = Knob(
             name=name,
             title=schema["title"],
@@ -84,7 +88,7 @@ def knobs(settings: type[Settings]) -> dict[str, Knob]:
             usual=schema.get("usual"),
             choices=tuple(schema.get("enum") or schema.get("items", {}).get("enum", ())),
             advanced=schema.get("advanced", False),
-            tries=None if tries is None else tuple(tuple(t) if isinstance(t, list) else t for t in tries),
+            tries=_as_tuples(schema.get("tries")),
         )
     return found
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Subject
+from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.datasets.readers.folders import ORIGIN, Origin
 from frugal_core.rollouts.store import Store
 
 
-def export_folder(subject: Subject, store: Store, root: Path) -> Path:
+def export_folder(subject: Experiment, store: Store, root: Path) -> Path:
     """Write below `root`, in the first free problem folder or over this run's earlier export. Returns the folder."""
     sampling = subject.sampling
     model = re.sub(r"[^\w.-]", "_", Path(subject.model).name).strip(".") or "model"
@@ -35,7 +35,7 @@ def export_folder(subject: Subject, store: Store, root: Path) -> Path:
     return folder
 
 
-def _write(subject: Subject, store: Store, folder: Path) -> None:
+def _write(subject: Experiment, store: Store, folder: Path) -> None:
     def write(name: str, content: Any) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(content, indent=1), "utf-8")
@@ -75,5 +75,12 @@ def _write(subject: Subject, store: Store, folder: Path) -> None:
     write("chunks_labeled.json", labeled)
     ORIGIN.write(
         folder / "frugal.json",
-        Origin(subject.id, trace.name, trace.study, trace.model, trace.planned, trace.max_tokens),
+        Origin(
+            run=subject.id,
+            name=trace.name,
+            study=trace.study,
+            model=trace.model,
+            planned=trace.planned,
+            max_tokens=trace.max_tokens,
+        ),
     )

@@ -21,27 +21,27 @@ from frugal_core.datasets.uploads import uploads
 from frugal_core.rollouts.store import Store, default_path
 from frugal_core.traces.trace import Trace
 
-Origin = Literal["FRUGAL_DATA", "added folder", "download", "upload", "shipped", "your runs", "simulator"]
+PlaceKind = Literal["FRUGAL_DATA", "added folder", "download", "upload", "shipped", "your runs", "simulator"]
 
 OWN_RUNS = "Your runs"
 _FOLDERS = Format("frugal-folders", 1, list[str])
-_NAMES: dict[Origin, str] = {"shipped": "Frugal’s own traces", "your runs": OWN_RUNS}
+_NAMES: dict[PlaceKind, str] = {"shipped": "Frugal’s own traces", "your runs": OWN_RUNS}
 
 
 @dataclass(frozen=True)
 class Place:
-    origin: Origin
+    kind: PlaceKind
     path: Path
 
     @property
     def removable(self) -> bool:
-        return self.origin in ("added folder", "download", "upload")
+        return self.kind in ("added folder", "download", "upload")
 
     def stamp(self) -> tuple[int, ...]:
         """Cheap to take, and different once Frugal itself has changed what is here."""
-        if self.origin == "your runs":
+        if self.kind == "your runs":
             return (hash(tuple(Store(self.path).runs("trace"))),)
-        ours = self.origin in ("download", "upload")
+        ours = self.kind in ("download", "upload")
         return tuple(folder.stat().st_mtime_ns for folder in (self.path, *self.path.glob("*/*"))) if ours else ()
 
 
@@ -62,7 +62,7 @@ class DataSet:
     def bytes(self) -> int:
         """On disk. A folder of the user's counts only the traces of this data set."""
         path = self.place.path
-        if self.place.origin == "simulator" or not path.exists():
+        if self.place.kind == "simulator" or not path.exists():
             return 0
         roots = (
             [path]
@@ -73,7 +73,7 @@ class DataSet:
 
     @property
     def credit(self) -> str:
-        if self.place.origin == "shipped":
+        if self.place.kind == "shipped":
             return f"Recorded by Frugal from {self.traces[0].model}"
         return "; ".join(dict.fromkeys(trace.terms.credit for trace in self.traces if trace.terms.credit))
 
@@ -97,7 +97,7 @@ def add_folder(path: str) -> None:
 
 def remove(place: Place) -> None:
     """Forget an added folder, which stays on disk, or delete a download or an upload."""
-    if place.origin == "added folder":
+    if place.kind == "added folder":
         _FOLDERS.write(home() / "folders.json", [path for path in _added() if Path(path) != place.path])
     elif place.removable:
         shutil.rmtree(place.path)
@@ -127,8 +127,8 @@ def _read(place: Place) -> tuple[float, Loaded]:
         stamp = place.stamp()
         if place in _READINGS and _READINGS[place][0] == stamp:
             return _READINGS[place][1:]
-        if place.origin in ("simulator", "your runs"):
-            loaded = Loaded(tuple(simulate() if place.origin == "simulator" else saved_traces(Store(place.path))), ())
+        if place.kind in ("simulator", "your runs"):
+            loaded = Loaded(tuple(simulate() if place.kind == "simulator" else saved_traces(Store(place.path))), ())
         else:
             loaded = read_traces(place.path)
     except USER_ERRORS as error:
@@ -152,8 +152,8 @@ def load_library() -> Library:
     for place, (read_at, loaded) in readings.items():
         groups: dict[str, list[Trace]] = {}
         for trace in sorted(loaded.traces, key=lambda trace: trace.study != "math"):
-            own_name = place.origin == "upload" or trace.study == "table"
-            groups.setdefault(_NAMES.get(place.origin, place.path.name if own_name else trace.terms.title), []).append(
+            own_name = place.kind == "upload" or trace.study == "table"
+            groups.setdefault(_NAMES.get(place.kind, place.path.name if own_name else trace.terms.title), []).append(
                 trace
             )
         for name, traces in groups.items():

@@ -49,7 +49,7 @@ def load_questions(source: str | Path, need_answers: bool = True) -> list[Questi
         if benchmark not in BENCHMARKS:
             raise FrugalError(f"{source} is neither a file nor one of {', '.join(BENCHMARKS)}.")
         path = download_benchmark(benchmark)
-    questions, required = [], ["question", "answer"][: 1 + need_answers]
+    questions, required = [], ["question", "answer"] if need_answers else ["question"]
     with named(path):
         for row in read_rows(path, _COLUMNS, required):
             if missing := [column for column in required if column not in row.cells]:

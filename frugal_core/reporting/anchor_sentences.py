@@ -14,7 +14,7 @@ from frugal_core.traces.trace import Trace
 
 def sought(target: Target, number: int) -> str:
     if target.kind == "shift":
-        return f"{count(number, 'sentence')} that move{'s' * (number == 1)} the outcome"
+        return f"{count(number, 'sentence')} that {'moves' if number == 1 else 'move'} the outcome"
     return f"{count(number, 'sentence')} at which the outcome is still open"
 
 
@@ -59,9 +59,10 @@ def tuning_sentence(tuning: Tuning) -> str:
         return f"No setting reached {measure} {goal.at_least:g} in the search. The best was {reached:.3f}."
     checked = getattr(best.held_out, goal.measure)
     short = ", short of the goal" if checked is not None and checked < goal.at_least else ""
+    also_f1 = "" if goal.measure == "f1" else f" F1 is {decimal(best.held_out.f1)}."
     return (
         f"The cheapest settings with {measure} of at least {goal.at_least:g} "
         f"save {percent(1 - goal.spent(best.held_out))} "
         f"of the {goal.cost} on {count(len(tuning.held_out), 'trace')} that the search didn’t see, at {measure} "
-        f"{decimal(checked)}{short}." + f" F1 is {decimal(best.held_out.f1)}." * (goal.measure != "f1")
+        f"{decimal(checked)}{short}.{also_f1}"
     )

@@ -1,6 +1,6 @@
 """Other measures of a sentence's importance, from all of a trace's rollouts.
 
-Signed ones are after the sentence minus before it, in the study's own terms. What can't be computed is taken from
+Signed ones are after the sentence minus before it, in the data's own terms. What can't be computed is taken from
 the published files where they have it.
 """
 

@@ -1,10 +1,10 @@
-"""A run as tables. Rates are in the study's own terms, such as the blackmail rate."""
+"""A run as tables. Rates are in the data's own terms, such as the blackmail rate."""
 
 import numpy as np
 import pandas as pd
 
 from frugal_core.anchors.chunk_table import chunk_table
-from frugal_core.anchors.evaluation.agreement import verdicts
+from frugal_core.anchors.evaluation.agreement import chunk_classes
 from frugal_core.anchors.labels import intervals
 from frugal_core.anchors.run import Run
 from frugal_core.traces.label import Label
@@ -38,7 +38,7 @@ def confusion_table(run: Run, full: Run) -> pd.DataFrame:
     """Chunks by brute force's class (rows) and the run's (columns)."""
     labels = {label.value: label.name for label in reversed(Label)}
     names = labels if run.target.kind == "label" else {1: "shift", 0: "no shift"}
-    wanted, found = verdicts(full), verdicts(run)
+    wanted, found = chunk_classes(full), chunk_classes(run)
     counts = [[int(((wanted == row) & (found == column)).sum()) for column in names] for row in names]
     return pd.DataFrame(counts, index=list(names.values()), columns=list(names.values()))
 
@@ -73,4 +73,4 @@ def difference_table(trace: Trace, first: Run, second: Run) -> pd.DataFrame:
     shown = (first.target.kind, "rate", "samples")
     sides = {f"{name} {side}": table[name] for name in shown for side, table in (("A", a), ("B", b))}
     table = pd.DataFrame({"chunk": a["chunk"], **sides, "text": a["text"]})
-    return table.iloc[np.flatnonzero(verdicts(first) != verdicts(second))]
+    return table.iloc[np.flatnonzero(chunk_classes(first) != chunk_classes(second))]

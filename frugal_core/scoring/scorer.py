@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from frugal_core.answers import equivalent, extract
-from frugal_core.backends.protocol import Completion, Generator, Listener, Sampling
+from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
 from frugal_core.scoring.outcome import Outcome
 
 
@@ -35,7 +35,7 @@ class Scorer:
     outcome: Outcome
     question: str
     expected: str  # The gold answer, or the trace's own.
-    judge: Generator | None = None
+    judge: Backend | None = None
 
     def score(self, replies: Sequence[Completion], listener: Listener | None = None) -> list[Verdict | None]:
         """Each text is a whole reply, with the part of the trace that it kept. None where judging was stopped."""

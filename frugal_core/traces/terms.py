@@ -10,7 +10,7 @@ Rate = TypeVar("Rate", float, Floats)
 
 
 @dataclass(frozen=True)
-class Study:
+class Terms:
     title: str
     rate_name: str
     when_true: str
@@ -20,7 +20,7 @@ class Study:
     positive: Label = Label.IMPORTANT
 
     def shown(self, rate: Rate) -> Rate:
-        """A success rate in the study's own terms."""
+        """A success rate in the data's own terms."""
         return 1 - rate if self.inverted else rate
 
     def ending(self, outcome: int) -> str:
@@ -29,23 +29,23 @@ class Study:
 
 _BRANCHES = "Thought Branches (Macar et al.), MIT"
 
-STUDIES = {
-    "math": Study(
+TERMS = {
+    "math": Terms(
         "MATH",
         "accuracy",
         "correct",
         "incorrect",
         "Thought Anchors (Bogdan, Macar, Nanda, Conmy; arXiv 2506.19143), MIT",
     ),
-    "strategyqa": Study("StrategyQA", "accuracy", "correct", "incorrect", "ju5tbyte/thought-anchors, MIT"),
-    "blackmail": Study(
+    "strategyqa": Terms("StrategyQA", "accuracy", "correct", "incorrect", "ju5tbyte/thought-anchors, MIT"),
+    "blackmail": Terms(
         "Blackmail", "blackmail rate", "blackmails", "no blackmail", _BRANCHES, inverted=True, positive=Label.NEGLIGIBLE
     ),
-    "whistleblower": Study("Whistleblower", "whistleblowing rate", "blows the whistle", "stays silent", _BRANCHES),
-    "simulated": Study("Simulated", "simulated accuracy", "correct", "incorrect", "Simulated by Frugal"),
-    "table": Study("Own results", "success rate", "succeeds", "fails"),
-    "gold": Study("Gold answer", "accuracy", "correct", "incorrect"),
-    "own": Study("Own answer", "same-answer rate", "its own answer", "another answer"),
-    "pattern": Study("Pattern", "match rate", "matches", "no match"),
-    "judge": Study("Judge", "rate of yes verdicts", "judged yes", "judged no"),
+    "whistleblower": Terms("Whistleblower", "whistleblowing rate", "blows the whistle", "stays silent", _BRANCHES),
+    "simulated": Terms("Simulated", "simulated accuracy", "correct", "incorrect", "Simulated by Frugal"),
+    "table": Terms("Own results", "success rate", "succeeds", "fails"),
+    "gold": Terms("Gold answer", "accuracy", "correct", "incorrect"),
+    "own": Terms("Own answer", "same-answer rate", "its own answer", "another answer"),
+    "pattern": Terms("Pattern", "match rate", "matches", "no match"),
+    "judge": Terms("Judge", "rate of yes verdicts", "judged yes", "judged no"),
 }

@@ -5,20 +5,20 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 
 from frugal_core.common import limits
 from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.errors import FrugalError
-from frugal_core.traces.terms import STUDIES, Study
+from frugal_core.traces.terms import TERMS, Terms
 
-UNUSABLE = -1
+UNUSABLE: Final = -1
 CHARACTERS_PER_TOKEN = 4
 SENTENCE_CHARACTERS = 300  # Kept of each rollout's first sentence, and of its answer.
 
-Source = Literal["recorded rollouts", "published rates", "rollouts and rates", "counts", "simulation"]
+DataSource = Literal["recorded rollouts", "published rates", "rollouts and rates", "counts", "simulation"]
 TokenBasis = Literal["counted", "estimated from the rollouts' length", "estimated from the rest of the trace"]
 
 
@@ -50,7 +50,7 @@ class Trace:
     model: str
     name: str
     base: int
-    source: Source
+    source: DataSource
     all_chunks: tuple[Chunk, ...]
     question: str = ""
     token_basis: TokenBasis = "estimated from the rest of the trace"
@@ -59,7 +59,7 @@ class Trace:
     max_tokens: int = 0
 
     def __post_init__(self) -> None:
-        if self.study not in STUDIES:
+        if self.study not in TERMS:
             raise FrugalError(f"Unknown kind of data {self.study!r}.")
         if not self.chunks:
             raise FrugalError("No chunk has a rate or a usable rollout.")
@@ -90,8 +90,8 @@ class Trace:
         return np.array([math.ceil(by_index[chunk.index] / CHARACTERS_PER_TOKEN) for chunk in self.chunks], float)
 
     @property
-    def terms(self) -> Study:
-        return STUDIES[self.study]
+    def terms(self) -> Terms:
+        return TERMS[self.study]
 
     @property
     def complete(self) -> bool:

@@ -92,8 +92,8 @@ def removal() -> None:
     if not (places := [place for place in library.places() if place.removable]):
         st.caption("Downloads, uploads and added folders can be removed here. There are none.")
         return
-    place = st.selectbox("What to remove", places, format_func=lambda place: f"{place.origin}: {place.path}")
-    forget = place.origin == "added folder"
+    place = st.selectbox("What to remove", places, format_func=lambda place: f"{place.kind}: {place.path}")
+    forget = place.kind == "added folder"
     with st.popover("Remove…"):
         st.write(
             "The folder stays on disk; Frugal only stops reading it."

@@ -35,7 +35,11 @@ def pick_trace(data: DataSet) -> Trace:
     def name(key: str) -> str:
         return traces[key].title if titles[traces[key].title] == 1 else f"{traces[key].title} · {key}"
 
-    return traces[controls.choose("Trace", list(traces), "trace", "In brackets: how the base trace ended.", twin, name)]
+    return traces[
+        controls.choose(
+            "Trace", list(traces), "trace", "In brackets: how the base trace ended.", default=twin, name=name
+        )
+    ]
 
 
 def trace_keys(data: DataSet, trace: Trace) -> dict[str, str]:

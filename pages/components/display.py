@@ -34,10 +34,9 @@ def _column(name: str, values: "pd.Series[Any]") -> Any:
         return st.column_config.Column(title)
     if name in _PERCENT:
         return st.column_config.NumberColumn(title, format="%.1f%%")
-    whole = values.dtype.kind == "i" or name.endswith("tokens")
-    return st.column_config.NumberColumn(
-        title, format="%,.0f" if whole else "%.3f" if name in _THREE_DIGITS else "%.2f"
-    )
+    if values.dtype.kind == "i" or name.endswith("tokens"):
+        return st.column_config.NumberColumn(title, format="%,.0f")
+    return st.column_config.NumberColumn(title, format="%.3f" if name in _THREE_DIGITS else "%.2f")
 
 
 def table(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Generator
+from frugal_core.backends.protocol import Backend
 from frugal_core.common.errors import USER_ERRORS, FrugalError, describe
 
 T = TypeVar("T")
@@ -69,9 +69,9 @@ class Jobs(Generic[T]):
             self._jobs[id] = Job(work)
 
 
-def opened(model: Model, job: Job[T]) -> Generator:
+def opened(model: Model, job: Job[T]) -> Backend:
     job.report(0, 1, "Loading the model, and downloading it if this is the first time")
-    generator = model.open()
-    job.notices = generator.notices
-    job.report(0, 1, f"Running {generator.name}")
-    return generator
+    backend = model.open()
+    job.notices = backend.notices
+    job.report(0, 1, f"Running {backend.name}")
+    return backend

@@ -28,14 +28,14 @@ def start(question: str, model: Model, method: Method, sampling: Sampling) -> st
     id, store = uuid.uuid4().hex[:12], Store()
 
     def work(job: Job[Solution]) -> None:
-        generator = opened(model, job)
+        backend = opened(model, job)
 
         def watch(solution: Solution) -> None:
             finished = sum(branch.finish is not None for branch in solution.branches)
             job.report(finished, method.max_branches, f"{count(finished, 'branch')} finished")
             job.show(solution)
 
-        Solver(generator, method, sampling, store, method.mode != "static", watch, job.report, job.stop).solve_and_save(
+        Solver(backend, method, sampling, store, method.mode != "static", watch, job.report, job.stop).solve_and_save(
             question, id=id
         )
 

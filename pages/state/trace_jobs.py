@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Draft, Subject, prepare, write
+from frugal_core.anchors.live.experiment import Experiment, TraceInput, prepare, write
 from frugal_core.anchors.live.runs import run_live
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.strategies import Strategy
 from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Generator, Listener, Sampling
+from frugal_core.backends.protocol import Backend, Listener, Sampling
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.settings import Settings, setting
@@ -64,7 +64,7 @@ class Setup:
         wanted = self.options.judge and self.outcome.kind == "judge"
         return self.model.but(model=self.options.judge, tokenizer="") if wanted else self.model
 
-    def write(self, draft: Draft) -> str:
+    def write(self, draft: TraceInput) -> str:
         def work(job: Job[str]) -> None:
             listener = Listener(lambda _, so_far: job.show(so_far), stop=job.stop)
             job.show(write(opened(self.model, job), draft, self.sampling, Store(), listener))
@@ -72,15 +72,15 @@ class Setup:
         WRITING.start(id := key_of(repr(draft), repr(self.model), repr(self.sampling)), work)
         return id
 
-    def start(self, draft: Draft) -> str:
-        def subject(generator: Generator, judge: Generator) -> Subject:
-            return prepare(generator, draft, self.outcome, self.sampling, self.options.rollouts, Store(), judge)
+    def start(self, draft: TraceInput) -> str:
+        def subject(backend: Backend, judge: Backend) -> Experiment:
+            return prepare(backend, draft, self.outcome, self.sampling, self.options.rollouts, Store(), judge)
 
         return self._run(key_of(*map(repr, (draft, self.model, self.sampling, self.outcome, self.options))), subject)
 
-    def resume(self, saved: Subject) -> str:
-        def subject(generator: Generator, judge: Generator) -> Subject:
-            if generator.identity != saved.identity or saved.judge not in ("", judge.identity):
+    def resume(self, saved: Experiment) -> str:
+        def subject(backend: Backend, judge: Backend) -> Experiment:
+            if backend.identity != saved.identity or saved.judge not in ("", judge.identity):
                 raise FrugalError(
                     f"This run used {saved.identity} {saved.judge}. Choose the same in the sidebar to go on."
                 )
@@ -88,14 +88,14 @@ class Setup:
 
         return self._run(f"more-{saved.id}", subject)
 
-    def _run(self, id: str, find_subject: Callable[[Generator, Generator], Subject]) -> str:
+    def _run(self, id: str, find_subject: Callable[[Backend, Backend], Experiment]) -> str:
         def work(job: Job[Snapshot]) -> None:
-            generator, judge, store = opened(self.model, job), self.judge.open(), Store()
-            subject = find_subject(generator, judge)
+            backend, judge, store = opened(self.model, job), self.judge.open(), Store()
+            subject = find_subject(backend, judge)
             trace = series.as_trace(subject, store)
             run_live(
                 subject,
-                generator,
+                backend,
                 store,
                 self.strategy,
                 self.conditions.target,

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from frugal_core import Adaptive, Budget, Evolved, Order, Paper, Sparse, compare, replay, simulate
-from frugal_core.anchors.run import How
+from frugal_core.anchors.run import Selection
 from frugal_core.reporting import tables
 from tests.support.traces import at_rates, trace_of
 
@@ -20,7 +20,15 @@ def test_four_differing_rollouts_make_a_label(bootstrap):
 
 def test_a_gap_is_filled_and_says_why():
     run = replay(at_rates(0.5, 0.5, 0.5, 0.5, 0.5, 0.9, 0.9), "sparse")
-    assert run.how.tolist() == [How.GRID, 0, 0, How.GRID, How.FILLED_IN, How.FILLED_IN, How.GRID]
+    assert run.how.tolist() == [
+        Selection.GRID,
+        0,
+        0,
+        Selection.GRID,
+        Selection.FILLED_IN,
+        Selection.FILLED_IN,
+        Selection.GRID,
+    ]
     assert "Chunks 3 and 6 differ by 0.40, over the threshold of 0.10, so 4 and 5 were sampled." in run.reasons(4)
     assert tables.gap_table(run)[["from", "to", "sampled"]].to_numpy().tolist() == [[0, 3, False], [3, 6, True]]
 
@@ -50,7 +58,7 @@ def test_checkpoints_stop_once_the_label_is_clear():
 def test_early_exit_and_verification():
     assert replay(at_rates(0.83), Evolved()).scored.tolist() == [6]
     run = replay(at_rates(0.93, 1, 1, 1, 1, 1), Evolved())
-    assert run.how[2:4].tolist() == [How.VERIFIED] * 2
+    assert run.how[2:4].tolist() == [Selection.VERIFIED] * 2
     assert run.estimate.label[2:].tolist() == [0] * 4
 
 

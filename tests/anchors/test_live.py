@@ -13,7 +13,7 @@ import pytest
 from frugal_core import Budget, FrugalError, Outcome, Sampling, Target, load_traces, replay
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Draft, prepare
+from frugal_core.anchors.live.experiment import TraceInput, prepare
 from frugal_core.anchors.live.runs import SavedTrace, run_live, saved_traces
 from frugal_core.anchors.strategies import STRATEGIES, resolve
 from frugal_core.common.paths import SHIPPED
@@ -28,7 +28,7 @@ SHIFT = Target(kind="shift")
 
 def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, **options):
     subject = prepare(
-        model, Draft("Q?", text), outcome or Outcome(), Sampling(max_tokens=30), cap, Store(), options.get("judge")
+        model, TraceInput("Q?", text), outcome or Outcome(), Sampling(max_tokens=30), cap, Store(), options.get("judge")
     )
     return run_live(subject, model, Store(), resolve(strategy), SHIFT, budget or Budget(), **options)
 

@@ -53,7 +53,7 @@ def test_allocation(difficulty, bought):
 def test_a_unanimous_vote_takes_one_wave(rule, waves):
     agreeing = solver(lambda *_: "The answer is 4.", rule=rule, max_branches=16)
     assert agreeing.solve("2 + 2?", "4").correct
-    assert agreeing.generator.calls == waves
+    assert agreeing.backend.calls == waves
 
 
 @pytest.mark.parametrize("rule", RULES)

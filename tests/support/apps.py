@@ -43,7 +43,7 @@ def finished(app):
     raise AssertionError("the run never ended")
 
 
-def use_model(monkeypatch, generator, download=0):
-    monkeypatch.setattr(Model, "open", lambda self: generator)
+def use_model(monkeypatch, backend, download=0):
+    monkeypatch.setattr(Model, "open", lambda self: backend)
     monkeypatch.setattr(Model, "download_bytes", lambda self: download)
-    return generator
+    return backend

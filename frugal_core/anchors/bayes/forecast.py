@@ -50,7 +50,8 @@ class LabelForecaster:
             return np.where(count <= 0, 1.0, bdtrc(np.clip(count - 1, 0, among), among, SHARES))
 
         self._yes[changed] = at_least(missing, rest)
-        self._own[changed] = SHARES * (at_least(missing - 1, np.maximum(rest - 1, 0)) - self._yes[changed]) * (rest > 0)
+        yes_if_next_differs = at_least(missing - 1, np.maximum(rest - 1, 0))
+        self._own[changed] = np.where(rest > 0, SHARES * (yes_if_next_differs - self._yes[changed]), 0)
         joint, own = posterior.states * self._yes, (posterior.states * self._own).sum(1)
         return Forecast(0, joint, joint, own, own)
 

@@ -61,7 +61,7 @@ def pool(scores: Iterable[Score]) -> Score:
     return Score(*(sum(column) for column in zip(*map(astuple, scores), strict=True)))
 
 
-def verdicts(run: Run) -> Ints:
+def chunk_classes(run: Run) -> Ints:
     """Each chunk's class under the run's target: its label, or whether it is a shift."""
     return run.estimate.label if run.target.kind == "label" else run.estimate.shift.astype(np.int64)
 
@@ -81,5 +81,5 @@ def score(run: Run, full: Run, positive: Label) -> Score:
         hits=int((found & wanted).sum()),
         false_alarms=int((found & ~wanted).sum()),
         misses=int((~found & wanted).sum()),
-        agreed=int((verdicts(run) == verdicts(full)).sum()),
+        agreed=int((chunk_classes(run) == chunk_classes(full)).sum()),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.evaluation.agreement import Score, pool, score
-from frugal_core.anchors.replay_sampler import RECORDED, Order, Recording, Replay
+from frugal_core.anchors.replay_sampler import RECORDED, Order, OrderedRollouts, ReplaySampler
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import run_strategy
 from frugal_core.anchors.strategies import STRATEGIES, Paper, Strategy, resolve
@@ -40,11 +40,11 @@ class Bench:
         if partial := [trace.id for trace in self.traces if not trace.complete]:
             raise FrugalError(f"{partial[0]} has no brute-force run to score against. Finish it with `paper` first.")
         self.target = target
-        self._recordings = [Recording(trace, order) for trace in self.traces]
-        self.full = [run_strategy(Paper(), Replay(recording), target) for recording in self._recordings]
+        self._ordered = [OrderedRollouts(trace, order) for trace in self.traces]
+        self.full = [run_strategy(Paper(), ReplaySampler(rollouts), target) for rollouts in self._ordered]
 
     def run(self, strategy: Strategy, budget: Budget = UNLIMITED) -> Result:
-        runs = tuple(run_strategy(strategy, Replay(recording), self.target, budget) for recording in self._recordings)
+        runs = tuple(run_strategy(strategy, ReplaySampler(rollouts), self.target, budget) for rollouts in self._ordered)
         scores = (score(run, full, t.terms.positive) for run, full, t in zip(runs, self.full, self.traces, strict=True))
         return Result(strategy, runs, tuple(scores))
 

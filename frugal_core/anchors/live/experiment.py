@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from frugal_core.answers import extract
-from frugal_core.backends.protocol import Completion, Generator, Listener, Sampling
+from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
 from frugal_core.rollouts.store import Store, key_of
@@ -16,7 +16,7 @@ from frugal_core.traces.splitting import split
 
 
 @dataclass(frozen=True)
-class Draft:
+class TraceInput:
     """What a user starts from. An empty `text` has yet to be written by the model."""
 
     question: str
@@ -24,13 +24,13 @@ class Draft:
     instruction: str = prompts.INSTRUCTION
     shots: int = 0
 
-    def prompt(self, generator: Generator) -> str:
-        return prompts.build(generator.template, self.question, self.instruction, self.shots).text
+    def prompt(self, backend: Backend) -> str:
+        return prompts.build(backend.template, self.question, self.instruction, self.shots).text
 
 
 @dataclass(frozen=True)
-class Subject:
-    draft: Draft
+class Experiment:
+    draft: TraceInput
     prompt: str
     chunks: tuple[str, ...]
     model: str
@@ -69,13 +69,13 @@ def rollout_series(identity: str, sampling: Sampling, prefix: str) -> str:
 
 
 def write(
-    generator: Generator, draft: Draft, sampling: Sampling, store: Store, listener: Listener | None = None
+    backend: Backend, draft: TraceInput, sampling: Sampling, store: Store, listener: Listener | None = None
 ) -> str:
     """The model's own trace for a question. It is stored, so that a resumed run studies the same one."""
-    prompt = draft.prompt(generator)
-    series = key_of("base", rollout_series(generator.identity, sampling, prompt))
+    prompt = draft.prompt(backend)
+    series = key_of("base", rollout_series(backend.identity, sampling, prompt))
     if not store.count(series):
-        [reply] = generator.generate([sampling.request(prompt, 0)], sampling, listener)
+        [reply] = backend.generate([sampling.request(prompt, 0)], sampling, listener)
         if reply is None or reply.finish != "end":
             cause = f"it was cut off at {reply.tokens} tokens; allow more new tokens" if reply else "it was stopped"
             raise FrugalError(f"The model didn't finish a trace: {cause}.")
@@ -84,14 +84,14 @@ def write(
 
 
 def prepare(
-    generator: Generator,
-    draft: Draft,
+    backend: Backend,
+    draft: TraceInput,
     outcome: Outcome,
     sampling: Sampling,
     cap: int,
     store: Store,
-    judge: Generator | None = None,
-) -> Subject:
+    judge: Backend | None = None,
+) -> Experiment:
     """Have the text written if there is none, split it and find its own outcome."""
     if outcome.field and not getattr(outcome, outcome.field).strip():
         raise FrugalError(f"The outcome {outcome.kind!r} needs a {outcome.field.replace('gold', 'gold answer')}.")
@@ -99,25 +99,25 @@ def prepare(
         raise FrugalError("Brute force needs at least one rollout a chunk.")
     limits.check(cap, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
     limits.check(len(draft.text), limits.TEXT_CHARACTERS, "characters in a trace")
-    prompt, text = draft.prompt(generator), (draft.text or write(generator, draft, sampling, store)).rstrip()
+    prompt, text = draft.prompt(backend), (draft.text or write(backend, draft, sampling, store)).rstrip()
     if prompt.rstrip().endswith("<think>"):  # The template has supplied the opening tag.
         text = text.removeprefix("<think>\n").removeprefix("<think>")
-    if not generator.template.chat and not text[:1].isspace():
+    if not backend.template.chat and not text[:1].isspace():
         text = " " + text
     if not (chunks := split(text)):
         raise FrugalError("The trace is empty.")
     limits.check(len(chunks), limits.CHUNKS, "chunks in a trace")
 
     expected = {"gold": outcome.gold, "own": extract(text).value or ""}.get(outcome.kind, "")
-    judge = (judge or generator) if outcome.kind == "judge" else None
+    judge = (judge or backend) if outcome.kind == "judge" else None
     [verdict] = Scorer(outcome, draft.question, expected, judge).score([Completion(text, 0, "end")])
     if verdict is None or verdict.outcome < 0:
         raise FrugalError(
             f"The trace itself can't be scored ({verdict and verdict.problem}). Use another trace, seed or outcome."
         )
-    sampling = sampling.but(max_tokens=sampling.token_limit(generator.template))
-    names = (generator.name, generator.identity)
-    return Subject(
+    sampling = sampling.but(max_tokens=sampling.token_limit(backend.template))
+    names = (backend.name, backend.identity)
+    return Experiment(
         draft,
         prompt,
         tuple(chunks),

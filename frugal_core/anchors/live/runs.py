@@ -8,14 +8,14 @@ from pydantic import TypeAdapter
 
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Subject
+from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.sampler import LiveSampler
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import run_strategy
 from frugal_core.anchors.strategies import Strategy
 from frugal_core.anchors.target import Target
-from frugal_core.backends.protocol import Generator
+from frugal_core.backends.protocol import Backend
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.rollouts.store import Store
@@ -26,7 +26,7 @@ from frugal_core.traces.trace import Trace
 class SavedTrace:
     """With the stored rollouts, all that it takes to replay the latest run on a subject."""
 
-    subject: Subject
+    subject: Experiment
     preset: Preset
 
     @staticmethod
@@ -44,10 +44,10 @@ def saved_traces(store: Store) -> list[Trace]:
 
 
 @dataclass(frozen=True)
-class Tracing:
+class LiveRun:
     """A live run, its trace with all stored rollouts, and what had to be newly generated."""
 
-    subject: Subject
+    subject: Experiment
     trace: Trace
     run: Run
     generated: int
@@ -55,7 +55,7 @@ class Tracing:
     seconds: float
 
 
-def _less_forced(budget: Budget, subject: Subject) -> Budget:
+def _less_forced(budget: Budget, subject: Experiment) -> Budget:
     """Forced answers come out of the budget first."""
     if subject.outcome.kind not in ("own", "gold"):
         raise FrugalError("Forced-answer importance needs an outcome that is an answer: own or gold.")
@@ -69,25 +69,25 @@ def _less_forced(budget: Budget, subject: Subject) -> Budget:
 
 
 def run_live(
-    subject: Subject,
-    generator: Generator,
+    subject: Experiment,
+    backend: Backend,
     store: Store,
     strategy: Strategy,
     target: Target,
     budget: Budget,
     *,
-    judge: Generator | None = None,
+    judge: Backend | None = None,
     forced: bool = False,
     watch: Callable[[Run], None] | None = None,
     progress: Progress = quiet,
     stop: threading.Event | None = None,
-) -> Tracing:
+) -> LiveRun:
     """To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store."""
     budget = _less_forced(budget, subject) if forced else budget
-    judge = (judge or generator) if subject.outcome.kind == "judge" else None
+    judge = (judge or backend) if subject.outcome.kind == "judge" else None
     saved = _SAVED.dump_python(SavedTrace(subject, Preset.of(strategy, target, budget)), mode="json")
     store.save("trace", subject.id, subject.draft.question, saved)
-    sampler = LiveSampler(subject, generator, judge, store, stop or threading.Event(), progress)
+    sampler = LiveSampler(subject, backend, judge, store, stop or threading.Event(), progress)
     try:
         run = run_strategy(strategy, sampler, target, budget, watch=watch)
         if sampler.generated_tokens:
@@ -96,7 +96,7 @@ def run_live(
             sampler.obtain([(source, range(series.FORCED_ROLLOUTS)) for source in series.forced_sources(subject)])
     finally:
         store.save("trace", subject.id, subject.draft.question, saved)  # The new time tells the app to read it again.
-    return Tracing(
+    return LiveRun(
         subject, series.as_trace(subject, store), run, sampler.generated, sampler.generated_tokens, sampler.seconds
     )
 

@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Subject
-from frugal_core.anchors.live.series import Scored, Source
-from frugal_core.anchors.replay_sampler import Recording
+from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.series import Scored, Series
+from frugal_core.anchors.replay_sampler import OrderedRollouts
 from frugal_core.anchors.sampler import Draws
-from frugal_core.backends.protocol import Completion, Generator, Listener
+from frugal_core.backends.protocol import Backend, Completion, Listener
 from frugal_core.common.arrays import Ints
 from frugal_core.common.progress import Progress
 from frugal_core.rollouts.store import Store
@@ -26,19 +26,19 @@ _SEED_OFFSET = 1_000_000
 class LiveSampler:
     def __init__(
         self,
-        subject: Subject,
-        generator: Generator,
-        judge: Generator | None,
+        subject: Experiment,
+        backend: Backend,
+        judge: Backend | None,
         store: Store,
         stop: threading.Event,
         progress: Progress,
     ) -> None:
-        self.layout = Recording(series.as_trace(subject, store)).layout
+        self.layout = OrderedRollouts(series.as_trace(subject, store)).layout
         self.generated = self.generated_tokens = 0
         self.seconds = 0.0
-        self._subject, self._generator, self._store, self._stop, self._progress = (
+        self._subject, self._backend, self._store, self._stop, self._progress = (
             subject,
-            generator,
+            backend,
             store,
             stop,
             progress,
@@ -63,14 +63,14 @@ class LiveSampler:
             self._taken[i] += len(scored)
         return Draws(totals[0], totals[1], totals[2], totals[3].astype(float))
 
-    def obtain(self, wanted: Sequence[tuple[Source, range]]) -> list[list[Scored]]:
+    def obtain(self, wanted: Sequence[tuple[Series, range]]) -> list[list[Scored]]:
         """Results are read back from the store, so two processes that draw the same sample agree on it."""
         self._generate(wanted)
         self._score(wanted)
         return [source.scored(self._store, numbers.start, numbers.stop) for source, numbers in wanted]
 
-    def _generate(self, wanted: Sequence[tuple[Source, range]]) -> None:
-        missing = list[tuple[Source, int]]()
+    def _generate(self, wanted: Sequence[tuple[Series, range]]) -> None:
+        missing = list[tuple[Series, int]]()
         for source, numbers in wanted:
             stored = source.completions(self._store, numbers.start, numbers.stop)
             missing += [(source, number) for number in numbers if number not in stored]
@@ -90,11 +90,11 @@ class LiveSampler:
 
         sampling, subject = missing[0][0].sampling, self._subject
         requests = [sampling.request(source.prefix, _SEED_OFFSET + number) for source, number in missing]
-        self._generator.generate(requests, sampling, Listener(None, on_done, self._stop), context=subject.prefixes[-1])
+        self._backend.generate(requests, sampling, Listener(None, on_done, self._stop), context=subject.prefixes[-1])
         self.seconds += time.monotonic() - start
 
-    def _score(self, wanted: Sequence[tuple[Source, range]]) -> None:
-        unscored = list[tuple[Source, int, Completion]]()
+    def _score(self, wanted: Sequence[tuple[Series, range]]) -> None:
+        unscored = list[tuple[Series, int, Completion]]()
         for source, numbers in wanted:
             done = self._store.items(source.verdicts, numbers.start, numbers.stop)
             stored = source.completions(self._store, numbers.start, numbers.stop)

@@ -5,7 +5,7 @@ from itertools import count, pairwise, takewhile
 from statistics import fmean
 from typing import Literal
 
-from frugal_core.anchors.live.experiment import Subject
+from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.backends.protocol import Completion, Sampling
 from frugal_core.common.formatting import shorten
 from frugal_core.rollouts.store import Store, key_of
@@ -28,10 +28,10 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Source:
+class Series:
     """One prefix to sample from."""
 
-    subject: Subject
+    subject: Experiment
     prefix: str
     sampling: Sampling
 
@@ -55,11 +55,11 @@ class Source:
         return {number: Completion(**content) for number, content in found.items()}
 
 
-def sources(subject: Subject) -> list[Source]:
-    return [Source(subject, prefix, subject.sampling) for prefix in subject.prefixes]
+def sources(subject: Experiment) -> list[Series]:
+    return [Series(subject, prefix, subject.sampling) for prefix in subject.prefixes]
 
 
-def forced_sources(subject: Subject) -> list[Source]:
+def forced_sources(subject: Experiment) -> list[Series]:
     """Each prefix, followed by a demand for the answer at once."""
 
     def forced(prefix: str) -> str:
@@ -67,14 +67,14 @@ def forced_sources(subject: Subject) -> list[Source]:
         return prefix + "\n</think>" * thinking + "\n\n" * (thinking or prefix != subject.prompt) + "The answer is"
 
     brief = subject.sampling.but(max_tokens=FORCED_TOKENS)
-    return [Source(subject, forced(prefix), brief) for prefix in subject.prefixes]
+    return [Series(subject, forced(prefix), brief) for prefix in subject.prefixes]
 
 
 def first_sentence(text: str) -> str:
     return next(iter(split(text[: 2 * SENTENCE_CHARACTERS])), "").strip()[:SENTENCE_CHARACTERS]
 
 
-def as_trace(subject: Subject, store: Store) -> Trace:
+def as_trace(subject: Experiment, store: Store) -> Trace:
     """The subject with every rollout stored so far, for replay."""
     usable = [
         [s.outcome for s in source.scored(store, 0, FORCED_ROLLOUTS) if s.outcome >= 0]

@@ -1,7 +1,7 @@
 from frugal_core.anchors.interpolation import conclude
 from frugal_core.anchors.labels import PAPER_CONFIDENCE
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Estimate, How
+from frugal_core.anchors.run import Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 
@@ -18,8 +18,8 @@ class Adaptive(Strategy):
     bootstrap: steps.BootstrapKind = "exact"
 
     def sample(self, probe: Probe) -> None:
-        everywhere = steps.grid(probe, 1)
-        steps.climb(probe, everywhere, How.GRID, self.schedule, self.confidence, self.bootstrap, self.early_exit)
+        checkpoints = steps.Checkpoints(self.schedule, self.confidence, self.bootstrap, self.early_exit)
+        steps.climb(probe, steps.grid(probe, 1), Selection.GRID, checkpoints)
 
     def conclude(self, probe: Probe) -> Estimate:
         return conclude(probe, self.confidence, self.bootstrap, early_exit=self.early_exit)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -11,12 +12,13 @@ from frugal_core.anchors.bayes.posterior import Posterior
 from frugal_core.anchors.bayes.prior import FITTED, Prior
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Decision, Estimate, How
+from frugal_core.anchors.run import Decision, Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.anchors.target import TargetKind
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.settings import setting
+from frugal_core.traces.label import Label
 
 _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.
@@ -90,7 +92,7 @@ class Bayes(Strategy):
         forecaster = (LabelForecaster if probe.target.kind == "label" else ShiftForecaster)(probe)
         rounds = min(self.rounds, _LAST_ROUNDS) if probe.size < _SHORT else self.rounds
 
-        probe.top_up(steps.grid(probe, tactics.grid), round(least), How.GRID)
+        probe.top_up(steps.grid(probe, tactics.grid), round(least), Selection.GRID)
         for number in range(1, rounds):
             # Draws grow with what a chunk has had, and as the rounds run out.
             haste = (1 + 3 * (number / rounds) ** 2) * max(1, _AMPLE_ROUNDS / rounds)
@@ -101,38 +103,43 @@ class Bayes(Strategy):
             chosen = (worth >= 1) & (_peaks(worth) | (rounds - number < _LAST_ROUNDS))
             if not chosen.any():
                 return
-            for i, count, times in zip(
-                *(a.tolist() for a in (np.flatnonzero(chosen), draws[chosen], worth[chosen])), strict=True
-            ):
+            for position in np.flatnonzero(chosen).tolist():
                 reason = (
-                    f"Round {len(probe.rounds) + 1} drew {count} here: they promised to remove {times:.1f} times "
-                    "as much doubt as this effort asks for."
+                    f"Round {len(probe.rounds) + 1} drew {draws[position]} here: they promised to remove "
+                    f"{worth[position]:.1f} times as much doubt as this effort asks for."
                 )
-                probe.note("draw", (i,), reason, times)
-            probe.draw(draws * chosen)
+                probe.note("draw", (position,), reason, float(worth[position]))
+            probe.draw(np.where(chosen, draws, 0))
 
     def conclude(self, probe: Probe) -> Estimate:
         posterior = Posterior(self.prior, probe.differing, probe.scored)
-        labelled = LabelForecaster(probe)(posterior).probability
-        shifted = np.append(ShiftForecaster(probe)(posterior).probability, 0)
-        label = decisive_label(probe.base)
-        shares = (posterior.mean, *band(posterior, self.confidence))
-        rate, low, high = (1 - shares[0], 1 - shares[2], 1 - shares[1]) if probe.base else shares
-        decisions = tuple(
-            Decision(
-                len(probe.rounds),
-                "label",
-                (i,),
-                f"From {f'its {scored} rollouts and its neighbours’' if scored else 'its neighbours’ rollouts alone'}, "
-                f"brute force would call it {label.name} with probability {p:.2f} and a shift with {q:.2f}. "
-                f"Each is called from {self.threshold:.2f}.",
-            )
-            for i, (scored, p, q) in enumerate(
-                zip(probe.scored.tolist(), labelled.tolist(), shifted.tolist(), strict=True)
-            )
+        label_probability = LabelForecaster(probe)(posterior).probability
+        shift_probability = np.append(ShiftForecaster(probe)(posterior).probability, 0)
+        rate, (low, high) = posterior.mean, band(posterior, self.confidence)
+        if probe.base:  # The model's share is of rollouts unlike the base trace, which here are the failures.
+            rate, low, high = 1 - rate, 1 - high, 1 - low
+        return Estimate(
+            rate=rate,
+            low=low,
+            high=high,
+            label=np.where(label_probability >= self.threshold, decisive_label(probe.base), Label.UNCERTAIN),
+            shift=shift_probability >= self.threshold,
+            confidence=self.confidence,
+            label_probability=label_probability,
+            shift_probability=shift_probability,
+            decisions=tuple(self._explain(probe, label_probability, shift_probability)),
         )
-        called = (labelled >= self.threshold) * np.int64(label), shifted >= self.threshold
-        return Estimate(rate, low, high, *called, self.confidence, labelled, shifted, decisions)
+
+    def _explain(self, probe: Probe, label_probability: Floats, shift_probability: Floats) -> Iterator[Decision]:
+        label = decisive_label(probe.base).name
+        for position, scored in enumerate(probe.scored.tolist()):
+            evidence = f"its {scored} rollouts and its neighbours’" if scored else "its neighbours’ rollouts alone"
+            reason = (
+                f"From {evidence}, brute force would call it {label} with probability "
+                f"{label_probability[position]:.2f} and a shift with {shift_probability[position]:.2f}. "
+                f"Each is called from {self.threshold:.2f}."
+            )
+            yield Decision(len(probe.rounds), "label", (position,), reason)
 
 
 def _peaks(worth: Floats) -> Flags:

@@ -6,7 +6,7 @@ import numpy as np
 from frugal_core.anchors.interpolation import conclude
 from frugal_core.anchors.labels import TOLERANCE
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Estimate, How
+from frugal_core.anchors.run import Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.common.settings import setting
@@ -25,10 +25,10 @@ class Bisect(Strategy):
     jump: steps.Jump = 0.2
 
     def sample(self, probe: Probe) -> None:
-        probe.top_up(steps.grid(probe, self.step), self.rollouts, How.GRID)
+        probe.top_up(steps.grid(probe, self.step), self.rollouts, Selection.GRID)
         closed = set[tuple[int, int]]()
         while middles := self._middles(probe, closed):
-            probe.top_up(middles, self.rollouts, How.FILLED_IN)
+            probe.top_up(middles, self.rollouts, Selection.FILLED_IN)
 
     def conclude(self, probe: Probe) -> Estimate:
         return conclude(probe, interpolation="nearest")
@@ -52,5 +52,6 @@ class Bisect(Strategy):
             result = f"{names[middle]} was sampled" if halve else "nothing between them was sampled"
             reason = f"Chunks {names[a]} and {names[b]} {finding}, so {result}."
             probe.note("filled" if halve else "skipped", range(a + 1, b), reason, float(difference))
-            middles += [middle] * bool(halve)
+            if halve:
+                middles.append(middle)
         return middles

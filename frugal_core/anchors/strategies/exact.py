@@ -6,7 +6,7 @@ import numpy as np
 from frugal_core.anchors.interpolation import conclude
 from frugal_core.anchors.labels import TOLERANCE, decisive_label, differing_needed
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Decision, Estimate, How
+from frugal_core.anchors.run import Decision, Estimate, Selection
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.common.arrays import Flags, Ints
 from frugal_core.common.settings import setting
@@ -27,16 +27,17 @@ class Exact(Strategy):
         while True:
             wanted = _to_settle_label(probe)
             if probe.target.kind == "shift":
-                wanted = np.maximum(wanted, _shift_is_open(probe) * np.maximum(probe.remaining // 8, 1))
+                wanted = np.maximum(wanted, np.where(_shift_is_open(probe), np.maximum(probe.remaining // 8, 1), 0))
             wanted = np.minimum(np.where(wanted > 0, np.maximum(wanted, self.batch), 0), probe.remaining)
             if not wanted.any():
                 return
-            probe.draw(wanted, How.GRID)
+            probe.draw(wanted, Selection.GRID)
 
     def conclude(self, probe: Probe) -> Estimate:
         estimate, needed = conclude(probe), differing_needed(probe.caps, probe.base)
         settled = (_to_settle_label(probe) == 0) & (probe.scored > 0)
-        label = np.where(settled, (probe.differing >= needed) * decisive_label(probe.base), estimate.label)
+        final = np.where(probe.differing >= needed, decisive_label(probe.base), Label.UNCERTAIN)
+        label = np.where(settled, final, estimate.label)
         decisions = [decision for decision in estimate.decisions if not settled[decision.positions[0]]]
         facts = zip(probe.differing.tolist(), probe.scored.tolist(), needed.tolist(), probe.caps.tolist(), strict=True)
         for i, (differing, scored, need, cap) in enumerate(facts):

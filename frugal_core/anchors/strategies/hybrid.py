@@ -5,7 +5,7 @@ import numpy as np
 from frugal_core.anchors.interpolation import conclude, neighbours
 from frugal_core.anchors.labels import PAPER_CONFIDENCE
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Estimate, How
+from frugal_core.anchors.run import Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.common.arrays import Ints
@@ -54,13 +54,12 @@ class Hybrid(Strategy):
     bootstrap: steps.BootstrapKind = "exact"
 
     def sample(self, probe: Probe) -> None:
-        def climb(positions: Ints, how: How, schedule: tuple[int, ...]) -> None:
-            steps.climb(probe, positions, how, schedule, self.confidence, self.bootstrap, self.early_exit)
-
-        climb(steps.grid(probe, self.step), How.GRID, self.schedule)
-        climb(steps.gaps_to_fill(probe, self.jump), How.FILLED_IN, self.schedule)
+        checkpoints = steps.Checkpoints(self.schedule, self.confidence, self.bootstrap, self.early_exit)
+        steps.climb(probe, steps.grid(probe, self.step), Selection.GRID, checkpoints)
+        steps.climb(probe, steps.gaps_to_fill(probe, self.jump), Selection.FILLED_IN, checkpoints)
         if self.verify and probe.scored.any():
-            climb(self._doubtful(probe), How.VERIFIED, (*(n for n in self.schedule if n < self.verify), self.verify))
+            shorter = (*(n for n in self.schedule if n < self.verify), self.verify)
+            steps.climb(probe, self._doubtful(probe), Selection.VERIFIED, checkpoints._replace(schedule=shorter))
 
     def conclude(self, probe: Probe) -> Estimate:
         return conclude(probe, self.confidence, self.bootstrap, self.interpolation, self.early_exit)

@@ -1,7 +1,7 @@
 from frugal_core.anchors.interpolation import conclude
 from frugal_core.anchors.labels import PAPER_CONFIDENCE
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import Estimate, How
+from frugal_core.anchors.run import Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 
@@ -20,9 +20,9 @@ class Sparse(Strategy):
 
     def sample(self, probe: Probe) -> None:
         positions = steps.grid(probe, self.step)
-        probe.top_up(positions, probe.caps[positions], How.GRID)
+        probe.top_up(positions, probe.caps[positions], Selection.GRID)
         positions = steps.gaps_to_fill(probe, self.jump)
-        probe.top_up(positions, probe.caps[positions], How.FILLED_IN)
+        probe.top_up(positions, probe.caps[positions], Selection.FILLED_IN)
 
     def conclude(self, probe: Probe) -> Estimate:
         return conclude(probe, self.confidence, self.bootstrap, self.interpolation)

@@ -1,7 +1,7 @@
 """The settings and sampling steps that the grid strategies are made of."""
 
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator
 from frugal_core.anchors.interpolation import Interpolation, own_labels
 from frugal_core.anchors.labels import TOLERANCE, Bootstrap, classify, intervals
 from frugal_core.anchors.probe import Probe
-from frugal_core.anchors.run import How
+from frugal_core.anchors.run import Selection
 from frugal_core.common import limits
 from frugal_core.common.arrays import Ints
 from frugal_core.common.settings import setting, split_commas
@@ -62,16 +62,18 @@ def grid(probe: Probe, step: int) -> Ints:
     return positions
 
 
-def climb(
-    probe: Probe,
-    positions: Ints,
-    how: How,
-    schedule: tuple[int, ...],
-    confidence: float,
-    bootstrap: Bootstrap,
-    early_exit: float,
-) -> None:
+class Checkpoints(NamedTuple):
+    """When a chunk may stop, and what decides it."""
+
+    schedule: tuple[int, ...]
+    confidence: float
+    bootstrap: Bootstrap
+    early_exit: float
+
+
+def climb(probe: Probe, positions: Ints, how: Selection, checkpoints: Checkpoints) -> None:
     """Take chunks through the checkpoints, a round each, dropping those whose label is decided."""
+    schedule, confidence, bootstrap, early_exit = checkpoints
     for checkpoint in schedule:
         if not len(positions):
             return
@@ -92,7 +94,15 @@ def climb(
 
 def span(probe: Probe, positions: range) -> str:
     first, last = probe.indices[positions[0]], probe.indices[positions[-1]]
-    return f"{first}" if first == last else f"{first} {'and' if len(positions) == 2 else 'to'} {last}"
+    if first == last:
+        return f"{first}"
+    return f"{first} and {last}" if len(positions) == 2 else f"{first} to {last}"
+
+
+def _side(difference: float, threshold: float) -> str:
+    if difference < threshold - TOLERANCE:
+        return "under"
+    return "over" if difference > threshold + TOLERANCE else "at"
 
 
 def gaps_to_fill(probe: Probe, jump: float) -> Ints:
@@ -103,7 +113,7 @@ def gaps_to_fill(probe: Probe, jump: float) -> Ints:
             continue
         difference = abs(rates[b] - rates[a])
         fill = difference >= jump - TOLERANCE
-        side = "under" if not fill else "over" if difference > jump + TOLERANCE else "at"
+        side = _side(difference, jump)
         reason = (
             f"Chunks {probe.indices[a]} and {probe.indices[b]} differ by {difference:.2f}, {side} the threshold of "
             f"{jump:.2f}, so {span(probe, between)} {'was' if len(between) == 1 else 'were'} "

@@ -16,7 +16,9 @@ from frugal_core.common.errors import FrugalError
 def pick_device(device: str) -> str:
     gpus, mps = torch.cuda.device_count(), torch.backends.mps.is_available()
     if device == "auto":
-        return "cuda" if gpus else "mps" if mps else "cpu"
+        if gpus:
+            return "cuda"
+        return "mps" if mps else "cpu"
     if not (form := re.fullmatch(r"cpu|mps|spread|cuda(?::(\d+))?", device)):
         raise FrugalError(f"Unknown device {device!r}. Use auto, cpu, mps, cuda, cuda:N or spread.")
     if not {"cpu": True, "mps": mps}.get(device, int(form[1] or 0) < gpus):

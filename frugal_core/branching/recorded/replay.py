@@ -20,7 +20,7 @@ _MOST_BRANCHES_REPLAYED = 50_000_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Performance:
     """A question each, averaged over the orders."""
 
     correct: Floats
@@ -65,35 +65,35 @@ class Orders:
         self._tokens = tokens.cumsum(2).reshape(-1, self.most)
         self._caps = np.repeat([min(len(question.answers), self.most) for question in questions], self.repeats)
 
-    def _outcome(self, branches: Ints) -> Outcome:
+    def _performance(self, branches: Ints) -> Performance:
         branches = np.minimum(branches, self._caps)
         at = (np.arange(len(branches)), branches - 1)
-        return Outcome(
+        return Performance(
             *(values.reshape(-1, self.repeats).mean(1) for values in (self._correct[at], branches, self._tokens[at]))
         )
 
-    def stop(self, stopping: Stopping) -> Outcome:
+    def stop(self, stopping: Stopping) -> Performance:
         most = np.minimum(self._caps, stopping.max_branches)[:, None]
         stops = stopping.satisfied(self._tally) | stopping.settled(self._tally, most) | (self._tally.drawn >= most)
-        return self._outcome(stops.argmax(1) + 1)
+        return self._performance(stops.argmax(1) + 1)
 
-    def prefill(self, method: Method) -> Outcome:
-        return self._outcome(np.repeat([method.allocate(d) for d in self.difficulties(method)], self.repeats))
+    def prefill(self, method: Method) -> Performance:
+        return self._performance(np.repeat([method.allocate(d) for d in self.difficulties(method)], self.repeats))
 
     def difficulties(self, method: Method) -> Floats:
         if not all(question.signals for question in self.questions):
             raise FrugalError("These votes have no prefill signals.")
         return np.array([q.signals.difficulty(method.signals) for q in self.questions if q.signals])
 
-    def static(self, branches: float) -> Outcome:
+    def static(self, branches: float) -> Performance:
         """Static branching at any mean cost: a mix of the two whole numbers around it."""
         share = branches % 1
-        below, above = (self._outcome(np.full(len(self._caps), int(branches) + more)) for more in (0, 1))
-        return Outcome(*((1 - share) * vars(below)[name] + share * vars(above)[name] for name in vars(below)))
+        below, above = (self._performance(np.full(len(self._caps), int(branches) + more)) for more in (0, 1))
+        return Performance(*((1 - share) * vars(below)[name] + share * vars(above)[name] for name in vars(below)))
 
-    def against_static(self, outcome: Outcome, branches: float) -> Interval:
+    def against_static(self, performance: Performance, branches: float) -> Interval:
         """The gain in accuracy over static branching, paired by question."""
-        return paired(outcome.correct - self.static(branches).correct)
+        return paired(performance.correct - self.static(branches).correct)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -102,8 +102,8 @@ class Orders:
         for rule in RULES:
             name, values = LADDERS[rule]
             for value in sorted({*(v for v in values if v < self.most), self.most}) if rule == "static" else values:
-                outcome = self.stop(Stopping(rule=rule, max_branches=self.most).but(**{name: value}))
-                rows.append({"rule": rule, "setting": f"{name} {value}", **outcome.summary()})
+                performance = self.stop(Stopping(rule=rule, max_branches=self.most).but(**{name: value}))
+                rows.append({"rule": rule, "setting": f"{name} {value}", **performance.summary()})
         return pd.DataFrame(rows)
 
 

@@ -29,7 +29,12 @@ def from_evaluation(evaluation: Evaluation) -> list[VotedQuestion]:
         tokens = tuple(branch.tokens for branch in solution.branches)
         questions.append(
             VotedQuestion(
-                solution.question, solution.gold or "", answers, tokens, solution.right_answers, solution.signals
+                title=solution.question,
+                gold=solution.gold or "",
+                answers=answers,
+                tokens=tokens,
+                right=solution.right_answers,
+                signals=solution.signals,
             )
         )
     return questions

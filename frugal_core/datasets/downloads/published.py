@@ -37,28 +37,28 @@ _MATH_IDS = "330 1591 2050 2137 2189 2236 2238 2870 3360 3448 3550 3916 3935 401
 
 PUBLISHED = {
     "math": Published(
-        ("deepseek-r1-distill-qwen-14b", "deepseek-r1-distill-llama-8b"),
-        ("correct_base_solution", "incorrect_base_solution"),
-        "problem",
-        tuple(map(int, _MATH_IDS.split())),
-        (_MATH, _site("68acc04a666716c58273ae70837d4b80bf3e1c69")),
-        _MATH,
+        models=("deepseek-r1-distill-qwen-14b", "deepseek-r1-distill-llama-8b"),
+        kinds=("correct_base_solution", "incorrect_base_solution"),
+        stem="problem",
+        ids=tuple(map(int, _MATH_IDS.split())),
+        rates=(_MATH, _site("68acc04a666716c58273ae70837d4b80bf3e1c69")),
+        rollouts=_MATH,
     ),
     "blackmail": Published(
-        ("qwq-32b", "deepseek-r1-0528"),
-        ("yes_base_solution",),
-        "scenario",
-        tuple(range(10)),
-        (_site("a46c97b006d9dbcd3deddd4150ea385070b171c9"),),
-        Hub("uzaymacar/blackmail-rollouts"),
+        models=("qwq-32b", "deepseek-r1-0528"),
+        kinds=("yes_base_solution",),
+        stem="scenario",
+        ids=tuple(range(10)),
+        rates=(_site("a46c97b006d9dbcd3deddd4150ea385070b171c9"),),
+        rollouts=Hub("uzaymacar/blackmail-rollouts"),
     ),
     "whistleblower": Published(
-        ("qwq-32b",),
-        ("yes_base_solution_whistleblow",),
-        "scenario",
-        tuple(range(5)),
-        (_site("b16d96f1662eea5bef4772d596a6031f0ac1a74d"),),
-        Hub("uzaymacar/whistleblower-rollouts"),
+        models=("qwq-32b",),
+        kinds=("yes_base_solution_whistleblow",),
+        stem="scenario",
+        ids=tuple(range(5)),
+        rates=(_site("b16d96f1662eea5bef4772d596a6031f0ac1a74d"),),
+        rollouts=Hub("uzaymacar/whistleblower-rollouts"),
     ),
 }
 
@@ -84,7 +84,8 @@ def download_rates(name: str, ids: Sequence[int] = (), progress: Progress = quie
     pool = ThreadPoolExecutor(6)
     try:
         for done, exists in enumerate(pool.map(lambda folder: _download_trace(name, *folder), folders), 1):
-            found += exists
+            if exists:
+                found += 1
             progress(done, len(folders), f"{found} traces")
     finally:
         pool.shutdown(cancel_futures=True)
@@ -99,7 +100,8 @@ def _download_trace(name: str, model: str, kind: str, folder: str) -> bool:
     if target.exists():
         return True
     for source in data.rates:
-        remote = "/".join([model, *[SAMPLING_FOLDER] * isinstance(source, Hub), kind, folder])
+        parent = f"{model}/{SAMPLING_FOLDER}" if isinstance(source, Hub) else model
+        remote = f"{parent}/{kind}/{folder}"
         if fetch(source, f"{remote}/chunks_labeled.json", draft / "chunks_labeled.json"):
             for file in (f"{data.stem}.json", "base_solution.json", "chunks_resampled.json"):
                 fetch(source, f"{remote}/{file}", draft / file)

@@ -4,9 +4,10 @@ import math
 import sys
 from dataclasses import replace
 from functools import lru_cache
+from typing import Literal
 
-from frugal_core.datasets.readers.schemas import Ending, LabeledChunk
-from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, SENTENCE_CHARACTERS, Chunk
+from frugal_core.datasets.readers.schemas import LabeledChunk, ReplyRecord
+from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, SENTENCE_CHARACTERS, UNUSABLE, Chunk
 
 _RATE_NAMES = ("accuracy", "blackmail_rate", "whistleblowing_rate")
 
@@ -27,20 +28,26 @@ def with_rate(chunk: Chunk, rate: float, inverted: bool) -> Chunk:
     return with_counts(chunk, rollouts - occurrences if inverted else occurrences, rollouts)
 
 
-def token_count(rollout: Ending) -> int | None:
+def token_count(rollout: ReplyRecord) -> int | None:
     if rollout.tokens is None and rollout.rollout is not None:
         return math.ceil(len(rollout.rollout) / CHARACTERS_PER_TOKEN)
     return rollout.tokens
 
 
-def with_rollouts(chunk: Chunk, rollouts: list[Ending], inverted: bool, keep_unusable: bool) -> Chunk:
+def _outcome(rollout: ReplyRecord, inverted: bool) -> Literal[-1, 0, 1]:
+    if not rollout.usable:
+        return UNUSABLE
+    return 1 if rollout.verdict != inverted else 0
+
+
+def with_rollouts(chunk: Chunk, rollouts: list[ReplyRecord], inverted: bool, keep_unusable: bool) -> Chunk:
     kept = [rollout for rollout in rollouts if rollout.usable or keep_unusable]
     tokens = tuple(count for rollout in kept if (count := token_count(rollout)) is not None)
     answers = tuple(sys.intern(str(r.answer or "")[:SENTENCE_CHARACTERS]) for r in kept)
     sentences = tuple(sys.intern((r.chunk_resampled or "")[:SENTENCE_CHARACTERS]) for r in kept)
     return replace(
         chunk,
-        outcomes=tuple(-1 if not r.usable else 1 if r.verdict != inverted else 0 for r in kept),
+        outcomes=tuple(_outcome(rollout, inverted) for rollout in kept),
         dropped=len(rollouts) - len(kept),
         tokens=tokens if len(tokens) == len(kept) else (),
         answers=answers if any(answers) else (),
@@ -49,7 +56,7 @@ def with_rollouts(chunk: Chunk, rollouts: list[Ending], inverted: bool, keep_unu
 
 
 def published_measures(row: LabeledChunk) -> dict[str, float]:
-    """Importance measures as after minus before, in the study's own terms. Counterfactuals come the other way round."""
+    """Importance measures as after minus before, in the data's own terms. Counterfactuals come the other way round."""
     fields: dict[str, tuple[str, ...]] = {"kl": ("resampling_importance_kl",)} | {
         measure: tuple(f"{measure}_importance_{name}" for name in _RATE_NAMES)
         for measure in ("counterfactual", "forced")

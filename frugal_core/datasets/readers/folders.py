@@ -12,9 +12,9 @@ from frugal_core.common import limits
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.readers import chunk_data, schemas
-from frugal_core.datasets.readers.schemas import Ending, LabeledChunk, Task
-from frugal_core.traces.terms import STUDIES
-from frugal_core.traces.trace import Chunk, Source, TokenBasis, Trace
+from frugal_core.datasets.readers.schemas import LabeledChunk, ReplyRecord, Task
+from frugal_core.traces.terms import TERMS
+from frugal_core.traces.trace import Chunk, DataSource, TokenBasis, Trace
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ def read_folder(folder: Path, warnings: list[str]) -> Trace:
             return None
 
     task = optional("problem.json", schemas.TASK) or optional("scenario.json", schemas.TASK) or Task()
-    solution = optional("base_solution.json", schemas.ENDING) or Ending()
+    solution = optional("base_solution.json", schemas.REPLY) or ReplyRecord()
     listed = optional("chunks.json", schemas.TEXTS)
     alternatives = optional("chunks_resampled.json", schemas.ALTERNATIVES) or {}
     origin = ORIGIN.read(folder / "frugal.json") if (folder / "frugal.json").exists() else None
@@ -77,9 +77,9 @@ def read_folder(folder: Path, warnings: list[str]) -> Trace:
         raise FrugalError(f"{folder}: {len(indices):,} chunks is over the limit of {limits.CHUNKS:,}")
 
     first = schemas.read(next(iter(files.values())), schemas.ROLLOUTS) if files else None
-    endings = [solution, *(first or ())]
-    study = origin.study if origin else _study(folder, task, endings, list(labeled.values()))
-    inverted = study in STUDIES and STUDIES[study].inverted
+    replies = [solution, *(first or ())]
+    study = origin.study if origin else _study(folder, task, replies, list(labeled.values()))
+    inverted = study in TERMS and TERMS[study].inverted
     chunks = []
     for index in indices:
         row = labeled.get(index) or LabeledChunk(chunk_idx=index)
@@ -109,7 +109,7 @@ def read_folder(folder: Path, warnings: list[str]) -> Trace:
             source=_source(chunks),
             all_chunks=tuple(_with_forced(chunks, forced_folder(folder))),
             question=task.problem or task.question or task.user_prompt or "",
-            token_basis=_token_basis(chunks, counted=bool(origin) or any(e.tokens for e in endings)),
+            token_basis=_token_basis(chunks, counted=bool(origin) or any(e.tokens for e in replies)),
             planned=origin.planned if origin else 0,
             max_tokens=origin.max_tokens if origin else 0,
         )
@@ -125,9 +125,9 @@ def _labeled(path: Path) -> dict[int, LabeledChunk]:
     return rows
 
 
-def _study(folder: Path, task: Task, endings: list[Ending], labeled: list[LabeledChunk]) -> str:
+def _study(folder: Path, task: Task, replies: list[ReplyRecord], labeled: list[LabeledChunk]) -> str:
     """What the files say the data is about, and failing that what the nearest folder name says."""
-    if behaviour := next((ending.behaviour for ending in endings if ending.behaviour), None):
+    if behaviour := next((reply.behaviour for reply in replies if reply.behaviour), None):
         return behaviour
     if any(row.blackmail_rate is not None for row in labeled):
         return "blackmail"
@@ -139,7 +139,7 @@ def _study(folder: Path, task: Task, endings: list[Ending], labeled: list[Labele
     return "strategyqa" if "strategyqa" in (task.dataset or str(folder)).lower() else "math"
 
 
-def _base_verdict(folder: Path, solution: Ending) -> bool:
+def _base_verdict(folder: Path, solution: ReplyRecord) -> bool:
     if kind := KIND.fullmatch(folder.parent.name):
         return kind[1] in ("correct", "yes")
     if solution.verdict is None:
@@ -160,9 +160,11 @@ def _name(folder: Path, task: Task) -> str:
     return f"{number}: {task.nickname}" if task.nickname and task.nickname != number else number
 
 
-def _source(chunks: list[Chunk]) -> Source:
+def _source(chunks: list[Chunk]) -> DataSource:
     ordered = {chunk.ordered for chunk in chunks if chunk.outcomes}
-    return "rollouts and rates" if len(ordered) == 2 else "published rates" if False in ordered else "recorded rollouts"
+    if ordered == {True, False}:
+        return "rollouts and rates"
+    return "published rates" if False in ordered else "recorded rollouts"
 
 
 def _token_basis(chunks: list[Chunk], counted: bool) -> TokenBasis:

@@ -34,7 +34,7 @@ class LabeledChunk(_Record):
         return next((r for r in (self.blackmail_rate, self.whistleblowing_rate, self.accuracy) if r is not None), None)
 
 
-class Ending(_Record):
+class ReplyRecord(_Record):
     """A rollout, or the base solution."""
 
     is_correct: bool | None = None
@@ -78,8 +78,8 @@ class ChunkTexts(_Record):
 
 
 LABELED = TypeAdapter(list[LabeledChunk])
-ROLLOUTS = TypeAdapter(list[Ending])
-ENDING = TypeAdapter(Ending)
+ROLLOUTS = TypeAdapter(list[ReplyRecord])
+REPLY = TypeAdapter(ReplyRecord)
 TASK = TypeAdapter(Task)
 TEXTS = TypeAdapter(ChunkTexts)
 ALTERNATIVES = TypeAdapter(dict[int, list[str]])

@@ -31,14 +31,10 @@ def entropy_html(signals: Signals) -> str:
 
 def _bars(votes: dict[str, float], right: tuple[str, ...], abstained: int, unit: str) -> go.Figure:
     ranked = list(votes.items())
-    bars = [
-        (
-            style.inert(shorten(answer, 24)) + " ✓" * (answer in right),
-            weight,
-            style.GREEN if answer in right else style.BLUE,
-        )
-        for answer, weight in ranked[:_MOST_BARS]
-    ]
+    bars = []
+    for answer, weight in ranked[:_MOST_BARS]:
+        name = style.inert(shorten(answer, 24))
+        bars.append((f"{name} ✓", weight, style.GREEN) if answer in right else (name, weight, style.BLUE))
     rest = (("others", sum(weight for _, weight in ranked[_MOST_BARS:])), ("no answer", abstained))
     bars += [(name, weight, style.GREY) for name, weight in rest if weight]
     names, weights, colours = zip(*bars, strict=True) if bars else ((), (), ())

@@ -43,7 +43,8 @@ def heat_map(comparison: Comparison, measure: str) -> go.Figure:
     """Traces by strategies. A cell's x is the number of its result and its y the number of its trace."""
     values = np.array([[getattr(s, measure) for s in result.scores] for result in comparison.results], float).T
     several = len({trace.model for trace in comparison.traces}) > 1
-    names = [style.inert(shorten(t.title, 60) + f" · {t.model}" * several) for t in comparison.traces]
+    titles = (f"{shorten(t.title, 60)} · {t.model}" if several else shorten(t.title, 60) for t in comparison.traces)
+    names = [style.inert(title) for title in titles]
     rows, columns = np.indices(values.shape).reshape(2, -1)
     text = [[decimal(value, 2) for value in row] for row in values]
     cells = go.Heatmap(z=values, text=text, texttemplate="%{text}", colorscale=style.SCALE, xgap=2, ygap=2)

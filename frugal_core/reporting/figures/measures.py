@@ -21,7 +21,8 @@ def answers_along(trace: Trace) -> go.Figure:
         overall.update(found)
     common = [answer for answer, _ in overall.most_common(_MOST_ANSWERS)]
     layers = [(style.inert(shorten(a, 24)), [a], colour) for a, colour in zip(common, style.SERIES, strict=False)]
-    layers += [("others", list(overall.keys() - common), style.GREY)] * (len(overall) > len(common))
+    if others := list(overall.keys() - common):
+        layers.append(("others", others, style.GREY))
     figure = go.Figure()
     for name, answers, colour in layers:
         shares = [sum(found[answer] for answer in answers) / found.total() for found in counts.values()]

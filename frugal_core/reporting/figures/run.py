@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from frugal_core.anchors.evaluation.agreement import verdicts
-from frugal_core.anchors.run import How, Run
+from frugal_core.anchors.evaluation.agreement import chunk_classes
+from frugal_core.anchors.run import Run, Selection
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.reporting.figures import style
 from frugal_core.traces.label import Label
@@ -25,7 +25,7 @@ def _hovers(trace: Trace, run: Run) -> Any:
     rates, labels = trace.terms.shown(run.estimate.rate).tolist(), run.estimate.label.tolist()
     return np.array(
         [
-            f"<b>Chunk {chunk.index}</b> · {Label(label).name} · {How(how).words}<br>"
+            f"<b>Chunk {chunk.index}</b> · {Label(label).name} · {Selection(how).words}<br>"
             f"{trace.terms.rate_name} {rate:.2f} · {samples} rollouts<br>{style.hover_text(chunk.text)}"
             for chunk, rate, label, how, samples in zip(
                 trace.chunks, rates, labels, run.how.tolist(), run.chunk_samples.tolist(), strict=True
@@ -75,9 +75,9 @@ def run_figure(
         layers += points(name, members, y, marker | {"line": {"width": 0}, "opacity": 1})
     if full:
         cross = {"symbol": "x-thin", "size": 7, "line": {"color": style.RED, "width": 2}}
-        layers += points("disagrees", verdicts(run) != verdicts(full), shown(full.estimate.rate), cross)
+        layers += points("disagrees", chunk_classes(run) != chunk_classes(full), shown(full.estimate.rate), cross)
 
-    for how, (fill, pattern) in style.HOW.items():
+    for how, (fill, pattern) in style.SELECTIONS.items():
         if (where := run.how == how).any():
             bars = {
                 "marker": {"color": fill, "pattern": {"shape": pattern, "fillmode": "overlay", "size": 5}},

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
-from frugal_core.anchors.run import How
+from frugal_core.anchors.run import Selection
 from frugal_core.common.formatting import shorten
 from frugal_core.traces.label import Label
 
@@ -27,7 +27,12 @@ LABELS = {
     Label.UNCERTAIN: Mark(GREY, "circle"),
 }
 SHIFT = Mark(VIOLET, "diamond")
-HOW = {How.GRID: (SKY, ""), How.FILLED_IN: (GOLD, "/"), How.VERIFIED: (GREEN, "x"), How.CHOSEN: (BLUE, "")}
+SELECTIONS = {
+    Selection.GRID: (SKY, ""),
+    Selection.FILLED_IN: (GOLD, "/"),
+    Selection.VERIFIED: (GREEN, "x"),
+    Selection.CHOSEN: (BLUE, ""),
+}
 
 _METHODS = {
     "paper": Mark(GREY, "square"),

@@ -64,9 +64,10 @@ def anchors_html(trace: Trace, run: Run, most: int) -> str:
             f"<b>{row[side]:.0%}</b> <i>{100 * row[f'{side}_low']:.0f}–{100 * row[f'{side}_high']:.0f}</i>"
             for side in ("before", "after")
         )
-        chance = (
-            ("yes" if row["shift"] else "no") if math.isnan(row["probability"]) else f"{row['probability']:.0%} likely"
-        )
+        if math.isnan(row["probability"]):
+            chance = "yes" if row["shift"] else "no"
+        else:
+            chance = f"{row['probability']:.0%} likely"
         numbers = f"<span>{before} → {after}</span><span>{chance}</span>"
         rows.append(chunk_html(row["chunk"], row["sentence"], "shift" if row["shift"] else "steady", numbers))
     return f'<div class="trace anchors">{"".join(rows)}</div>' if rows[1:] else ""

@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.run import How, Run
+from frugal_core.anchors.run import Run, Selection
 from frugal_core.common.formatting import count, decimal
 from frugal_core.reporting import tables
 from frugal_core.reporting.markdown import plain
@@ -13,6 +13,8 @@ from frugal_core.traces.label import Label
 from frugal_core.traces.trace import Trace
 from pages.components import display, text
 from pages.state import view
+
+_COLOURS = {Label.UNCERTAIN: "gray", Label.IMPORTANT: "orange", Label.NEGLIGIBLE: "blue"}
 
 
 def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
@@ -28,13 +30,12 @@ def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
                 **view.bind("chunk", chunk.index),
             )
             label = Label(estimate.label[position])
-            badges = [
-                f":{('gray', 'orange', 'blue')[label]}-badge[{label.name}]",
-                *[":violet-badge[shift]"] * bool(estimate.shift[position]),
-            ]
+            badges = [f":{_COLOURS[label]}-badge[{label.name}]"]
+            if estimate.shift[position]:
+                badges.append(":violet-badge[shift]")
             badges += [
                 f":gray-badge[{plain(words.replace('_', ' '))}]"
-                for words in (How(run.how[position]).words, *chunk.tags)
+                for words in (Selection(run.how[position]).words, *chunk.tags)
             ]
             st.markdown(" ".join(badges))
         text.prose(chunk.text or "(No text is recorded.)")
@@ -43,7 +44,9 @@ def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
         rate = decimal(terms.shown(estimate.rate[position]), 2)
         facts = f"{terms.rate_name.capitalize()} before this sentence: {rate} ({low:.2f} to {high:.2f})."
         if full:
-            verdict = Label(full.estimate.label[position]).name + ", a shift" * bool(full.estimate.shift[position])
+            verdict = Label(full.estimate.label[position]).name
+            if full.estimate.shift[position]:
+                verdict += ", a shift"
             facts += f" Brute force: {decimal(terms.shown(full.estimate.rate[position]), 2)}, {verdict}."
         if left_out := chunk.dropped + int(run.unusable[position]):
             facts += f" Left out here: {count(left_out, 'rollout')}."

@@ -113,7 +113,12 @@ def sweep(data: DataSet, strategy: Strategy, conditions: choices.Conditions) -> 
     with left:
         help = "One or two settings of the strategy chosen in the sidebar. The others stay as set."
         names = controls.several(
-            f"Settings of {strategy.name}", list(varied), f"sweep.{strategy.name}", help, list(varied)[:1], 2
+            f"Settings of {strategy.name}",
+            list(varied),
+            f"sweep.{strategy.name}",
+            help,
+            default=list(varied)[:1],
+            most=2,
         )
     with right:
         quality = pick_quality()

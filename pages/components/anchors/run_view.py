@@ -64,9 +64,8 @@ def figure_and_text(trace: Trace, run: Run, full: Run | None, position: int) -> 
 
 
 def round_control(rounds: int) -> int:
-    return controls.whole_number(
-        "Replay up to round", 1, max(rounds, 1), max(rounds, 1), "round", "A round is one batch of rollouts."
-    )
+    last, help = max(rounds, 1), "A round is one batch of rollouts."
+    return controls.whole_number("Replay up to round", low=1, high=last, default=last, key="round", help=help)
 
 
 def gaps(run: Run) -> None:

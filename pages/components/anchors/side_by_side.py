@@ -30,6 +30,8 @@ def show(data: DataSet, trace: Trace, first: Run, full: Run | None, conditions: 
             text.note(f"{side}. {run_sentence(trace, run, full)}")
             figure = run_figure(trace, run, full, height=320, marked=differences["chunk"].tolist())
             display.chart(figure.update_layout(showlegend=False), f"side.{side}")
-    text.section(f"They differ on {count(len(differences), 'chunk')}" + ", shaded above" * bool(len(differences)))
-    if len(differences):
+    if differences.empty:
+        text.section("They differ on 0 chunks")
+    else:
+        text.section(f"They differ on {count(len(differences), 'chunk')}, shaded above")
         display.table(differences, "differences")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from frugal_core.anchors.live.experiment import Draft
+from frugal_core.anchors.live.experiment import TraceInput
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.stopping import LADDERS
@@ -43,8 +43,10 @@ def overview(solution: Solution, method: Method) -> None:
     columns = st.columns(4)
     columns[0].metric("Confidence", percent(solution.vote.confidence, 0), help="The winner’s share of all branches.")
     columns[1].metric("Branches", f"{used} of {most}")
-    maximum = f"{solution.tokens:,}" + f" of ≈{solution.tokens * most / max(used, 1):,.0f}" * (used < most)
-    columns[2].metric("Tokens", maximum, help="Beside what the most branches would take at this mean length.")
+    tokens = f"{solution.tokens:,}"
+    if used < most:
+        tokens += f" of ≈{solution.tokens * most / max(used, 1):,.0f}"
+    columns[2].metric("Tokens", tokens, help="Beside what the most branches would take at this mean length.")
     columns[3].metric("Difficulty", decimal(difficulty, 2), help="The mean percentile of the chosen signals.")
     left, right = st.columns(2, gap="medium")
     with left:
@@ -63,7 +65,7 @@ def overview(solution: Solution, method: Method) -> None:
 
 def _trace_branch(solution: Solution, branch: Branch) -> None:
     method = solution.method
-    st.session_state["draft"] = Draft(solution.question, branch.text, method.instruction, method.shots)
+    st.session_state["draft"] = TraceInput(solution.question, branch.text, method.instruction, method.shots)
     outcome = {"outcome.kind": "gold", "outcome.gold": solution.gold} if solution.gold else {"outcome.kind": "own"}
     view.go(
         "trace", {"study": "new", "llm.model": solution.model} | outcome | settings_keys("sampling", solution.sampling)

@@ -10,7 +10,7 @@ import streamlit as st
 
 from frugal_core.branching.evaluation import saved_evaluation
 from frugal_core.branching.method import Method
-from frugal_core.branching.recorded.replay import Orders, Outcome
+from frugal_core.branching.recorded.replay import Orders, Performance
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.branching.signals import SIGNALS
 from frugal_core.branching.statistics import auroc
@@ -26,17 +26,17 @@ _ORDERS = Memo[Orders](4)
 
 
 @dataclass(frozen=True)
-class Recording:
+class VoteSet:
     title: str
     credit: str
     version: object  # Changes when the recording does.
     load: Callable[[], list[VotedQuestion]]
 
 
-def recordings() -> dict[str, Recording]:
+def vote_sets() -> dict[str, VoteSet]:
     model = shipped().solutions[0].model
     found = {
-        "shipped": Recording("Frugal’s own questions", f"Recorded from {model}", 0, lambda: from_evaluation(shipped()))
+        "shipped": VoteSet("Frugal’s own questions", f"Recorded from {model}", 0, lambda: from_evaluation(shipped()))
     }
     for benchmark, models in votes.MODELS.items():
         files = {name: file for name in models if (file := votes.votes_file(benchmark, name)).exists()}
@@ -44,14 +44,14 @@ def recordings() -> dict[str, Recording]:
             {"all models": [*files.values()]} | {m: [f] for m, f in files.items()} if files else {}
         ).items():
             load = partial(votes.load_votes, *chosen)
-            found[f"{benchmark}/{name}"] = Recording(f"{benchmark}, {name}", votes.CREDIT, tuple(chosen), load)
+            found[f"{benchmark}/{name}"] = VoteSet(f"{benchmark}, {name}", votes.CREDIT, tuple(chosen), load)
     store = Store()
     for run in store.runs("eval"):
         settings = store.load(run.id)
         if settings["method"]["mode"] == "static" and (done := store.count(run.id)):
             title = f"{run.title}, {settings['model']}, {done} × {settings['method']['max_branches']}"
             load = partial(_saved_votes, store, run.id, run.title)
-            found[run.id] = Recording(title, "Your own evaluation", (run.id, done), load)
+            found[run.id] = VoteSet(title, "Your own evaluation", (run.id, done), load)
     return found
 
 
@@ -59,29 +59,29 @@ def _saved_votes(store: Store, id: str, name: str) -> list[VotedQuestion]:
     return from_evaluation(saved_evaluation(store, id, name))
 
 
-def orders_of(recording: Recording, most: int) -> Orders:
-    return _ORDERS.get((recording.version, most), lambda progress: Orders(recording.load(), most))
+def orders_of(vote_set: VoteSet, most: int) -> Orders:
+    return _ORDERS.get((vote_set.version, most), lambda progress: Orders(vote_set.load(), most))
 
 
-def rules(orders: Orders, outcome: Outcome) -> None:
+def rules(orders: Orders, performance: Performance) -> None:
     names = {"mean_branches": "Branches", "mean_tokens": "Tokens"}
-    costs = list(names)[: 1 + bool(outcome.tokens.any())]
+    costs = list(names) if performance.tokens.any() else ["mean_branches"]
     cost = controls.switch("Cost", costs, "spend", "What the x axis counts.", name=names.__getitem__)
     curves = orders.curves
-    display.chart(figures.rules_figure(curves, outcome.summary(), cost), "rules")
+    display.chart(figures.rules_figure(curves, performance.summary(), cost), "rules")
     with st.expander("As a table"):
         display.table(curves, "rules")
 
 
-def questions(orders: Orders, outcome: Outcome) -> None:
+def questions(orders: Orders, performance: Performance) -> None:
     static = orders.static(orders.most)
     table = pd.DataFrame(
         {
             "question": [question.title for question in orders.questions],
             "gold": [question.gold for question in orders.questions],
-            "branches": outcome.branches,
-            "accuracy": outcome.correct,
-            "points_over_static": 100 * (outcome.correct - static.correct),
+            "branches": performance.branches,
+            "accuracy": performance.correct,
+            "points_over_static": 100 * (performance.correct - static.correct),
         }
     ).sort_values(["points_over_static", "branches"], ascending=[True, False])
     help = "Those that lose most against static branching come first."
@@ -93,8 +93,8 @@ def questions(orders: Orders, outcome: Outcome) -> None:
     with left:
         text.prose(question.title)
         text.note(
-            f"Gold answer: {question.gold}. Right in {outcome.correct[number]:.0%} of orders with "
-            f"{outcome.branches[number]:.1f} branches, and in {static.correct[number]:.0%} with all {orders.most}."
+            f"Gold answer: {question.gold}. Right in {performance.correct[number]:.0%} of orders with "
+            f"{performance.branches[number]:.1f} branches, and in {static.correct[number]:.0%} with all {orders.most}."
         )
     with right:
         display.chart(figures.answers_figure(question), "answers")
@@ -102,13 +102,17 @@ def questions(orders: Orders, outcome: Outcome) -> None:
 
 
 def difficulty(orders: Orders, method: Method) -> None:
-    outcome = orders.prefill(method)
-    cost = float(outcome.branches.mean())
-    gain, one = orders.against_static(outcome, cost), orders.static(1).correct
-    verdict = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can’t be told apart from"
+    performance = orders.prefill(method)
+    cost = float(performance.branches.mean())
+    gain, one = orders.against_static(performance, cost), orders.static(1).correct
+    verdict = "can’t be told apart from"
+    if gain.low > 0:
+        verdict = "beats"
+    elif gain.high < 0:
+        verdict = "loses to"
     text.section(f"Prefill difficulty {verdict} static branching at equal cost")
     text.note(
-        f"{outcome.correct.mean():.1%} right at {cost:.1f} branches: {points(gain.value)} points against static "
+        f"{performance.correct.mean():.1%} right at {cost:.1f} branches: {points(gain.value)} points against static "
         f"(95% interval {points(gain.low)} to {points(gain.high)}). The thresholds are in the sidebar, in prefill mode."
     )
     left, right = st.columns([3, 2], gap="medium")

@@ -7,7 +7,7 @@ import streamlit as st
 
 from frugal_core.anchors.live import series
 from frugal_core.anchors.live.estimate import ASSUMED_SPEED, Prices, estimate
-from frugal_core.anchors.live.experiment import Draft
+from frugal_core.anchors.live.experiment import TraceInput
 from frugal_core.anchors.live.runs import SavedTrace, measured_speed
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.anchors.runner import replay
@@ -30,10 +30,10 @@ from pages.state.trace_jobs import Setup
 _LONGEST = 200_000
 
 
-def _edited_draft() -> Draft:
+def _edited_draft() -> TraceInput:
     """The draft lives in the session, not the URL: it can be long. The Solve page can put one there."""
     example = load_questions(SHIPPED / "traced.jsonl")[0]
-    draft: Draft = st.session_state.setdefault("draft", Draft(example.text, example.trace))
+    draft: TraceInput = st.session_state.setdefault("draft", TraceInput(example.text, example.trace))
     if draft.text == example.trace and draft.question != example.text:  # The example's trace goes with its question.
         draft = st.session_state["draft"] = replace(draft, text="")
 

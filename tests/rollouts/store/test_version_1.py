@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from frugal_core import Budget, Method, Outcome, Paper, Sampling, Solution, Target, load_traces, load_votes
-from frugal_core.anchors.live.experiment import Draft, prepare
+from frugal_core.anchors.live.experiment import TraceInput, prepare
 from frugal_core.anchors.live.runs import run_live, saved_traces
 from frugal_core.anchors.presets import load_preset
 from frugal_core.branching.evaluation import run_evaluation
@@ -31,7 +31,7 @@ def test_saved_runs_open_and_resume_without_the_model():
     assert Solution.parse(store.load("solved")).answer == "7"
     solver = Solver(idle, Method(mode="static", max_branches=2), Sampling(), store)
     assert run_evaluation(solver, "quiz", [Question("Q?", "7")]).accuracy == 1
-    subject = prepare(idle, Draft("Q?", "Add the numbers. The answer is 7."), Outcome(), Sampling(), 3, store)
+    subject = prepare(idle, TraceInput("Q?", "Add the numbers. The answer is 7."), Outcome(), Sampling(), 3, store)
     assert run_live(subject, idle, store, Paper(), Target(), Budget()).run.samples == 6
     assert idle.calls == []
 
