@@ -5,7 +5,7 @@ from pathlib import Path
 
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.downloads.published import downloads
-from frugal_core.datasets.downloads.sources import Hub, fetch
+from frugal_core.datasets.downloads.sources import Hub
 from frugal_core.datasets.readers.tabular import Row, named, read_rows
 from frugal_core.traces.question import Question
 
@@ -26,8 +26,8 @@ _COLUMNS = {
 def download_benchmark(name: str) -> Path:
     source, file = BENCHMARKS[name]
     target = downloads() / "questions" / (name + Path(file).suffix)
-    if not fetch(source, file, target):
-        raise FrugalError(f"{source.url(file)} doesn't exist. Download {name} yourself and give its file.")
+    if not source.fetch(file, target):
+        raise FrugalError(f"{source.name} has no {file}. Download {name} yourself and give its file.")
     return target
 
 

@@ -11,7 +11,7 @@ from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError, describe
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.downloads.published import downloads
-from frugal_core.datasets.downloads.sources import GitHub, fetch
+from frugal_core.datasets.downloads.sources import GitHub
 from frugal_core.datasets.readers.tabular import json_records, named
 
 CREDIT = "Best-of-Infinity (jkomiyama/BoInf-code-publish), MIT"
@@ -43,7 +43,7 @@ def votes_file(benchmark: str, model: str) -> Path:
 def download_votes(progress: Progress = quiet) -> Path:
     files = [votes_file(benchmark, model) for benchmark, models in MODELS.items() for model in models]
     for done, file in enumerate(files, 1):
-        if not fetch(_SOURCE, file.name, file):
+        if not _SOURCE.fetch(file.name, file):
             raise FrugalError(f"{_SOURCE.url(file.name)} doesn't exist.")
         progress(done, len(files), file.name)
     return files[0].parent

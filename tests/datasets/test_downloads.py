@@ -27,3 +27,10 @@ def test_offline_says_so_and_listing_still_works(frugal):
     assert (result.code, "offline" in result.err) == (1, True)
     assert "6998" in frugal("download", "math", "--list").out
     assert "has no id 7" in frugal("download", "math", "--id", 7).err
+
+
+def test_a_mirror_does_not_get_the_hub_token(frugal, files, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_not_a_real_token")
+    files.content["/datasets/math-ai/aime25/resolve/main/test.jsonl"] = b'{"problem": "1 + 1?", "answer": "2"}'
+    assert frugal("download", "aime2025").code == 0
+    assert files.keys == {None}

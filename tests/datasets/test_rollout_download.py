@@ -25,12 +25,15 @@ def same(downloaded, whole):
 def test_raw_folders_resume_and_are_reduced(frugal, files, whole, home):
     for id in (330, 1591):
         files.mount(f"{MATH}/{PARENT}/problem_{id}", whole)
-    files.cut.add(f"{MATH}/{PARENT}/problem_330/chunk_5/solutions.json")
+    files.cut.add(f"{MATH}/{PARENT}/problem_1591/chunk_5/solutions.json")  # The Hub's client gets over this by itself.
+    files.down.add(f"{MATH}/{PARENT}/problem_330/chunk_5/solutions.json")
     failed = frugal("download", "math", "--rollouts")
     assert (failed.code, failed.err.split(",")[0].endswith("MB to download")) == (1, True)
     assert [trace.name for trace in load_traces(home / "downloads")] == ["Problem 1591"]
 
+    assert "answered 403" in failed.err
     files.requests.clear()
+    files.down.clear()
     traces = load_traces(frugal("download", "math", "--rollouts").out.strip())
     assert [same(trace, whole) for trace in traces] == [True, True]
     assert not [
@@ -57,11 +60,12 @@ def test_shards_with_a_trace_across_them_and_paths_that_try_to_escape(frugal, fi
     ]
     for number in range(3):
         files.content[SHARDS.format(number)] = pd.DataFrame(rows[number::3], columns=["path", "content"]).to_parquet()
-    files.cut.add(SHARDS.format(2))
+    files.down.add(SHARDS.format(2))
     assert frugal("download", "blackmail", "--rollouts", "--id", 3).code == 1
     assert not (home / "downloads/blackmail-rollouts").exists()
     assert not list(tmp_path.rglob("escaped.json"))
 
+    files.down.clear()
     [trace] = load_traces(frugal("download", "blackmail", "--rollouts", "--id", 3).out.strip())
     assert [len(chunk.outcomes) for chunk in trace.chunks] == [
         len(chunk.outcomes) for chunk in load_traces(whole)[0].chunks

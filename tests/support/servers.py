@@ -1,5 +1,6 @@
 """Loopback servers."""
 
+import hashlib
 import json
 import random
 import re
@@ -12,6 +13,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
+
+_NO_ENTRY = (404, b"", {"X-Error-Code": "EntryNotFound"})
 
 
 def closed_port():
@@ -46,12 +49,13 @@ class Handler(BaseHTTPRequestHandler):
             for name, value in {"Content-Length": len(body), **(headers or {})}.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body)
+            if self.command != "HEAD":
+                self.wfile.write(body)
 
     def do_GET(self):
         self.server.answer(self)
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET
 
 
 class Loopback(ThreadingHTTPServer):
@@ -68,11 +72,11 @@ class Loopback(ThreadingHTTPServer):
 
 
 class FileServer(Loopback):
-    """Serves `content`, honours ranges, and breaks off half-way, once, for the paths in `cut`."""
+    """Serves `content` as the Hub does. It breaks off half-way, once, for the paths in `cut`, and refuses `down`."""
 
     def __init__(self):
         super().__init__()
-        self.content, self.cut, self.requests = {}, set(), []
+        self.content, self.cut, self.down, self.requests, self.keys = {}, set(), set(), [], set()
 
     def mount(self, prefix, folder):
         for file in folder.rglob("*.json*"):
@@ -83,7 +87,7 @@ class FileServer(Loopback):
         repository, revision, folder = re.fullmatch(r"/api(.+?)/tree/(\w+)/(.+)", path).groups()
         root, page = f"{repository}/resolve/{revision}/", int(request.path.partition("&page=")[2] or 0)
         found = [
-            {"type": "file", "path": name.removeprefix(root), "size": len(content)}
+            {"type": "file", "path": name.removeprefix(root), "size": len(content), "oid": "0"}
             for name, content in self.content.items()
             if name.startswith(f"{root}{folder}/")
         ]
@@ -92,15 +96,24 @@ class FileServer(Loopback):
             if found[10 * page + 10 :]
             else {}
         )
-        request.reply(200 if found else 404, json.dumps(found[10 * page : 10 * page + 10]).encode(), more)
+        if not found:
+            return request.reply(*_NO_ENTRY)
+        return request.reply(200, json.dumps(found[10 * page : 10 * page + 10]).encode(), more)
 
     def answer(self, request):
         path, wanted = unquote(urlsplit(request.path).path), request.headers.get("Range")
-        self.requests.append((path, wanted))
+        if request.command == "GET":
+            self.requests.append((path, wanted))
+        self.keys.add(request.headers.get("Authorization"))
         if path.startswith("/api/datasets/"):
             return self.list(request, path)
         if path not in self.content:
-            return request.reply(404)
+            return request.reply(*_NO_ENTRY)
+        if path in self.down:
+            return request.reply(403)
+        if request.command == "HEAD":
+            etag = hashlib.sha1(self.content[path]).hexdigest()
+            return request.reply(200, self.content[path], {"X-Repo-Commit": "0" * 40, "ETag": etag})
         body = self.content[path][int(wanted[6:-1]) if wanted else 0 :]
         if path in self.cut:
             self.cut.remove(path)

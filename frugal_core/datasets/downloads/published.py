@@ -9,7 +9,7 @@ from pathlib import Path
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.paths import home
 from frugal_core.common.progress import Progress, quiet
-from frugal_core.datasets.downloads.sources import GitHub, Hub, fetch
+from frugal_core.datasets.downloads.sources import GitHub, Hub
 from frugal_core.datasets.readers.folders import read_folder
 
 SAMPLING_FOLDER = "temperature_0.6_top_p_0.95"
@@ -102,9 +102,9 @@ def _download_trace(name: str, model: str, kind: str, folder: str) -> bool:
     for source in data.rates:
         parent = f"{model}/{SAMPLING_FOLDER}" if isinstance(source, Hub) else model
         remote = f"{parent}/{kind}/{folder}"
-        if fetch(source, f"{remote}/chunks_labeled.json", draft / "chunks_labeled.json"):
+        if source.fetch(f"{remote}/chunks_labeled.json", draft / "chunks_labeled.json"):
             for file in (f"{data.stem}.json", "base_solution.json", "chunks_resampled.json"):
-                fetch(source, f"{remote}/{file}", draft / file)
+                source.fetch(f"{remote}/{file}", draft / file)
             try:
                 read_folder(draft, [])
             except FrugalError:  # Such as a login page in place of the file: don't keep it.

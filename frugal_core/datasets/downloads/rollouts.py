@@ -16,7 +16,6 @@ from frugal_core.common.formatting import size
 from frugal_core.common.paths import write_whole
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.downloads.published import PUBLISHED, SAMPLING_FOLDER, downloads, published
-from frugal_core.datasets.downloads.sources import fetch
 from frugal_core.datasets.readers import compact, schemas
 from frugal_core.datasets.readers.chunk_data import token_count
 from frugal_core.datasets.readers.folders import read_folder, set_aside
@@ -95,7 +94,7 @@ class _Transfer:
     def _take(self, path: str, length: int) -> None:
         file, marker, end = self._scratch / key_of(path), self._scratch / f"{key_of(path)}.done", self._done + length
         if not marker.exists():
-            if not fetch(PUBLISHED[self._plan.name].rollouts, path, file, self._arrived):
+            if not PUBLISHED[self._plan.name].rollouts.fetch(path, file, self._arrived):
                 raise FrugalError(f"{path} is listed on the Hub, but missing.")
             try:
                 for inner, content in _rows(file) if path.endswith(".parquet") else [(path, file.read_bytes())]:

@@ -1,25 +1,28 @@
-"""Downloads of single files, which resume and never look complete before they are."""
+"""Where published files come from. A file appears on disk only once it is whole."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import httpx2
-from huggingface_hub import constants, get_token
+from huggingface_hub import HfApi, RepoFile, constants
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    LocalEntryNotFoundError,
+    OfflineModeIsEnabled,
+    RemoteEntryNotFoundError,
+)
+from tqdm import tqdm
 
 from frugal_core.common.errors import FrugalError
 
-
-class Offline(FrugalError):
-    """The server can't be reached, or went away."""
-
-
-def hub_endpoint() -> str:
-    return (os.environ.get("FRUGAL_HUB_URL") or constants.ENDPOINT).rstrip("/")
+OnBytes = Callable[[int], None]  # Told the size of each block as it arrives.
 
 
 @dataclass(frozen=True)
@@ -29,31 +32,68 @@ class Hub:
     name: str
     revision: str = "main"
 
-    def url(self, path: str) -> str:
-        return f"{hub_endpoint()}/datasets/{self.name}/resolve/{self.revision}/{quote(path)}"
-
-    def files(self, folder: str) -> Iterator[tuple[str, int]]:
+    def files(self, folder: str) -> list[tuple[str, int]]:
         """The path and size of every file below a folder; none if it doesn't exist."""
-        url: str | None = (
-            f"{hub_endpoint()}/api/datasets/{self.name}/tree/{self.revision}/{quote(folder)}?recursive=true"
-        )
-        while url:
-            with reaching(url):
-                response = client().get(url, headers=self.headers)
-                if response.status_code == 404:
-                    return
-                entries = response.raise_for_status().json()
-            yield from ((entry["path"], entry["size"]) for entry in entries if entry["type"] == "file")
-            url = response.links.get("next", {}).get("url")
+        api = _hub_api()
+        with _reaching(api.endpoint, self.name):
+            try:
+                tree = api.list_repo_tree(
+                    self.name, folder, recursive=True, revision=self.revision, repo_type="dataset"
+                )
+                return [(entry.path, entry.size) for entry in tree if isinstance(entry, RepoFile)]
+            except RemoteEntryNotFoundError:
+                return []
 
-    @property
-    def headers(self) -> dict[str, str]:
-        token = get_token() if hub_endpoint() == constants.ENDPOINT else None  # A mirror doesn't get the Hub's token.
-        return {"Authorization": f"Bearer {token}"} if token else {}
+    def fetch(self, path: str, target: Path, on_bytes: OnBytes = lambda size: None) -> bool:
+        """Get one file, unless it is there already. False if the data set doesn't have it."""
+        if target.exists():
+            return True
+        target.parent.mkdir(parents=True, exist_ok=True)
+        api = _hub_api()
+        # Not through the Hub's own cache, which would keep gigabytes that are reduced as they arrive.
+        with (
+            tempfile.TemporaryDirectory(dir=target.parent, prefix=".fetching-") as scratch,
+            _reaching(api.endpoint, f"{self.name}/{path}"),
+        ):
+            try:
+                file = api.hf_hub_download(
+                    self.name,
+                    path,
+                    repo_type="dataset",
+                    revision=self.revision,
+                    local_dir=scratch,
+                    tqdm_class=_reporting_to(on_bytes),
+                )
+            except RemoteEntryNotFoundError:
+                return False
+            Path(file).replace(target)
+        return True
+
+
+def _hub_api() -> HfApi:
+    mirror = os.environ.get("FRUGAL_HUB_URL", "").rstrip("/")
+    if mirror in ("", constants.ENDPOINT):
+        return HfApi()
+    return HfApi(endpoint=mirror, token=False)  # A mirror doesn't get the Hub's token.
+
+
+def _reporting_to(on_bytes: OnBytes) -> Any:
+    """The Hub's client reports progress only to a progress bar."""
+
+    class HiddenBar(tqdm):  # type: ignore[misc]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(disable=True)
+
+        def update(self, size: int = 1) -> None:
+            on_bytes(size)
+
+    return HiddenBar
 
 
 @dataclass(frozen=True)
 class GitHub:
+    """A folder of a repository, at one commit."""
+
     name: str
     revision: str
     folder: str
@@ -62,48 +102,42 @@ class GitHub:
         host = os.environ.get("FRUGAL_GITHUB_URL", "https://raw.githubusercontent.com").rstrip("/")
         return f"{host}/{self.name}/{self.revision}/{self.folder}/{quote(path)}"
 
-    @property
-    def headers(self) -> dict[str, str]:
-        return {}
+    def fetch(self, path: str, target: Path) -> bool:
+        """Get one file, or the rest of one that broke off. False if the folder doesn't have it."""
+        if target.exists():
+            return True
+        target.parent.mkdir(parents=True, exist_ok=True)
+        part, url = target.with_name(target.name + ".part"), self.url(path)
+        have = part.stat().st_size if part.exists() else 0
+        # A range counts the bytes as sent, so a resumed file must come uncompressed.
+        resume = {"Range": f"bytes={have}-", "Accept-Encoding": "identity"} if have else {}
+        with _reaching(url, url), _client().stream("GET", url, headers=resume) as response:
+            if response.status_code == 404:
+                return False
+            if response.status_code == 416 and have:
+                part.unlink()
+                return self.fetch(path, target)
+            response.raise_for_status()
+            with part.open("ab" if response.status_code == 206 else "wb") as file:
+                file.writelines(response.iter_bytes())
+        part.replace(target)
+        return True
 
 
 @cache
-def client() -> httpx2.Client:
+def _client() -> httpx2.Client:
     return httpx2.Client(follow_redirects=True, timeout=httpx2.Timeout(60, connect=10))
 
 
 @contextmanager
-def reaching(url: str) -> Iterator[None]:
+def _reaching(url: str, wanted: str) -> Iterator[None]:
     """Put the network's failures into words."""
     host = httpx2.URL(url).host
     try:
         yield
-    except httpx2.HTTPStatusError as error:
-        raise FrugalError(f"{host} answered {error.response.status_code} for {url}. Try again later.") from error
-    except httpx2.RequestError as error:
-        raise Offline(f"Can't reach {host} ({error}). Are you offline? Try again to resume.") from error
-
-
-def fetch(source: Hub | GitHub, path: str, target: Path, arrived: Callable[[int], None] = lambda size: None) -> bool:
-    """Get one file, unless it is there already. False if the source doesn't have it."""
-    if target.exists():
-        return True
-    target.parent.mkdir(parents=True, exist_ok=True)
-    part, url = target.with_name(target.name + ".part"), source.url(path)
-    have = part.stat().st_size if part.exists() else 0
-    # A range counts the bytes as sent, so a resumed file must come uncompressed.
-    resume = {"Range": f"bytes={have}-", "Accept-Encoding": "identity"} if have else {}
-    with reaching(url), client().stream("GET", url, headers=source.headers | resume) as response:
-        if response.status_code == 404:
-            return False
-        if response.status_code == 416 and have:
-            part.unlink()
-            return fetch(source, path, target, arrived)
-        response.raise_for_status()
-        with part.open("ab" if response.status_code == 206 else "wb") as file:
-            arrived(file.tell())
-            for block in response.iter_bytes():
-                file.write(block)
-                arrived(len(block))
-    part.replace(target)
-    return True
+    except (httpx2.HTTPError, HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
+        # The Hub's client wraps whatever stopped it in "not found locally".
+        cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
+        if isinstance(cause, httpx2.HTTPStatusError | HfHubHTTPError):
+            raise FrugalError(f"{host} answered {cause.response.status_code} for {wanted}. Try again later.") from error
+        raise FrugalError(f"Can't reach {host} ({cause}). Are you offline? Try again to resume.") from error
