@@ -5,15 +5,15 @@ import streamlit as st
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
-from frugal_core.common.formatting import count, decimal, percent
-from frugal_core.reporting.anchor_sentences import provenance
+from frugal_core.common.formatting import count, decimal, percent, times
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, provenance
 from frugal_core.reporting.figures.explainer import clarity, explainer
 from pages.components import controls, data_sets, display, frame, text
 from pages.state import choices, replays, view
 
 with frame.page("Home"):
     data_by_name = data_sets.library().data_sets
-    usable = {name: data for name, data in data_by_name.items() if any(trace.complete for trace in data.traces)}
+    usable = {name: data for name, data in data_by_name.items() if any(entry.complete for entry in data.entries)}
     data = usable[view.read("data", next(iter(usable)), lambda name: usable[name].name)]
     conditions = choices.Conditions(choices.stored_conditions().target, Budget(), Order())
     bench = replays.bench(data, conditions)
@@ -43,7 +43,7 @@ with frame.page("Home"):
     results = replays.compared(data, cheaper, conditions).results
     for column, result in zip(st.columns(len(results)), results, strict=True):
         total, strategy = result.total, result.strategy
-        quality = f"at F1 {decimal(total.f1, 2)}"
+        quality = f"F1 {decimal(total.f1, 2)}, {times(total.speedup)}"
         column.metric(
             strategy.name,
             percent(total.savings, 0),
@@ -53,9 +53,12 @@ with frame.page("Home"):
             help=strategy.summary(),
             border=True,
         )
-    text.note(f"Against brute force on {count(len(bench.traces), 'trace')}. {provenance(bench.traces)}")
+    text.note(
+        f"With F1 and speed-up, against brute force on {count(len(bench.traces), 'trace')}. "
+        f"{provenance(bench.traces)} {SPEEDUP_NOTE}"
+    )
 
-    if not frame.read_only() and not any(trace.study == "math" for d in usable.values() for trace in d.traces):
+    if not frame.read_only() and not any(trace.study == "math" for d in usable.values() for trace in d.outlines):
         data_sets.download_button("math", "Get the published MATH traces (a few MB)", primary=True)
     data_sets.show_problems()
 

@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
 from frugal_core import Trace, load_traces
+from frugal_core.backends.protocol import Backend, Request
 
 
 def reference() -> Path:
@@ -30,3 +31,8 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return median(times)
+
+
+def written(backend: Backend, requests: Sequence[Request]) -> int:
+    """The tokens of these requests' replies, all asked for at once."""
+    return sum(future.result().tokens for future in [backend.submit(request) for request in requests])

@@ -10,6 +10,7 @@ import time
 
 import torch
 
+from benchmarks.common import written
 from frugal_core import Model, Sampling
 from frugal_core.backends.local.engine import LocalEngine
 from frugal_core.backends.model import CPU_MODEL
@@ -23,7 +24,7 @@ def open_engine() -> LocalEngine:
     engine = Model(**{"model": CPU_MODEL} | dict(zip(("model", "device", "dtype"), sys.argv[1:], strict=False))).open()
     assert isinstance(engine, LocalEngine)
     warm_up = Sampling(max_tokens=4)
-    engine.generate([warm_up.request("Hello", n) for n in range(2)], warm_up)
+    written(engine, [warm_up.request("Hello", n) for n in range(2)])
     baseline(engine, "Hello", 2, warm_up)
     print(f"{engine.name}, {engine.model.dtype}, {engine.model.device}")
     return engine
@@ -33,7 +34,7 @@ def baseline(engine: LocalEngine, prompt: str, count: int, sampling: Sampling) -
     """The useful tokens of one call of `generate` with the same settings."""
     ids = torch.tensor([engine.template.encode(prompt)[0]], device=engine.model.device)
     settings = sampling.model_dump(include={"temperature", "top_p", "top_k"})
-    written = engine.model.generate(
+    replies = engine.model.generate(
         ids,
         attention_mask=torch.ones_like(ids),
         do_sample=True,
@@ -41,7 +42,7 @@ def baseline(engine: LocalEngine, prompt: str, count: int, sampling: Sampling) -
         max_new_tokens=sampling.max_tokens,
         **settings,
     )[:, ids.shape[1] :]
-    ended = (written == engine.template.tokenizer.eos_token_id).cumsum(1) > 0
+    ended = (replies == engine.template.tokenizer.eos_token_id).cumsum(1) > 0
     return int((~ended).sum() + ended[:, -1].sum())
 
 
@@ -54,8 +55,7 @@ def main() -> None:
         start = time.perf_counter()
         tokens[0] += baseline(engine, prompt, BRANCHES, sampling)
         middle = time.perf_counter()
-        results = engine.generate([sampling.request(prompt, n) for n in range(BRANCHES)], sampling)
-        tokens[1] += sum(result.tokens for result in results if result)
+        tokens[1] += written(engine, [sampling.request(prompt, n) for n in range(BRANCHES)])
         seconds = [seconds[0] + middle - start, seconds[1] + time.perf_counter() - middle]
     theirs, ours = (count / took for count, took in zip(tokens, seconds, strict=True))
     print(f"generate: {theirs:.0f} tokens/s. Frugal: {ours:.0f} tokens/s, {ours / theirs:.2f} times as many.")

@@ -8,11 +8,12 @@ With FRUGAL_LLAMA_SERVER and FRUGAL_GGUF set, llama-server does the same work. T
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import accumulate
 
+from benchmarks.common import written
 from benchmarks.decoding import baseline, open_engine
 from frugal_core import Model, Sampling
-from frugal_core.backends.protocol import Backend
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.common.paths import SHIPPED
 from frugal_core.traces import prompts
@@ -31,7 +32,11 @@ def main() -> None:
     )
     prefixes = list(accumulate(split(text)[:-1], initial=prompts.build(engine.template, solution.question).text))
     chosen = [prefixes[round(i * (len(prefixes) - 1) / (CHUNKS - 1))] for i in range(CHUNKS)]
-    requests = [SAMPLING.request(prefix, number) for prefix in chosen for number in range(ROLLOUTS)]
+    requests = [
+        replace(SAMPLING.request(prefix, number), context=prefixes[-1])
+        for prefix in chosen
+        for number in range(ROLLOUTS)
+    ]
 
     def timed(name: str, work: Callable[[], int], reference: float | None = None) -> float:
         start = time.perf_counter()
@@ -41,15 +46,12 @@ def main() -> None:
         print(f"{name}: {tokens:,} tokens in {took:.1f} s, {ratio:.2f} times the rate")
         return tokens / took
 
-    def resample(backend: Backend) -> int:
-        return sum(result.tokens for result in backend.generate(requests, SAMPLING, context=prefixes[-1]) if result)
-
     rate = timed("generate", lambda: sum(baseline(engine, prefix, ROLLOUTS, SAMPLING) for prefix in chosen))
-    timed("Frugal", lambda: resample(engine), rate)
+    timed("Frugal", lambda: written(engine, requests), rate)
     if (program := os.environ.get("FRUGAL_LLAMA_SERVER")) and (gguf := os.environ.get("FRUGAL_GGUF")):
         with llama_server(program, gguf, slots=8, context=8192) as url:
             served = Model(endpoint=url, tokenizer=engine.name, concurrency=8).open()
-            timed("llama-server", lambda: resample(served), rate)
+            timed("llama-server", lambda: written(served, requests), rate)
 
 
 if __name__ == "__main__":

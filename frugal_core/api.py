@@ -4,22 +4,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
-from frugal_core.anchors.live.experiment import TraceInput, prepare
-from frugal_core.anchors.live.runs import LiveRun, run_live
+from frugal_core.anchors.live.runs import LiveRun, only, run_traces
+from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.strategies import Strategy, resolve
-from frugal_core.anchors.target import Target
+from frugal_core.anchors.target import SHIFT, Target
 from frugal_core.answers import equivalent, extract
 from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Backend, Sampling
-from frugal_core.branching.evaluation import Evaluation, run_evaluation
+from frugal_core.backends.protocol import Sampling
+from frugal_core.branching.evaluation import Evaluation
+from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.questions import load_questions
-from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.client import connect
+from frugal_core.rollouts.monitor import Monitor
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.prompts import INSTRUCTION
+from frugal_core.traces.question import Question
 
 
 class Grade(NamedTuple):
@@ -28,8 +31,8 @@ class Grade(NamedTuple):
     rule: str
 
 
-def _opened(model: Model | str) -> Backend:
-    return (Model(model=model) if isinstance(model, str) else model).open()
+def _as_model(model: Model | str) -> Model:
+    return Model(model=model) if isinstance(model, str) else model
 
 
 def grade(text: str, gold: str) -> Grade:
@@ -47,8 +50,9 @@ def solve(
     gold: str | None = None,
 ) -> Solution:
     """Answer one question, and save the run."""
-    solver = Solver(_opened(model), method or Method(), sampling or Sampling(), Store())
-    return solver.solve_and_save(question, gold)
+    client = connect(_as_model(model), Monitor())
+    solver = Solver(method or Method(), sampling or Sampling()).calibrated(client)
+    return solver.solve_and_save(Question(question, gold), client)
 
 
 def evaluate(
@@ -61,10 +65,8 @@ def evaluate(
     progress: Progress = quiet,
 ) -> Evaluation:
     """Answer the first `limit` questions of a benchmark or file, or all. Calling it again resumes."""
-    loaded, method = load_questions(questions), method or Method()
-    # With several branches a question, the signals are recorded for the Branching page to replay.
-    solver = Solver(_opened(model), method, sampling or Sampling(), Store(), always_signals=method.max_branches > 1)
-    return run_evaluation(solver, Path(questions).name, loaded, limit, progress)
+    loaded, solver = load_questions(questions), Solver(method or Method(), sampling or Sampling())
+    return run_evaluation(Path(questions).name, loaded, solver, connect(_as_model(model), Monitor(progress)), limit)
 
 
 def trace(
@@ -83,10 +85,15 @@ def trace(
     forced: bool = False,
 ) -> LiveRun:
     """Find the shifts in `text`, or in a trace that the model writes. Calling it again resumes."""
-    chosen, backend, store = resolve(strategy), _opened(model), Store()
-    judging = None if judge is None else _opened(judge)
-    draft = TraceInput(question, text, instruction)
-    subject = prepare(backend, draft, outcome or Outcome(), sampling or Sampling(), rollouts, store, judging)
-    return run_live(
-        subject, backend, store, chosen, target or Target(kind="shift"), budget, judge=judging, forced=forced
+    setup = Setup(
+        model=_as_model(model),
+        judge=None if judge is None else _as_model(judge),
+        sampling=sampling or Sampling(),
+        rollouts=rollouts,
+        forced=forced,
+        strategy=resolve(strategy),
+        target=target or SHIFT,
+        budget=budget,
     )
+    given = TraceInput(question, text, instruction, outcome=outcome or Outcome())
+    return only(run_traces([given], setup, Monitor()))

@@ -5,7 +5,8 @@ import streamlit as st
 
 from frugal_core.common.formatting import count, size
 from frugal_core.datasets import library
-from pages.components import adding, controls, data_sets, display, frame, text
+from frugal_core.rollouts.store import open_store
+from pages.components import adding, controls, data_sets, display, frame, saved_runs, text
 
 
 def storage(data: library.DataSet) -> dict[str, str]:
@@ -15,16 +16,16 @@ def storage(data: library.DataSet) -> dict[str, str]:
 
 with frame.page("Data"):
     loaded = list(data_sets.library().data_sets.values())
-    traces = sum(len(data.traces) for data in loaded)
+    traces = sum(len(data.entries) for data in loaded)
     text.heading("Data", f"{count(traces, 'trace')} in {count(len(loaded), 'data set')} are ready to explore.")
     rows = [
         {
             "data set": data.name,
             "source": data.source,
             "from": data.place.kind,
-            "traces": len(data.traces),
-            "chunks": sum(len(trace.chunks) for trace in data.traces),
-            "rollouts": sum(len(chunk.outcomes) for trace in data.traces for chunk in trace.chunks),
+            "traces": len(data.entries),
+            "chunks": sum(len(trace.chunks) for trace in data.outlines),
+            "rollouts": sum(entry.rollouts for entry in data.entries),
             "credit": data.credit or "Your own",
         }
         | ({} if frame.read_only() else storage(data))
@@ -36,7 +37,7 @@ with frame.page("Data"):
     if frame.read_only():
         st.caption("This app is shared read-only, so data can’t be added or removed.")
     else:
-        match controls.tabs(["Download", "Upload", "Add a folder", "Remove"], "action"):
+        match controls.tabs(["Download", "Upload", "Add a folder", "Remove", "Saved runs"], "action"):
             case "Download":
                 adding.downloads()
             case "Upload":
@@ -44,5 +45,7 @@ with frame.page("Data"):
             case "Add a folder":
                 adding.folder()
                 st.button("Read all folders again", icon=":material/refresh:", type="tertiary", on_click=library.reload)
-            case _:
+            case "Remove":
                 adding.removal()
+            case _:
+                saved_runs.table(open_store())

@@ -3,19 +3,20 @@
 import streamlit as st
 
 from frugal_core.anchors.live.estimate import Prices
-from frugal_core.anchors.live.runs import SavedTrace
+from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.setup import Setup
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.formatting import shorten
-from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.outcome import SUCCESS, Outcome
-from pages.components import controls, frame, live, text
+from pages.components import controls, frame, live, saved_runs, text
 from pages.components.anchors import presets, sidebar
 from pages.components.trace import forms, live_view
 from pages.state import choices, trace_jobs, view
 from pages.state.settings import stored_settings
 
 with frame.page("Trace"):
-    store = Store()
+    store = open_store()
     with st.sidebar:
         outcome, options = stored_settings("outcome", Outcome()), stored_settings("live", trace_jobs.Options())
         controls.draw("outcome", outcome, only=["kind", outcome.field or ""])
@@ -35,7 +36,16 @@ with frame.page("Trace"):
             controls.draw("prices", prices)
         model, sampling = live.pick_model(Sampling())
         presets.apply_control()
-    setup = trace_jobs.Setup(model, sampling, outcome, options, strategy, conditions)
+    setup = Setup(
+        model=model,
+        judge=model.but(model=options.judge, tokenizer="") if options.judge and outcome.kind == "judge" else None,
+        sampling=sampling,
+        rollouts=options.rollouts,
+        forced=options.forced,
+        strategy=strategy,
+        target=conditions.target,
+        budget=conditions.budget,
+    )
 
     text.heading(
         "Trace",
@@ -49,15 +59,16 @@ with frame.page("Trace"):
             live.show_outcome(job)
             view.forget("study")
             view.suggest({"study": job.latest.trace.id if job.latest else wanted.removeprefix("more-")})
-        titles = {"new": "A new trace"} | {
-            run.id: f"Your run: {shorten(run.title, 120)}" for run in store.runs("trace")
-        }
-        id = (
-            controls.choose("Start from", list(titles), "study", "Runs are saved as they go.", name=titles.__getitem__)
-            if titles.keys() - {"new"}
-            else "new"
-        )
-        if saved := SavedTrace.load(store, id):
+        runs = {run.id: run for run in store.runs.listed(TRACE_RUN.name)}
+        titles = {"new": "A new trace"} | {id: f"Your run: {shorten(run.title, 120)}" for id, run in runs.items()}
+        id = "new"
+        if runs:
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                help = "Runs are saved as they go."
+                id = controls.choose("Start from", list(titles), "study", help, name=titles.__getitem__)
+                if id in runs:
+                    saved_runs.menu(runs[id], store)
+        if saved := store.runs.load(TRACE_RUN, id):
             forms.saved_run(saved, setup, store)
         else:
-            forms.new_trace(setup, prices, store)
+            forms.new_trace(setup, outcome, prices, store)

@@ -38,7 +38,7 @@ class Preset:
         return resolve(self.strategy).but(**self.settings)
 
 
-PRESET = Format("frugal-preset", 1, Preset)
+PRESET = Format("frugal-preset", Preset)
 
 
 def preset_path(name: str) -> Path:

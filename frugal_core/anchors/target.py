@@ -28,3 +28,4 @@ class Target(Settings):
 
 
 LABEL = Target()
+SHIFT = Target(kind="shift")

@@ -3,4 +3,8 @@
 from frugal_core.answers.equivalence import equivalent
 from frugal_core.answers.extraction import Answer, extract
 
-__all__ = ["Answer", "equivalent", "extract"]
+# Stored with every verdict. Raise it when extraction, equivalence or the scoring of rollouts changes a result:
+# older verdicts are then made again from the stored text.
+GRADER_VERSION = 1
+
+__all__ = ["GRADER_VERSION", "Answer", "equivalent", "extract"]

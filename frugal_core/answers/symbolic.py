@@ -24,8 +24,14 @@ class _Worker:
     def compare(self, first: str, second: str) -> bool:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
+                # In a group of its own, or Ctrl-C would end a comparison, and "different" would be stored.
                 self._process = Popen(
-                    [sys.executable, "-P", __file__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True
+                    [sys.executable, "-P", __file__],
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    stderr=DEVNULL,
+                    text=True,
+                    process_group=0,
                 )
                 assert self._process.stdout
                 if not self._process.stdout.readline():

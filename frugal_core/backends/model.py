@@ -44,7 +44,10 @@ class Model(Settings):
         Literal["none", "8bit", "4bit"], setting("Quantize", "Needs CUDA and bitsandbytes.", advanced=True)
     ] = "none"
     batch: Annotated[
-        int, setting("Batch", "Most replies decoded at once. It shrinks if memory runs out.", 1, 1024, advanced=True)
+        int,
+        setting(
+            "Batch", "Most replies decoded at once. It shrinks for good if memory runs out.", 1, 1024, advanced=True
+        ),
     ] = 64
 
     endpoint: Annotated[
@@ -103,7 +106,7 @@ class Model(Settings):
     def open(self) -> Backend:
         """The loaded model. One stays in memory, shared by all callers, until another is opened."""
         if self.url:
-            return _server(self.url, self.model, self.tokenizer, self.concurrency, self.timeout, self.retries)
+            return _server(self.but(endpoint=self.url))
         from frugal_core.backends.local.loading import load
 
         choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
@@ -119,11 +122,13 @@ _LOADED: dict[tuple[object, ...], Backend] = {}
 
 
 @lru_cache(maxsize=4)
-def _server(url: str, model: str, tokenizer: str, concurrency: int, timeout: float, retries: int) -> Backend:
+def _server(model: Model) -> Backend:
     """Shared, so that the limit on concurrency holds for all visitors together."""
-    from frugal_core.backends.server import Server
+    from frugal_core.backends.server.completions import Server
+    from frugal_core.backends.server.endpoint import Endpoint
 
-    return Server(url, model, tokenizer, concurrency, timeout, retries)
+    endpoint = Endpoint(model.endpoint, timeout=model.timeout, retries=model.retries)
+    return Server(endpoint, name=model.model, tokenizer=model.tokenizer, slots=model.concurrency)
 
 
 def embed(sentences: Sequence[str]) -> Floats:

@@ -1,9 +1,9 @@
 """What the rest of Frugal needs from a model."""
 
 import hashlib
-import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Annotated, Literal, Protocol
 
 from frugal_core.backends.templates import Template
@@ -29,14 +29,19 @@ class Sampling(Settings):
     def request(self, prompt: str, number: int, wants_logprob: bool = False) -> "Request":
         """The `number`-th sample of a prompt. Each has a seed of its own, whatever it is batched with."""
         digest = hashlib.sha256(f"{self.seed}/{number}/{prompt}".encode()).digest()
-        return Request(prompt, int.from_bytes(digest[:4]) >> 1, wants_logprob)
+        return Request(prompt, self, seed=int.from_bytes(digest[:4]) >> 1, wants_logprob=wants_logprob)
 
 
 @dataclass(frozen=True)
 class Request:
+    """One reply to be written."""
+
     prompt: str
+    sampling: Sampling
     seed: int
     wants_logprob: bool = False  # A server is asked for it only then.
+    context: str = ""  # A text that this prompt and many others are prefixes of, and that is worth caching.
+    on_text: Callable[[str], None] | None = None  # Given the reply so far, now and then, if the backend can.
 
 
 @dataclass(frozen=True)
@@ -57,41 +62,32 @@ class TokenReading:
     confidence: float  # The probability of the likeliest token.
 
 
-@dataclass(frozen=True)
-class Listener:
-    """Follows `generate`, on the calling thread. The number is a request's place in the list."""
-
-    on_text: Callable[[int, str], None] | None = None  # All of its text so far.
-    on_done: Callable[[int, Completion], None] = lambda number, completion: None
-    stop: threading.Event = field(default_factory=threading.Event)
-
-
 class Backend(Protocol):
+    """A model. Its methods return at once and may be called from any thread. Cancelling a future abandons its work.
+
+    A future fails with `Unavailable` where any request would, and with `FrugalError` where this one is refused.
+    """
+
     @property
     def name(self) -> str: ...
 
     @property
     def identity(self) -> str:
-        """Equal for two generators only if one's samples can stand in for the other's."""
+        """Equal for two backends only if one's samples can stand in for the other's."""
         ...
 
     @property
     def template(self) -> Template: ...
 
     @property
-    def notices(self) -> Sequence[str]:
-        """Doubts about what it has returned so far, for the user."""
+    def slots(self) -> int:
+        """How many requests it takes at once. The scheduler keeps to that."""
         ...
 
-    def generate(
-        self, requests: Sequence[Request], sampling: Sampling, listener: Listener | None = None, context: str = ""
-    ) -> list[Completion | None]:
-        """Continue each prompt. None stands for what wasn't finished when the listener's `stop` was set.
-
-        `context` is a text that the prompts are all prefixes of, in this call and the next, and is worth caching.
-        """
+    def submit(self, request: Request) -> Future[Completion]:
+        """Continue a prompt. After a fault that may pass, the completion's `finish` is `error`."""
         ...
 
-    def read(self, prompt: str, start: int, end: int) -> list[TokenReading] | None:
+    def read(self, prompt: str, start: int, end: int) -> Future[list[TokenReading] | None]:
         """The tokens of `prompt[start:end]`, or None if the model can't tell."""
         ...

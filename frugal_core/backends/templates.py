@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from frugal_core.common.errors import FrugalError
@@ -29,22 +30,28 @@ class Template:
         """Where a base model starts to invent the next question."""
         return () if self.chat else ("\nQ:", "\nQuestion:")
 
+    @property
+    def source(self) -> str:
+        """What tells one template from another."""
+        return str(self.tokenizer.chat_template) if self.chat else ""
+
     def prompt(self, message: str, examples: Sequence[tuple[str, str]] = ()) -> str:
         if not self.chat:
             return "".join(f"Q: {question}\nA: {answer}\n\n" for question, answer in examples) + f"Q: {message}\nA:"
         text = self._chat([*(turn for example in examples for turn in example), message])
-        return text.removeprefix(self.tokenizer.bos_token) if self._leading_bos() else text
+        return text.removeprefix(self.tokenizer.bos_token) if self._leading_bos else text
 
     def encode(self, prompt: str) -> tuple[list[int], list[tuple[int, int]]]:
         """Token ids, with exactly one BOS token where the model expects it, and the characters that each covers."""
         encoded = self.tokenizer(prompt, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         ids, offsets = list(encoded["input_ids"]), list(encoded["offset_mapping"])
-        return ([self.tokenizer.bos_token_id, *ids], [(0, 0), *offsets]) if self._leading_bos() else (ids, offsets)
+        return ([self.tokenizer.bos_token_id, *ids], [(0, 0), *offsets]) if self._leading_bos else (ids, offsets)
 
     def _chat(self, turns: Sequence[str]) -> str:
         messages = [{"role": ("user", "assistant")[i % 2], "content": turn} for i, turn in enumerate(turns)]
         return str(self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
 
+    @cached_property
     def _leading_bos(self) -> bool:
         """Whether the tokenizer adds a BOS token by itself. One that only the template writes stays in the text."""
         bos = self.tokenizer.bos_token_id

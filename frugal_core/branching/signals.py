@@ -7,10 +7,11 @@ from functools import cache
 from statistics import fmean
 from typing import Literal, get_args
 
-from frugal_core.backends.protocol import Backend, TokenReading
+from frugal_core.backends.protocol import TokenReading
+from frugal_core.common.keys import key_of
 from frugal_core.common.paths import SHIPPED
-from frugal_core.common.progress import Progress, quiet
-from frugal_core.rollouts.store import Store, key_of
+from frugal_core.common.stop import result_of
+from frugal_core.rollouts.client import Client
 from frugal_core.traces import prompts
 
 Signal = Literal["entropy", "kl", "confidence"]
@@ -41,27 +42,31 @@ def _percentile(value: float, reference: Sequence[float]) -> float:
     return (below + reference.count(value) / 2) / len(reference)
 
 
-def read_signals(
-    backend: Backend, question: str, instruction: str, shots: int, store: Store, progress: Progress = quiet
-) -> Signals | None:
-    """None where the model gives no prompt probabilities.
+@dataclass(frozen=True)
+class Calibration:
+    """The reference questions' signals, for one model and prompt format."""
 
-    The reference questions are read once for each model and prompt format. The question itself is read last, so
-    that its prefill is the one cached for generation.
-    """
-    asked = prompts.build(backend.template, question, instruction, shots)
+    means: tuple[dict[Signal, float], ...]
+
+    def signals(self, tokens: Sequence[TokenReading]) -> Signals:
+        means = _means(tokens)
+        percentiles = {signal: _percentile(means[signal], [row[signal] for row in self.means]) for signal in SIGNALS}
+        return Signals(tuple(tokens), means, percentiles | {"confidence": 1 - percentiles["confidence"]})
+
+
+def calibrate(client: Client, instruction: str, shots: int) -> Calibration | None:
+    """None where the model gives no prompt probabilities. It is measured once, and then stored."""
+    backend, measurements = client.backend, client.store.measurements
     reference = [prompts.build(backend.template, text, instruction, shots) for text in reference_questions()]
     series = key_of("calibration", backend.identity, reference)
-    known = store.items(series)
-    for number, prompt in enumerate(reference):
-        if number not in known:
-            progress(number, len(reference), "Calibrating the signals, once for this model")
-            if not (tokens := backend.read(*prompt)):
-                return None
-            known[number] = _means(tokens)
-            store.add(series, number, known[number])
-    if not (tokens := backend.read(*asked)):
-        return None
-    means = _means(tokens)
-    percentiles = {signal: _percentile(means[signal], [row[signal] for row in known.values()]) for signal in SIGNALS}
-    return Signals(tuple(tokens), means, percentiles | {"confidence": 1 - percentiles["confidence"]})
+    known = measurements.of(series)
+    missing = [number for number in range(len(reference)) if number not in known]
+    with client.task() as task:
+        for numbers in (missing[:1], missing[1:]):  # The first shows whether the rest are worth sending.
+            for number, reading in [(number, task.read(*reference[number])) for number in numbers]:
+                client.monitor.progress(number, len(reference), "Calibrating the signals, once for this model")
+                if not (tokens := result_of(reading)):
+                    return None
+                known[number] = _means(tokens)
+                measurements.put(series, number, known[number])
+    return Calibration(tuple(known.values()))

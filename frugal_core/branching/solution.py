@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.method import Method
 from frugal_core.branching.signals import Signals
 from frugal_core.branching.voting import Branch, Vote
+from frugal_core.common.documents import Format
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Solution:
     branches: tuple[Branch, ...]
     vote: Vote
     reason: str  # Why there are this many branches. Empty while they are still being written.
-    seconds: float
+    seconds: float  # In an evaluation, those since the last question was answered, so that they add up to its time.
     gold: str | None = None
     right_answers: tuple[str, ...] = ()  # The answers in the vote that are equivalent to the gold one.
 
@@ -42,11 +41,11 @@ class Solution:
         return self.signals.difficulty(self.method.signals) if self.signals else None
 
     def dump(self) -> Any:
-        return _ADAPTER.dump_python(self, mode="json")
+        return SOLUTION.dump(self)
 
     @staticmethod
     def parse(content: Any) -> "Solution":
-        return _ADAPTER.validate_python(content)
+        return SOLUTION.parse(SOLUTION.version, content)
 
 
-_ADAPTER = TypeAdapter(Solution)
+SOLUTION = Format("solve", Solution)

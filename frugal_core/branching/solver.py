@@ -1,106 +1,108 @@
 """Answers one question, in waves of branches."""
 
-import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 
 from frugal_core.answers import equivalent
-from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
+from frugal_core.backends.protocol import Backend, Sampling
 from frugal_core.branching.method import Method
-from frugal_core.branching.signals import Signals, read_signals
-from frugal_core.branching.solution import Solution
+from frugal_core.branching.signals import Calibration, Signals, calibrate
+from frugal_core.branching.solution import SOLUTION, Solution
 from frugal_core.branching.voting import Branch, vote
 from frugal_core.branching.waves import next_wave
-from frugal_core.common.errors import FrugalError
-from frugal_core.common.progress import Progress, quiet
-from frugal_core.rollouts.store import Store
+from frugal_core.common.errors import Stopped, Unavailable
+from frugal_core.common.stop import result_of
+from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.series import Sample, Series
 from frugal_core.traces import prompts
+from frugal_core.traces.question import Question
 
 STOPPED = "Stopped before it finished."
+
+Watch = Callable[[Solution], None]  # Given the solution so far whenever it changes, on any thread.
 
 
 @dataclass(frozen=True)
 class Solver:
-    backend: Backend
     method: Method
     sampling: Sampling
-    store: Store
-    always_signals: bool = False  # Read them even if the method doesn't use them.
-    watch: Callable[[Solution], None] | None = None
-    progress: Progress = quiet
-    stop: threading.Event = field(default_factory=threading.Event)
+    calibration: Calibration | None = None  # With one, each question's signals are read.
 
-    def solve(self, question: str, gold: str | None = None) -> Solution:
-        method, start = self.method, time.monotonic()
-        prompt = prompts.build(self.backend.template, question, method.instruction, method.shots).text
-        signals, branches = self._signals(question), list[Branch]()
+    def calibrated(self, client: Client, always_signals: bool = False) -> "Solver":
+        """Ready for this model. `always_signals` reads them, if it has them, even if the method doesn't use them."""
+        if not (self.method.needs_difficulty or always_signals):
+            return self
+        return replace(self, calibration=calibrate(client, self.method.instruction, self.method.shots))
+
+    def series(self, question: str, backend: Backend) -> Series:
+        """A question's branches, whatever the method that stops them."""
+        prompt = self._prompt(question, backend).text
+        sampling = self.sampling.but(max_tokens=self.sampling.token_limit(backend.template))
+        return Series("branch", backend.identity, prompt, sampling, wants_logprob=self.method.weighted)
+
+    def solve(self, question: Question, client: Client, watch: Watch | None = None) -> Solution:
+        """If it is stopped once branches have begun, the solution holds those that finished."""
+        start, series = time.monotonic(), self.series(question.text, client.backend)
+        signals, branches = self._signals(question.text, client), list[Branch]()
 
         def solution(reason: str = "") -> Solution:
-            result = vote(branches, method.weighted)
-            right = tuple(
-                group.answer for group in result.groups if gold is not None and equivalent(gold, group.answer)
-            )
-            seconds = time.monotonic() - start
+            result, gold = vote(branches, self.method.weighted), question.gold
             return Solution(
-                question,
-                self.backend.name,
-                method,
-                self.sampling,
-                signals,
-                tuple(branches),
-                result,
-                reason,
-                seconds,
-                gold,
-                right,
+                question=question.text,
+                model=client.backend.name,
+                method=self.method,
+                sampling=self.sampling,
+                signals=signals,
+                branches=tuple(branches),
+                vote=result,
+                reason=reason,
+                seconds=time.monotonic() - start,
+                gold=gold,
+                right_answers=tuple(g.answer for g in result.groups if gold is not None and equivalent(gold, g.answer)),
             )
 
-        def changed() -> None:
-            if self.watch:
-                self.watch(solution())
-
-        while (wave := next_wave(method, signals, branches))[0]:
-            self._grow(prompt, branches, wave[0], changed)
-            if any(branch.finish is None for branch in branches):
-                return solution(STOPPED)
-        if all(branch.finish == "error" for branch in branches):
-            raise FrugalError(f"Every branch failed: {branches[0].text}")
-        return solution(wave[1])
-
-    def solve_and_save(self, question: str, gold: str | None = None, id: str = "") -> Solution:
-        solution = self.solve(question, gold)
-        self.store.save("solve", id or uuid.uuid4().hex, question, solution.dump())
-        return solution
-
-    def _signals(self, question: str) -> Signals | None:
-        if not (self.method.needs_difficulty or self.always_signals):
-            return None
-        signals = read_signals(
-            self.backend, question, self.method.instruction, self.method.shots, self.store, self.progress
-        )
-        if signals is None and self.method.needs_difficulty:
-            raise FrugalError(
-                f"Prefill signals are unavailable: {self.backend.name} gives no prompt log-probabilities. "
-                "Use static mode, or dynamic mode without difficulty."
-            )
-        return signals
-
-    def _grow(self, prompt: str, branches: list[Branch], wave: int, changed: Callable[[], None]) -> None:
-        first = len(branches)
-        branches += [Branch("")] * wave
-        changed()
+        def update(number: int, branch: Branch) -> None:
+            branches[number] = branch
+            if watch:
+                watch(solution())
 
         def on_text(number: int, text: str) -> None:
-            branches[first + number] = Branch(text)
-            changed()
+            update(number, Branch(text))
 
-        def on_done(number: int, completion: Completion) -> None:
-            branches[first + number] = Branch.of(completion)
-            changed()
+        while (wave := next_wave(self.method, signals, branches)).size:
+            numbers = range(len(branches), len(branches) + wave.size)
+            branches += [Branch("")] * wave.size
+            if watch:
+                watch(solution())
+            samples = (Sample(series, number, partial(on_text, number) if watch else None) for number in numbers)
+            try:
+                for sample, completion in client.draw(samples):
+                    update(sample.number, Branch.of(completion))
+            except Stopped:
+                return solution(STOPPED)
+            if all(branch.finish == "error" for branch in branches):
+                raise Unavailable(f"Every branch failed: {branches[0].text}")
+        return solution(wave.reason)
 
-        requests = [
-            self.sampling.request(prompt, number, self.method.weighted) for number in range(first, first + wave)
-        ]
-        self.backend.generate(requests, self.sampling, Listener(on_text if self.watch else None, on_done, self.stop))
+    def solve_and_save(self, question: Question, client: Client, id: str = "", watch: Watch | None = None) -> Solution:
+        with client.task() as task:
+            solution = self.solve(question, task, watch)
+        client.store.runs.save(SOLUTION, id or uuid.uuid4().hex, question.text, solution)
+        return solution
+
+    def _prompt(self, question: str, backend: Backend) -> prompts.Prompt:
+        return prompts.build(backend.template, question, self.method.instruction, self.method.shots)
+
+    def _signals(self, question: str, client: Client) -> Signals | None:
+        """Read before any branch is asked for, so that a local model's prefill serves both."""
+        if self.calibration and (tokens := result_of(client.read(*self._prompt(question, client.backend)))):
+            return self.calibration.signals(tokens)
+        if self.method.needs_difficulty:
+            raise Unavailable(
+                f"Prefill signals are unavailable: {client.backend.name} gives no prompt log-probabilities. "
+                "Use static mode, or dynamic mode without difficulty."
+            )
+        return None

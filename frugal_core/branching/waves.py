@@ -1,6 +1,7 @@
 """How many branches to draw next, and why."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,30 +12,31 @@ from frugal_core.branching.tally import tally
 from frugal_core.branching.voting import Branch, vote
 
 
-def next_wave(method: Method, signals: Signals | None, branches: list[Branch]) -> tuple[int, str]:
-    """The size of the next wave; if it is 0, with the reason."""
+class Wave(NamedTuple):
+    size: int
+    reason: str  # Why the vote ends here, if the size is 0.
+
+
+def next_wave(method: Method, signals: Signals | None, branches: list[Branch]) -> Wave:
     drawn, most = len(branches), method.max_branches
     if method.mode == "static":
-        return most - drawn, "Static mode uses every branch."
+        return Wave(most - drawn, "Static mode uses every branch.")
     if signals and method.needs_difficulty and (method.mode == "prefill" or not drawn):
         difficulty = signals.difficulty(method.signals)
         size = method.allocate(difficulty)
-        return size - drawn, f"A difficulty of {difficulty:.2f} buys {size} of {most} branches."
+        return Wave(size - drawn, f"A difficulty of {difficulty:.2f} buys {size} of {most} branches.")
 
     # A wave is the fewest branches that could end the vote, which is if all are short and side with the leader.
     result, lengths = vote(branches), [float(branch.tokens) for branch in branches]
     hoped = tally(np.array([result.codes(drawn) + [1] * (most - drawn)]), np.array([lengths + [1] * (most - drawn)]))
     satisfied = method.satisfied(hoped)[0]
-    settled = method.settled(hoped, most)[0] & (not method.weighted)
+    settled = method.settled(hoped, most)[0]
     for total in range(max(drawn, method.min_branches), most):
-        if satisfied[total - 1] or settled[total - 1]:
-            why = (
-                f"the {method.rule} rule was satisfied"
-                if satisfied[total - 1]
-                else "the rest couldn’t change the winner"
-            )
-            return total - drawn, f"Stopped after {total} of {most}: {why}."
-    return most - drawn, f"Used all {most}, since the vote didn’t allow an earlier stop."
+        if satisfied[total - 1]:
+            return Wave(total - drawn, f"Stopped after {total} of {most}: the {method.rule} rule was satisfied.")
+        if settled[total - 1] and not method.weighted:
+            return Wave(total - drawn, f"Stopped after {total} of {most}: the rest couldn’t change the winner.")
+    return Wave(most - drawn, f"Used all {most}, since the vote didn’t allow an earlier stop.")
 
 
 def as_if(recorded: Solution, method: Method) -> Solution:
@@ -42,8 +44,8 @@ def as_if(recorded: Solution, method: Method) -> Solution:
     held = len(recorded.branches)
     method = method.but(max_branches=min(method.max_branches, held), min_branches=min(method.min_branches, held))
     branches = list[Branch]()
-    while (wave := next_wave(method, recorded.signals, branches))[0]:
-        branches += recorded.branches[len(branches) : len(branches) + wave[0]]
+    while (wave := next_wave(method, recorded.signals, branches)).size:
+        branches += recorded.branches[len(branches) : len(branches) + wave.size]
     return replace(
-        recorded, method=method, branches=tuple(branches), vote=vote(branches, method.weighted), reason=wave[1]
+        recorded, method=method, branches=tuple(branches), vote=vote(branches, method.weighted), reason=wave.reason
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
-from frugal_core.cli import branching, compare, download, measures, report, trace, tune, ui
+from frugal_core.cli import branching, compare, download, measures, report, runs, trace, tune, ui
 from frugal_core.cli.terminal import tell
 from frugal_core.common.errors import USER_ERRORS, describe
 
@@ -25,6 +25,7 @@ for command in (
     branching.replay,
     branching.grade,
     trace.trace,
+    runs.runs,
 ):
     app.command()(command)
 app.command("eval")(branching.evaluate)

@@ -1,5 +1,6 @@
 """`solve`, `eval`, `replay` and `grade`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,13 @@ import typer
 from frugal_core import api
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
-from frugal_core.branching.evaluation import EVALUATION
+from frugal_core.branching.evaluation import EVALUATION, Evaluation
+from frugal_core.branching.evaluator import Failure, Incomplete
 from frugal_core.branching.method import Method
 from frugal_core.branching.recorded.replay import replay_votes
 from frugal_core.branching.stopping import RULES
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar
+from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar, tell
 from frugal_core.common.formatting import count, percent, shorten
 from frugal_core.datasets.questions import BENCHMARKS, load_questions
 from frugal_core.datasets.readers.tabular import named, read_rows
@@ -60,12 +62,24 @@ def evaluate(
     """Run a benchmark. The same command resumes it."""
     load_questions(questions)  # A wrong file should fail before a model is fetched.
     announce_download(model)
-    with progress_bar("Questions") as progress:
-        evaluation = api.evaluate(questions, model, method=method, sampling=sampling, limit=limit, progress=progress)
+    try:
+        with progress_bar("Questions") as progress:
+            evaluation = api.evaluate(
+                questions, model, method=method, sampling=sampling, limit=limit, progress=progress
+            )
+    except Incomplete as error:
+        for failure in error.failures:
+            tell(f"Skipped question {failure.number}, {shorten(failure.question, 60)}: {failure.error}")
+        _report(error.answered, error.failures, export, json)
+        raise
+    _report(evaluation, (), export, json)
+
+
+def _report(evaluation: Evaluation, failures: Sequence[Failure], export: Path | None, json: bool) -> None:
     if export:
         EVALUATION.write(export, evaluation)
     if json:
-        print_json(evaluation.summary())
+        print_json(evaluation.summary() | {"failed": [failure._asdict() for failure in failures]})
     else:
         print(evaluation_sentence(evaluation))
 

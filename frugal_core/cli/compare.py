@@ -11,7 +11,7 @@ from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.formatting import SCORE_HEADINGS, score_cells
 from frugal_core.reporting import table_files
-from frugal_core.reporting.anchor_sentences import comparison_sentence, provenance
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, comparison_sentence, provenance
 
 
 @with_flags
@@ -56,4 +56,4 @@ def _print(result: comparison.Comparison) -> None:
     print_table(
         ("strategy", *SCORE_HEADINGS), ((r.strategy.name, *score_cells(r.total.summary())) for r in result.results)
     )
-    print(provenance(result.traces))
+    print(provenance(result.traces), SPEEDUP_NOTE)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -39,21 +40,28 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], text:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a line for each tenth of the work."""
+    """A bar on a terminal; in a log, a line for each tenth of the work, and at least one a minute."""
     columns = (
         *rich.progress.Progress.get_default_columns(),
         rich.progress.TextColumn("{task.fields[words]}", markup=False),
     )
     with rich.progress.Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
-        task, tenths = bar.add_task(title, total=None, words=""), set[int]()
+        task, tenths, told = bar.add_task(title, total=None, words=""), set[int](), time.monotonic()
 
         def report(done: float, total: float, words: str) -> None:
+            nonlocal told
             bar.update(task, completed=done, total=total, words=words)
-            if bar.disable and (tenth := int(10 * done / max(total, 1))) not in tenths:
+            tenth = int(10 * done / max(total, 1))
+            if bar.disable and (tenth not in tenths or time.monotonic() - told > 60):
                 tenths.add(tenth)
+                told = time.monotonic()
                 tell(f"{title}: {done / max(total, 1):.0%} {words}")
 
-        yield report
+        try:
+            yield report
+        except KeyboardInterrupt:
+            tell("Stopped. What had arrived is kept, and the same command resumes.")
+            raise
 
 
 def announce_download(model: Model) -> None:

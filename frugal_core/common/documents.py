@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -16,6 +17,7 @@ from frugal_core.common.errors import FrugalError, describe
 from frugal_core.common.paths import write_whole
 
 T = TypeVar("T")
+Upgrade = Callable[[Any], Any]
 
 
 def read_json(path: Path) -> Any:
@@ -34,18 +36,41 @@ def read_json(path: Path) -> Any:
 
 @dataclass(frozen=True)
 class Format(Generic[T]):
+    """To change a released format, add an upgrade. That raises its version."""
+
     name: str
-    version: int
     content: type[T]
+    upgrades: tuple[Upgrade, ...] = ()  # The first takes version 1's content to version 2's, and so on.
+
+    @property
+    def version(self) -> int:
+        return len(self.upgrades) + 1
 
     @cached_property
     def _adapter(self) -> TypeAdapter[T]:
         return TypeAdapter(self.content)
 
+    def dump(self, value: T) -> Any:
+        """Defaults are written out, so that a later change of default can't alter what was saved."""
+        return self._adapter.dump_python(value, mode="json")
+
+    def parse(self, version: object, content: Any) -> T:
+        """The value of any version up to this one."""
+        if not isinstance(version, int) or version < 1:
+            raise FrugalError(f"{version!r} is no version of {self.name}")
+        if version > self.version:
+            raise FrugalError(f"version {version} of {self.name} needs a newer Frugal")
+        try:
+            for upgrade in self.upgrades[version - 1 :]:
+                content = upgrade(content)
+            return self._adapter.validate_python(content)
+        except ValidationError as error:
+            raise FrugalError(describe(error)) from error
+        except (LookupError, TypeError, AttributeError) as error:
+            raise FrugalError(f"not the content of version {version} of {self.name}") from error
+
     def dumps(self, value: T) -> bytes:
-        # Defaults are written out, so that a later change of default can't alter what was saved.
-        content = self._adapter.dump_python(value, mode="json")
-        return json.dumps({"format": self.name, "version": self.version, "content": content}).encode()
+        return json.dumps({"format": self.name, "version": self.version, "content": self.dump(value)}).encode()
 
     def write(self, path: Path, value: T) -> None:
         content = self.dumps(value)
@@ -56,8 +81,6 @@ class Format(Generic[T]):
             document = read_json(path)
             if not isinstance(document, dict) or document.get("format") != self.name:
                 raise FrugalError(f"not a {self.name} file")
-            if document.get("version") != self.version:
-                raise FrugalError(f"version {document.get('version')} of {self.name} needs a newer Frugal")
-            return self._adapter.validate_python(document.get("content"))
-        except (FrugalError, ValidationError) as error:
-            raise FrugalError(f"{path}: {describe(error)}") from error
+            return self.parse(document.get("version"), document.get("content"))
+        except FrugalError as error:
+            raise FrugalError(f"{path}: {error}") from error

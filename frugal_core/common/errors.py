@@ -7,6 +7,17 @@ class FrugalError(Exception):
     """A problem with the input or the surroundings. The message names the cause."""
 
 
+class Unavailable(FrugalError):
+    """A model can't be reached or keeps failing, whatever it is asked."""
+
+
+class Stopped(FrugalError):
+    """The user stopped the work."""
+
+    def __init__(self) -> None:
+        super().__init__("Stopped. What had arrived is kept.")
+
+
 # The CLI and the pages show these as one line. Anything else is a bug.
 USER_ERRORS = (FrugalError, ValidationError, OSError)
 

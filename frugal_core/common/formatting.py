@@ -1,6 +1,7 @@
 """Numbers as pages, reports and the terminal show them. An undefined value is never shown as a number."""
 
 import math
+import time
 from collections.abc import Mapping
 
 UNDEFINED = "n/a"
@@ -12,6 +13,10 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def decimal(value: float | None, digits: int = 3) -> str:
     return UNDEFINED if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def times(ratio: float | None) -> str:
+    return UNDEFINED if ratio is None or math.isnan(ratio) else f"{ratio:.1f}×"
 
 
 def points(difference: float) -> str:
@@ -37,6 +42,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def moment(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
+
+
 def shorten(text: str, width: int) -> str:
     """One line of at most `width` characters, cut between words unless that loses much more."""
     line = " ".join(text.split())
@@ -46,10 +55,11 @@ def shorten(text: str, width: int) -> str:
     return line[: space if space > 0 else width - 1].rstrip(".,;:") + "…"
 
 
-SCORE_HEADINGS = ("rollouts", "saved", "tokens saved", "recall", "precision", "F1", "agreement")
+SCORE_HEADINGS = ("rollouts", "saved", "tokens saved", "recall", "precision", "F1", "agreement", "speed-up")
 
 
 def score_cells(score: Mapping[str, float | None]) -> tuple[str, ...]:
     """A `Score.summary()` under `SCORE_HEADINGS`."""
     qualities = (decimal(score[name]) for name in ("recall", "precision", "f1", "agreement"))
-    return f"{score['samples']:,}", percent(score["savings"]), percent(score["token_savings"]), *qualities
+    savings = (percent(score[name]) for name in ("savings", "token_savings"))
+    return f"{score['samples']:,}", *savings, *qualities, times(score["speedup"])

@@ -7,66 +7,66 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from frugal_core.anchors.live import series
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.recorded import recorded_trace, stored_verdicts
 from frugal_core.datasets.readers.folders import ORIGIN, Origin
-from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.store import Store, Verdict
+from frugal_core.traces.trace import UNUSABLE
 
 
-def export_folder(subject: Experiment, store: Store, root: Path) -> Path:
+def export_folder(experiment: Experiment, store: Store, root: Path) -> Path:
     """Write below `root`, in the first free problem folder or over this run's earlier export. Returns the folder."""
-    sampling = subject.sampling
-    model = re.sub(r"[^\w.-]", "_", Path(subject.model).name).strip(".") or "model"
-    kind = "correct_base_solution" if subject.base else "incorrect_base_solution"
+    sampling = experiment.sampling
+    model = re.sub(r"[^\w.-]", "_", Path(experiment.model).name).strip(".") or "model"
+    kind = "correct_base_solution" if experiment.base else "incorrect_base_solution"
     parent = root / model / f"temperature_{sampling.temperature:g}_top_p_{sampling.top_p:g}" / kind
     parent.mkdir(parents=True, exist_ok=True)
 
     def available(folder: Path) -> bool:
         return not folder.exists() or (
-            (folder / "frugal.json").exists() and ORIGIN.read(folder / "frugal.json").run == subject.id
+            (folder / "frugal.json").exists() and ORIGIN.read(folder / "frugal.json").run == experiment.id
         )
 
     folder = next(filter(available, (parent / f"problem_{number}" for number in count(1))))
     with tempfile.TemporaryDirectory(dir=parent, prefix=".writing-") as scratch:
-        _write(subject, store, draft := Path(scratch, "new"))
+        _write(experiment, store, draft := Path(scratch, "new"))
         if folder.exists():
             folder.replace(Path(scratch, "old"))
         draft.replace(folder)
     return folder
 
 
-def _write(subject: Experiment, store: Store, folder: Path) -> None:
+def _record(prefix: str, text: str, verdict: Verdict) -> dict[str, object]:
+    record = {"chunk_resampled": verdict.sentence, "rollout": text, "full_cot": prefix + text, "tokens": verdict.tokens}
+    if verdict.answer:
+        record["answer"] = verdict.answer
+    if verdict.outcome == UNUSABLE:
+        return record | {"error": verdict.problem}
+    return record | {"is_correct": bool(verdict.outcome)}
+
+
+def _write(experiment: Experiment, store: Store, folder: Path) -> None:
     def write(name: str, content: Any) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(content, indent=1), "utf-8")
 
-    trace, text = series.as_trace(subject, store), "".join(subject.chunks)
-    write("problem.json", {"problem": trace.question, "gt_answer": subject.expected, "nickname": trace.name})
+    trace, text = recorded_trace(experiment, store), "".join(experiment.chunks)
+    write("problem.json", {"problem": trace.question, "gt_answer": experiment.expected, "nickname": trace.name})
     write(
         "base_solution.json",
         {
-            "prompt": subject.prompt,
+            "prompt": experiment.prompt,
             "solution": text,
-            "full_cot": subject.prompt + text,
-            "is_correct": bool(subject.base),
+            "full_cot": experiment.prompt + text,
+            "is_correct": bool(experiment.base),
         },
     )
-    write("chunks.json", {"chunks": subject.chunks})
+    write("chunks.json", {"chunks": experiment.chunks})
     labeled = []
-    for chunk, source in zip(trace.all_chunks, series.sources(subject), strict=True):
-        completions, records = source.completions(store), []
-        for number, scored in enumerate(source.scored(store)):
-            written = completions[number].text
-            record = {
-                "chunk_resampled": scored.sentence,
-                "rollout": written,
-                "full_cot": source.prefix + written,
-                "tokens": scored.tokens,
-            }
-            record |= {"answer": scored.answer} if scored.answer else {}
-            records.append(
-                record | ({"error": scored.problem} if scored.outcome < 0 else {"is_correct": bool(scored.outcome)})
-            )
+    for chunk, series in zip(trace.all_chunks, experiment.series, strict=True):
+        rollouts = store.rollouts.of(series.key)
+        verdicts = stored_verdicts(experiment, series, store)
+        records = [_record(series.prompt, rollouts[number].text, verdict) for number, verdict in enumerate(verdicts)]
         if records:
             write(f"chunk_{chunk.index}/solutions.json", records)
         usable = [outcome for outcome in chunk.outcomes if outcome >= 0]
@@ -76,7 +76,7 @@ def _write(subject: Experiment, store: Store, folder: Path) -> None:
     ORIGIN.write(
         folder / "frugal.json",
         Origin(
-            run=subject.id,
+            run=experiment.id,
             name=trace.name,
             study=trace.study,
             model=trace.model,

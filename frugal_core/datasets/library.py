@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Literal
 
 from frugal_core.anchors.evaluation.simulation import simulate
-from frugal_core.anchors.live.runs import saved_traces
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import USER_ERRORS, describe
 from frugal_core.common.paths import SHIPPED, home
 from frugal_core.datasets.downloads.published import PUBLISHED, downloads
+from frugal_core.datasets.entries import Entry, Listing, saved_traces
 from frugal_core.datasets.readers.compact import SUFFIX
-from frugal_core.datasets.readers.loading import Loaded, read_traces
+from frugal_core.datasets.readers.loading import read_traces
 from frugal_core.datasets.uploads import uploads
-from frugal_core.rollouts.store import Store, default_path
+from frugal_core.rollouts.store import default_path, open_store
 from frugal_core.traces.trace import Trace
 
 PlaceKind = Literal["FRUGAL_DATA", "added folder", "download", "upload", "shipped", "your runs", "simulator"]
 
 OWN_RUNS = "Your runs"
-_FOLDERS = Format("frugal-folders", 1, list[str])
+_FOLDERS = Format("frugal-folders", list[str])
 _NAMES: dict[PlaceKind, str] = {"shipped": "Frugal’s own traces", "your runs": OWN_RUNS}
 
 
@@ -40,7 +40,7 @@ class Place:
     def stamp(self) -> tuple[int, ...]:
         """Cheap to take, and different once Frugal itself has changed what is here."""
         if self.kind == "your runs":
-            return (hash(tuple(Store(self.path).runs("trace"))),)
+            return (hash(tuple(open_store(self.path).runs.listed("trace"))),)
         ours = self.kind in ("download", "upload")
         return tuple(folder.stat().st_mtime_ns for folder in (self.path, *self.path.glob("*/*"))) if ours else ()
 
@@ -52,11 +52,15 @@ class DataSet:
     name: str
     place: Place
     read_at: float
-    traces: tuple[Trace, ...] = field(compare=False)
+    entries: tuple[Entry, ...] = field(compare=False)
+
+    @property
+    def outlines(self) -> list[Trace]:
+        return [entry.outline for entry in self.entries]
 
     @property
     def source(self) -> str:
-        return ", ".join(dict.fromkeys(trace.source for trace in self.traces))
+        return ", ".join(dict.fromkeys(trace.source for trace in self.outlines))
 
     @property
     def bytes(self) -> int:
@@ -67,15 +71,15 @@ class DataSet:
         roots = (
             [path]
             if path.is_file()
-            else [found for t in self.traces for found in (path / t.id, path / (t.id + SUFFIX))]
+            else [found for t in self.outlines for found in (path / t.id, path / (t.id + SUFFIX))]
         )
         return sum(file.stat().st_size for root in roots for file in (root, *root.rglob("*")) if file.is_file())
 
     @property
     def credit(self) -> str:
         if self.place.kind == "shipped":
-            return f"Recorded by Frugal from {self.traces[0].model}"
-        return "; ".join(dict.fromkeys(trace.terms.credit for trace in self.traces if trace.terms.credit))
+            return f"Recorded by Frugal from {self.outlines[0].model}"
+        return "; ".join(dict.fromkeys(trace.terms.credit for trace in self.outlines if trace.terms.credit))
 
 
 @dataclass(frozen=True)
@@ -117,23 +121,29 @@ def places() -> Iterator[Place]:
 
 
 # The latest reading of each place that exists: its stamp, its time and what it held.
-_READINGS: dict[Place, tuple[tuple[int, ...], float, Loaded]] = {}
+_READINGS: dict[Place, tuple[tuple[int, ...], float, Listing]] = {}
 _LOCK = threading.Lock()
 
 
-def _read(place: Place) -> tuple[float, Loaded]:
+def _list(place: Place) -> Listing:
+    if place.kind == "your runs":
+        return saved_traces(open_store(place.path))
+    if place.kind == "simulator":
+        return Listing(tuple(map(Entry, simulate())))
+    loaded = read_traces(place.path)
+    return Listing(tuple(map(Entry, loaded.traces)), loaded.problems)
+
+
+def _read(place: Place) -> tuple[float, Listing]:
     stamp: tuple[int, ...] = ()
     try:
         stamp = place.stamp()
         if place in _READINGS and _READINGS[place][0] == stamp:
             return _READINGS[place][1:]
-        if place.kind in ("simulator", "your runs"):
-            loaded = Loaded(tuple(simulate() if place.kind == "simulator" else saved_traces(Store(place.path))), ())
-        else:
-            loaded = read_traces(place.path)
+        listing = _list(place)
     except USER_ERRORS as error:
-        loaded = Loaded((), (describe(error),))
-    _READINGS[place] = (stamp, time.monotonic(), loaded)
+        listing = Listing((), (describe(error),))
+    _READINGS[place] = (stamp, time.monotonic(), listing)
     return _READINGS[place][1:]
 
 
@@ -149,19 +159,22 @@ def load_library() -> Library:
         for gone in _READINGS.keys() - readings.keys():
             del _READINGS[gone]
     data_sets = dict[str, DataSet]()
-    for place, (read_at, loaded) in readings.items():
-        groups: dict[str, list[Trace]] = {}
-        for trace in sorted(loaded.traces, key=lambda trace: trace.study != "math"):
-            own_name = place.kind == "upload" or trace.study == "table"
-            groups.setdefault(_NAMES.get(place.kind, place.path.name if own_name else trace.terms.title), []).append(
-                trace
-            )
-        for name, traces in groups.items():
+    for place, (read_at, listing) in readings.items():
+        groups: dict[str, list[Entry]] = {}
+        for entry in sorted(listing.entries, key=lambda entry: entry.outline.study != "math"):
+            groups.setdefault(_data_set_name(place, entry.outline), []).append(entry)
+        for name, entries in groups.items():
             options = (
                 name,
                 f"{name} ({place.path.name or 'built in'})",
                 *(f"{name} ({n + 2})" for n in range(len(data_sets))),
             )
             free = next(option for option in options if option not in data_sets)
-            data_sets[free] = DataSet(free, place, read_at, tuple(traces))
-    return Library(data_sets, tuple(problem for _, loaded in readings.values() for problem in loaded.problems))
+            data_sets[free] = DataSet(free, place, read_at, tuple(entries))
+    return Library(data_sets, tuple(problem for _, listing in readings.values() for problem in listing.problems))
+
+
+def _data_set_name(place: Place, trace: Trace) -> str:
+    if place.kind in _NAMES:
+        return _NAMES[place.kind]
+    return place.path.name if place.kind == "upload" or trace.study == "table" else trace.terms.title

@@ -8,8 +8,14 @@ from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.target import Target
+from frugal_core.anchors.timing import REFERENCE_SLOTS
 from frugal_core.common.formatting import count, decimal, percent
 from frugal_core.traces.trace import Trace
+
+SPEEDUP_NOTE = (
+    f"Speed-up is modelled wall time against brute force, for one trace at a time on a server with {REFERENCE_SLOTS} "
+    "slots. In a batch that fills the slots, time follows tokens."
+)
 
 
 def sought(target: Target, number: int) -> str:

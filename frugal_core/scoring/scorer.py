@@ -1,80 +1,76 @@
-"""Gives each reply its verdict."""
+"""Gives each rollout its verdict."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from frugal_core.answers import equivalent, extract
-from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
+from frugal_core.answers import GRADER_VERSION, equivalent, extract
+from frugal_core.backends.protocol import Completion
+from frugal_core.rollouts.store import Verdict
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.splitting import split
+from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE
+
+FAILED, NO_RULING = "failed", "no verdict"
 
 
-class Verdict(NamedTuple):
-    outcome: Literal[-1, 0, 1]  # −1 can't be scored.
+class _Grade(NamedTuple):
+    outcome: Literal[-1, 0, 1]
     answer: str = ""
     problem: str = ""
-
-
-_JUDGE_PROMPT = """Read this reply to a task, then answer the question about it.
-
-<task>
-{question}
-</task>
-
-<reply>
-{reply}
-</reply>
-
-Question: {rubric}
-Answer with one word, yes or no."""
 
 
 @dataclass(frozen=True)
 class Scorer:
     outcome: Outcome
-    question: str
     expected: str  # The gold answer, or the trace's own.
-    judge: Backend | None = None
 
-    def score(self, replies: Sequence[Completion], listener: Listener | None = None) -> list[Verdict | None]:
-        """Each text is a whole reply, with the part of the trace that it kept. None where judging was stopped."""
-        verdicts: list[Verdict | None] = [self._at_once(reply) for reply in replies]
-        if self.judge and (waiting := [number for number, verdict in enumerate(verdicts) if verdict is None]):
-            template = self.judge.template
-            greedy = Sampling(temperature=0, max_tokens=0 if template.thinks else 8)
-            messages = (
-                _JUDGE_PROMPT.format(question=self.question, reply=replies[n].text.strip(), rubric=self.outcome.rubric)
-                for n in waiting
-            )
-            rulings = self.judge.generate(
-                [greedy.request(template.prompt(message), 0) for message in messages], greedy, listener
-            )
-            for number, ruling in zip(waiting, rulings, strict=True):
-                verdicts[number] = _ruled(ruling) if ruling else None
-        return verdicts
+    def score(self, kept: str, rollout: Completion, earlier: Verdict | None = None) -> Verdict | None:
+        """The verdict on a rollout that continues `kept`, or None if it takes a judge.
 
-    def _at_once(self, reply: Completion) -> Verdict | None:
-        cut_off = reply.finish == "length"
-        if reply.finish == "error":
-            return Verdict(-1, problem="failed")
-        if self.outcome.kind == "pattern" and re.search(self.outcome.pattern, reply.text):
-            return Verdict(1)
-        if self.outcome.kind in ("pattern", "judge"):
-            return Verdict(-1, problem="cut off") if cut_off else Verdict(0) if self.outcome.kind == "pattern" else None
-        answer, rule = extract(reply.text, cut_off)
-        return (
-            Verdict(-1, problem=rule)
-            if answer is None
-            else Verdict(1 if equivalent(self.expected, answer) else 0, answer)
-        )
+        A ruling was paid for, so that of an `earlier` verdict stands.
+        """
+        if grade := self._grade(kept, rollout):
+            return _verdict(grade, rollout)
+        if earlier and earlier.outcome != UNUSABLE:
+            return _verdict(_Grade(earlier.outcome), rollout)
+        return None
+
+    def _grade(self, kept: str, rollout: Completion) -> _Grade | None:
+        reply, cut_off = kept + rollout.text, rollout.finish == "length"
+        if rollout.finish == "error":
+            return _Grade(UNUSABLE, problem=FAILED)
+        if self.outcome.kind in ("own", "gold"):
+            answer, rule = extract(reply, cut_off)
+            if answer is None:
+                return _Grade(UNUSABLE, problem=rule)
+            return _Grade(1 if equivalent(self.expected, answer) else 0, answer)
+        if self.outcome.kind == "pattern" and re.search(self.outcome.pattern, reply):
+            return _Grade(1)
+        if cut_off:
+            return _Grade(UNUSABLE, problem="cut off")
+        return _Grade(0) if self.outcome.kind == "pattern" else None
 
 
-def _ruled(ruling: Completion) -> Verdict:
-    unfinished = ruling.finish == "error" or (
-        ruling.tokens > 8 and ruling.finish == "length" and "</think>" not in ruling.text
-    )
-    word = re.search(r"\b(yes|no)\b", ruling.text.rpartition("</think>")[2], re.I)
-    return (
-        Verdict(-1, problem="no verdict") if unfinished or not word else Verdict(1 if word[1].lower() == "yes" else 0)
+def ruled(rollout: Completion, yes: bool | None) -> Verdict:
+    """The verdict that a judge's ruling gives, or the lack of one."""
+    if yes is None:
+        return _verdict(_Grade(UNUSABLE, problem=NO_RULING), rollout)
+    return _verdict(_Grade(1 if yes else 0), rollout)
+
+
+def is_final(verdict: Verdict) -> bool:
+    """Whether a new run can take a stored verdict as it is."""
+    return verdict.grader == GRADER_VERSION and verdict.problem not in (FAILED, NO_RULING)
+
+
+def _verdict(grade: _Grade, rollout: Completion) -> Verdict:
+    opening = [] if rollout.finish == "error" else split(rollout.text[: 2 * SENTENCE_CHARACTERS])
+    return Verdict(
+        outcome=grade.outcome,
+        answer=grade.answer[:SENTENCE_CHARACTERS],
+        problem=grade.problem,
+        tokens=rollout.tokens,
+        sentence=opening[0].strip()[:SENTENCE_CHARACTERS] if opening else "",
+        grader=GRADER_VERSION,
     )

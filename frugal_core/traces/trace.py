@@ -1,10 +1,10 @@
 """A reasoning trace with the outcomes of the rollouts at each of its chunks."""
 
-import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Final, Literal
 
 import numpy as np
@@ -20,6 +20,12 @@ SENTENCE_CHARACTERS = 300  # Kept of each rollout's first sentence, and of its a
 
 DataSource = Literal["recorded rollouts", "published rates", "rollouts and rates", "counts", "simulation"]
 TokenBasis = Literal["counted", "estimated from the rollouts' length", "estimated from the rest of the trace"]
+
+
+def rest_tokens(texts: Sequence[str]) -> Floats:
+    """For each chunk, about how many tokens there are from its start to the end of the trace."""
+    characters = np.cumsum([len(text) + 1 for text in reversed(texts)])[::-1]
+    return np.asarray(np.ceil(characters / CHARACTERS_PER_TOKEN))
 
 
 @dataclass(frozen=True)
@@ -85,9 +91,8 @@ class Trace:
     @cached_property
     def costs(self) -> Floats:
         """Tokens that a rollout at each chunk is expected to take: the rest of the base trace."""
-        rest = accumulate(len(chunk.text) + 1 for chunk in reversed(self.all_chunks))
-        by_index = dict(zip((chunk.index for chunk in reversed(self.all_chunks)), rest, strict=True))
-        return np.array([math.ceil(by_index[chunk.index] / CHARACTERS_PER_TOKEN) for chunk in self.chunks], float)
+        rest = rest_tokens([chunk.text for chunk in self.all_chunks])
+        return rest[np.isin([chunk.index for chunk in self.all_chunks], self.indices)]
 
     @property
     def terms(self) -> Terms:

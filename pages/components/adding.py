@@ -3,7 +3,7 @@
 import streamlit as st
 
 from frugal_core.common import limits
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.errors import Stopped
 from frugal_core.common.formatting import size
 from frugal_core.datasets import library
 from frugal_core.datasets.downloads.published import PUBLISHED, download_rates
@@ -20,11 +20,11 @@ _DOWNLOADS = Jobs[None]()
 def _start(plan: RolloutDownload) -> None:
     def work(job: Job[None]) -> None:
         def progress(done: float, total: float, words: str) -> None:
-            if job.stop.is_set():
-                raise FrugalError("The download was stopped. Start it again to resume.")
+            if job.monitor.stop.is_set():
+                raise Stopped
             job.report(done, total, words)
 
-        job.notices = plan.run(progress)
+        job.monitor.warnings.extend(plan.run(progress))
 
     _DOWNLOADS.start("rollouts", work)
 

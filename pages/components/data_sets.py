@@ -25,9 +25,10 @@ def pick_data_set() -> DataSet:
 
 def pick_trace(data: DataSet) -> Trace:
     wanted = view.read("trace", "", str)
-    models = list(dict.fromkeys(trace.model for trace in data.traces))
+    models = list(dict.fromkeys(trace.model for trace in data.outlines))
     model = controls.choose("Model", models, "model", "The model that wrote the trace.")
-    traces = {trace.id: trace for trace in data.traces if trace.model == model}
+    entries = {entry.outline.id: entry for entry in data.entries if entry.outline.model == model}
+    traces = {id: entry.outline for id, entry in entries.items()}
     titles = Counter(trace.title for trace in traces.values())
     # After a change of model, stay on the same problem.
     twin = next((key for key in traces if wanted and key.split("/")[-2:] == wanted.split("/")[-2:]), None)
@@ -35,11 +36,8 @@ def pick_trace(data: DataSet) -> Trace:
     def name(key: str) -> str:
         return traces[key].title if titles[traces[key].title] == 1 else f"{traces[key].title} · {key}"
 
-    return traces[
-        controls.choose(
-            "Trace", list(traces), "trace", "In brackets: how the base trace ended.", default=twin, name=name
-        )
-    ]
+    help = "In brackets: how the base trace ended."
+    return entries[controls.choose("Trace", list(traces), "trace", help, default=twin, name=name)].trace
 
 
 def trace_keys(data: DataSet, trace: Trace) -> dict[str, str]:
@@ -48,7 +46,7 @@ def trace_keys(data: DataSet, trace: Trace) -> dict[str, str]:
 
 def show_problems() -> None:
     if (problems := library().problems) and not frame.read_only():
-        with st.expander(f"{count(len(problems), 'file')} couldn’t be read", icon=":material/warning:"):
+        with st.expander(f"{count(len(problems), 'item')} couldn’t be read", icon=":material/warning:"):
             st.text("\n".join(problems))
 
 

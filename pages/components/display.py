@@ -9,6 +9,7 @@ import streamlit as st
 
 from frugal_core.common.formatting import UNDEFINED
 from frugal_core.reporting import table_files
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE
 from frugal_core.reporting.figures.style import MEASURE_TITLES
 
 _CONFIG = {"displaylogo": False, "displayModeBar": False}
@@ -32,6 +33,8 @@ def _column(name: str, values: "pd.Series[Any]") -> Any:
     title = _TITLES.get(name, name[:1].upper() + name[1:].replace("_", " "))
     if values.dtype.kind not in "if":
         return st.column_config.Column(title)
+    if name == "speedup":
+        return st.column_config.NumberColumn(title, format="%.1f×", help=SPEEDUP_NOTE)
     if name in _PERCENT:
         return st.column_config.NumberColumn(title, format="%.1f%%")
     if values.dtype.kind == "i" or name.endswith("tokens"):

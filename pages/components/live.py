@@ -46,8 +46,10 @@ def start_button(label: str, *models: Model, primary: bool = True) -> bool:
 
 def show_outcome(job: Job[T]) -> None:
     """What went wrong in a job, if anything."""
-    for notice in job.notices:
-        st.warning(plain(notice), icon=":material/warning:")
+    if job.monitor.stop.is_set():
+        st.info("Stopped. What had arrived is kept.", icon=":material/stop:")
+    for warning in job.monitor.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
     if job.error:
         st.error(plain(job.error), icon=":material/error:")
 
@@ -61,8 +63,8 @@ def follow(job: Job[T], show: Callable[[T], None]) -> None:
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
             share, words = job.status
-            st.progress(share, "Stopping…" if job.stop.is_set() else plain(words))
-            st.button("Stop", icon=":material/stop:", on_click=job.stop.set, disabled=frame.read_only())
+            st.progress(share, "Stopping…" if job.monitor.stop.is_set() else plain(words))
+            st.button("Stop", icon=":material/stop:", on_click=job.monitor.stop.set, disabled=frame.read_only())
         if job.latest is not None:
             show(job.latest)
 

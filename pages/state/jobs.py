@@ -2,12 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Backend
-from frugal_core.common.errors import USER_ERRORS, FrugalError, describe
+from frugal_core.common.errors import USER_ERRORS, FrugalError, Stopped, describe
+from frugal_core.rollouts.monitor import Monitor
 
 T = TypeVar("T")
 
@@ -19,11 +18,10 @@ class Job(Generic[T]):
     """`work` publishes what it has so far through `show` and `report`. Any thread may read it."""
 
     def __init__(self, work: Callable[["Job[T]"], None]) -> None:
-        self.stop = threading.Event()
+        self.monitor = Monitor(progress=self.report)
         self.latest: T | None = None
-        self.status = (0.0, "Starting")
+        self.status = (0.0, "Starting. A local model is loaded first, and downloaded if it is new.")
         self.error: str | None = None
-        self.notices: Sequence[str] = ()
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -40,6 +38,8 @@ class Job(Generic[T]):
     def _run(self, work: Callable[["Job[T]"], None]) -> None:
         try:
             work(self)
+        except Stopped:
+            pass  # The page tells by the monitor's stop.
         except USER_ERRORS as error:
             self.error = describe(error)
         except Exception as error:
@@ -67,11 +67,3 @@ class Jobs(Generic[T]):
             for key in finished[:-_MOST_KEPT]:
                 del self._jobs[key]
             self._jobs[id] = Job(work)
-
-
-def opened(model: Model, job: Job[T]) -> Backend:
-    job.report(0, 1, "Loading the model, and downloading it if this is the first time")
-    backend = model.open()
-    job.notices = backend.notices
-    job.report(0, 1, f"Running {backend.name}")
-    return backend

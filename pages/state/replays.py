@@ -22,7 +22,7 @@ _TUNINGS = Memo[Tuning](8)
 
 def scorable(data: DataSet) -> list[Trace]:
     """The traces that have a brute-force run."""
-    if traces := [trace for trace in data.traces if trace.complete]:
+    if traces := [entry.trace for entry in data.entries if entry.complete]:
         return traces
     raise FrugalError(f"No trace in {data.name} has a brute-force run to score against. Choose another data set.")
 

@@ -12,8 +12,9 @@ from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
-from frugal_core.rollouts.store import Store
-from pages.state.jobs import Job, Jobs, opened
+from frugal_core.rollouts.client import connect
+from frugal_core.traces.question import Question
+from pages.state.jobs import Job, Jobs
 
 JOBS = Jobs[Solution]()
 
@@ -25,19 +26,17 @@ def shipped() -> Evaluation:
 
 def start(question: str, model: Model, method: Method, sampling: Sampling) -> str:
     """Solve in the background. The id names the job, and then the saved run."""
-    id, store = uuid.uuid4().hex[:12], Store()
+    id = uuid.uuid4().hex[:12]
 
     def work(job: Job[Solution]) -> None:
-        backend = opened(model, job)
-
         def watch(solution: Solution) -> None:
-            finished = sum(branch.finish is not None for branch in solution.branches)
+            finished = len([branch for branch in solution.branches if branch.finish])
             job.report(finished, method.max_branches, f"{count(finished, 'branch')} finished")
             job.show(solution)
 
-        Solver(backend, method, sampling, store, method.mode != "static", watch, job.report, job.stop).solve_and_save(
-            question, id=id
-        )
+        client = connect(model, job.monitor)
+        solver = Solver(method, sampling).calibrated(client, always_signals=method.mode != "static")
+        solver.solve_and_save(Question(question), client, id, watch)
 
     JOBS.start(id, work)
     return id

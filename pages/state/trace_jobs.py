@@ -1,24 +1,20 @@
 """Live runs in the background, started from the Trace page."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
-from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Experiment, TraceInput, prepare, write
-from frugal_core.anchors.live.runs import run_live
+from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.preparing import write_trace
+from frugal_core.anchors.live.recorded import blank_trace
+from frugal_core.anchors.live.runs import only, run_traces
+from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.strategies import Strategy
-from frugal_core.backends.model import Model
-from frugal_core.backends.protocol import Backend, Listener, Sampling
 from frugal_core.common import limits
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.keys import key_of
 from frugal_core.common.settings import Settings, setting
-from frugal_core.rollouts.store import Store, key_of
-from frugal_core.scoring.outcome import Outcome
+from frugal_core.rollouts.client import connect
 from frugal_core.traces.trace import Trace
-from pages.state import choices
-from pages.state.jobs import Job, Jobs, opened
+from pages.state.jobs import Job, Jobs
 
 
 class Options(Settings):
@@ -48,64 +44,33 @@ class Snapshot:
 WRITING, JOBS = Jobs[str](), Jobs[Snapshot]()
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What the sidebar says."""
+def write(given: TraceInput, setup: Setup) -> str:
+    """Have the model write the trace. Like the functions below, it returns the job's id."""
 
-    model: Model
-    sampling: Sampling
-    outcome: Outcome
-    options: Options
-    strategy: Strategy
-    conditions: choices.Conditions
+    def work(job: Job[str]) -> None:
+        client = connect(setup.model, job.monitor)
+        job.report(0, 1, f"{client.backend.name} is writing")
+        job.show(write_trace(given, setup.sampling, client, job.show))
 
-    @property
-    def judge(self) -> Model:
-        wanted = self.options.judge and self.outcome.kind == "judge"
-        return self.model.but(model=self.options.judge, tokenizer="") if wanted else self.model
+    id = key_of(repr(given), repr(setup.model), repr(setup.sampling))
+    WRITING.start(id, work)
+    return id
 
-    def write(self, draft: TraceInput) -> str:
-        def work(job: Job[str]) -> None:
-            listener = Listener(lambda _, so_far: job.show(so_far), stop=job.stop)
-            job.show(write(opened(self.model, job), draft, self.sampling, Store(), listener))
 
-        WRITING.start(id := key_of(repr(draft), repr(self.model), repr(self.sampling)), work)
-        return id
+def start(given: TraceInput, setup: Setup) -> str:
+    return _run(key_of(repr(given), repr(setup.models), repr(setup.sampling), setup.rollouts), given, setup)
 
-    def start(self, draft: TraceInput) -> str:
-        def subject(backend: Backend, judge: Backend) -> Experiment:
-            return prepare(backend, draft, self.outcome, self.sampling, self.options.rollouts, Store(), judge)
 
-        return self._run(key_of(*map(repr, (draft, self.model, self.sampling, self.outcome, self.options))), subject)
+def resume(experiment: Experiment, setup: Setup) -> str:
+    return _run(f"more-{experiment.id}", experiment, setup)
 
-    def resume(self, saved: Experiment) -> str:
-        def subject(backend: Backend, judge: Backend) -> Experiment:
-            if backend.identity != saved.identity or saved.judge not in ("", judge.identity):
-                raise FrugalError(
-                    f"This run used {saved.identity} {saved.judge}. Choose the same in the sidebar to go on."
-                )
-            return saved
 
-        return self._run(f"more-{saved.id}", subject)
+def _run(id: str, row: TraceInput | Experiment, setup: Setup) -> str:
+    def work(job: Job[Snapshot]) -> None:
+        def show(experiment: Experiment, run: Run) -> None:
+            job.show(Snapshot(blank_trace(experiment), run))
 
-    def _run(self, id: str, find_subject: Callable[[Backend, Backend], Experiment]) -> str:
-        def work(job: Job[Snapshot]) -> None:
-            backend, judge, store = opened(self.model, job), self.judge.open(), Store()
-            subject = find_subject(backend, judge)
-            trace = series.as_trace(subject, store)
-            run_live(
-                subject,
-                backend,
-                store,
-                self.strategy,
-                self.conditions.target,
-                self.conditions.budget,
-                judge=judge,
-                forced=self.options.forced,
-                watch=lambda run: job.show(Snapshot(trace, run)),
-                progress=job.report,
-                stop=job.stop,
-            )
+        only(run_traces([row], setup, job.monitor, show))
 
-        JOBS.start(id, work)
-        return id
+    JOBS.start(id, work)
+    return id

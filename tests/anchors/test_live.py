@@ -1,36 +1,30 @@
-import json
-import random
-import signal
-import subprocess
-import sys
 import threading
-import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from frugal_core import Budget, FrugalError, Outcome, Sampling, Target, load_traces, replay
+from frugal_core import Bayes, Budget, FrugalError, Outcome, load_traces, replay
 from frugal_core.anchors.chunk_table import chunk_table
-from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import TraceInput, prepare
-from frugal_core.anchors.live.runs import SavedTrace, run_live, saved_traces
-from frugal_core.anchors.strategies import STRATEGIES, resolve
+from frugal_core.anchors.live.recorded import stored_verdicts
+from frugal_core.anchors.strategies import STRATEGIES
+from frugal_core.anchors.target import SHIFT
+from frugal_core.backends.protocol import Completion
+from frugal_core.common.errors import Stopped
 from frugal_core.common.paths import SHIPPED
+from frugal_core.datasets.entries import saved_traces
 from frugal_core.datasets.export import export_folder
-from frugal_core.rollouts.store import Store
-from tests.support.live import TEXT, anchored, unreliable
-from tests.support.models import SMOL, Scripted
-from tests.support.servers import CompletionServer
+from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.store import open_store
+from frugal_core.scoring import scorer
+from tests.support.live import anchored, live, unreliable
+from tests.support.models import Scripted
 
-SHIFT = Target(kind="shift")
+JUDGED = Outcome(kind="judge", rubric="Seven?")
 
 
-def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, **options):
-    subject = prepare(
-        model, TraceInput("Q?", text), outcome or Outcome(), Sampling(max_tokens=30), cap, Store(), options.get("judge")
-    )
-    return run_live(subject, model, Store(), resolve(strategy), SHIFT, budget or Budget(), **options)
+def seven(prompt, rng):
+    return "Yes." if "is 7.\n</reply>" in prompt else "No."
 
 
 @pytest.mark.parametrize("budget", [Budget(), Budget(rollouts=70), Budget(tokens=900)], ids=repr)
@@ -41,7 +35,7 @@ def test_a_live_run_and_its_replay_make_the_same_decisions(strategy, budget):
     again = replay(result.trace, strategy, target=SHIFT, budget=budget)
     assert again.decisions == result.run.decisions
     assert chunk_table(result.trace, again).equals(chunk_table(result.trace, result.run))
-    assert sum(model.calls) == result.run.samples <= (budget.rollouts or np.inf)
+    assert len(model.requests) == result.run.samples <= (budget.rollouts or np.inf)
     assert result.run.tokens <= (budget.tokens or np.inf)
 
 
@@ -49,7 +43,9 @@ def test_it_finds_the_anchor_and_counts_what_it_could_not_score():
     result = live(Scripted(unreliable), cap=100)
     assert result.run.estimate.shift[5]
     assert result.run.samples < 700
-    scored = [s for source in series.sources(result.subject) for s in source.scored(Store())]
+    scored = [
+        v for series in result.experiment.series for v in stored_verdicts(result.experiment, series, open_store())
+    ]
     assert {s.problem for s in scored if s.outcome < 0} == {"failed", "cut off", "no answer"}
     assert result.trace.left_out == result.run.unusable.sum() == sum(s.outcome < 0 for s in scored)
 
@@ -67,21 +63,91 @@ def test_other_strategies_outcomes_and_larger_budgets_reuse_rollouts():
     assert live(model).generated < live(model).run.samples
     assert live(model, "paper").trace.complete
     assert live(model, "sparse", outcome=Outcome(kind="gold", gold="5")).generated == 0
-    assert sum(model.calls) == 400
+    assert len(model.requests) == 400
 
 
-def test_after_a_stop_rollouts_beyond_a_gap_wait_their_turn():
-    stop, seen = threading.Event(), []
+def test_after_a_stop_what_arrived_is_kept_and_rollouts_beyond_a_gap_wait_their_turn():
+    monitor, written = Monitor(), []
 
     def script(prompt, rng):
-        seen.append(prompt)
-        if len(seen) == 45:
-            stop.set()
+        written.append(prompt)
+        if len(written) == 46:
+            monitor.stop.set()
         return anchored(prompt, rng)
 
-    stopped = live(model := Scripted(script), "paper", stop=stop)
-    assert (stopped.run.ending, stopped.generated, stopped.run.samples) == ("stopped", 45, 40)
+    with pytest.raises(Stopped):
+        live(model := Scripted(script), "paper", monitor=monitor)
+    [entry] = saved_traces(open_store()).entries
+    stored = [open_store().rollouts.of(series.key) for series in entry.experiment.series]
+    assert sum(map(len, stored)) == 45
+    first_missing = [min({*range(41)} - rollouts.keys()) for rollouts in stored]
+    assert [len(chunk.outcomes) for chunk in entry.trace.chunks] == first_missing
     assert live(model, "paper").generated == 355
+
+
+def test_failed_rollouts_are_tried_again_and_then_cost_no_budget():
+    def flaky(prompt, rng):
+        return Completion("HTTP 500", 0, "error") if rng.random() < 0.2 else " The answer is 7."
+
+    first = live(Scripted(flaky), "paper", Budget(rollouts=100))
+    failed = first.run.unusable.sum()
+    assert failed > 10
+    second = live(Scripted(lambda *_: " The answer is 7."), "paper", Budget(rollouts=100))
+    assert (second.generated, second.run.scored.sum(), second.trace.left_out) == (failed, 100, 0)
+
+
+def test_a_run_that_gets_nothing_but_failures_is_an_error():
+    with pytest.raises(FrugalError, match=r"keeps failing\. HTTP 500"):
+        live(Scripted(lambda *_: Completion("HTTP 500", 0, "error")), budget=Budget(rollouts=3))
+
+
+@pytest.mark.parametrize("failure", [Completion("HTTP 500", 0, "error"), "Perhaps."])
+def test_failed_rulings_are_tried_again_without_buying_their_rollouts(failure):
+    def distinct(prompt, rng):
+        return f" Note {rng.random()}. The answer is 7."
+
+    judge = Scripted(lambda prompt, rng: failure if "Note 0.1" in prompt else "Yes.")
+    failed = live(Scripted(distinct), "paper", outcome=JUDGED, judge=judge).run.unusable.sum()
+    second = live(Scripted(None), "paper", outcome=JUDGED, judge=(judge := Scripted(seven)))
+    assert (len(judge.requests), second.generated, second.run.unusable.sum()) == (failed, 0, 0)
+    assert failed > 20
+
+
+def test_rulings_are_asked_for_while_rollouts_are_still_being_written():
+    ruled, written = threading.Event(), []
+
+    def script(prompt, rng):
+        written.append(prompt)
+        assert len(written) < 5 or ruled.wait(30)
+        return anchored(prompt, rng)
+
+    def judge(prompt, rng):
+        if written:
+            ruled.set()
+        return seven(prompt, rng)
+
+    assert live(Scripted(script), "paper", outcome=JUDGED, cap=5, judge=Scripted(judge)).run.samples == 50
+
+
+def test_a_new_grader_scores_stored_rollouts_again_and_keeps_rulings(monkeypatch):
+    live(Scripted(anchored), "paper")
+    judged = live(Scripted(anchored), "paper", outcome=JUDGED, judge=Scripted(seven))
+    monkeypatch.setattr(scorer, "GRADER_VERSION", scorer.GRADER_VERSION + 1)
+    monkeypatch.setattr(scorer, "equivalent", lambda *_: True)
+    assert {outcome for chunk in saved_traces(open_store()).entries[1].trace.chunks for outcome in chunk.outcomes} == {
+        -1,
+        1,
+    }
+    again = live(idle := Scripted(None), "paper")
+    assert (again.run.successes == again.run.scored).all()
+    assert live(idle, "paper", outcome=JUDGED, judge=idle).trace == judged.trace
+    assert idle.requests == []
+
+
+def test_wide_rounds_are_fewer_and_find_the_same_anchor():
+    usual, wide = (live(Scripted(anchored), Bayes(width=width), cap=100).run for width in (0, 128))
+    assert len(wide.rounds) < len(usual.rounds)
+    assert wide.estimate.shift[5]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +159,7 @@ def test_after_a_stop_rollouts_beyond_a_gap_wait_their_turn():
     ],
 )
 def test_outcomes(outcome, base, late_rate):
-    judge = Scripted(lambda prompt, rng: "Yes." if "is 7.\n</reply>" in prompt else "No.")
+    judge = Scripted(seven)
     result = live(Scripted(anchored), "paper", outcome=outcome, judge=judge)
     assert result.trace.base == base
     assert result.run.estimate.rate[6:].mean() == pytest.approx(late_rate, abs=0.08)
@@ -112,97 +178,18 @@ def test_forced_answers_come_out_of_the_budget():
     )
     result = live(model, budget=Budget(rollouts=130), forced=True)
     assert [chunk.measures.get("forced") for chunk in result.trace.chunks] == [0] * 5 + [1] + [0] * 3 + [None]
-    assert sum(model.calls) == 130
+    assert len(model.requests) == 130
 
 
 @pytest.mark.parametrize("outcome", [Outcome(), Outcome(kind="pattern", pattern="7")])
 @pytest.mark.parametrize(("strategy", "budget"), [("paper", None), ("bayes", Budget(rollouts=130))])
 def test_an_export_reads_back_the_same(tmp_path, strategy, budget, outcome):
     result = live(Scripted(unreliable), strategy, budget, outcome, forced=outcome.kind == "own")
-    assert export_folder(result.subject, Store(), tmp_path / "out") == export_folder(
-        result.subject, Store(), tmp_path / "out"
+    assert export_folder(result.experiment, open_store(), tmp_path / "out") == export_folder(
+        result.experiment, open_store(), tmp_path / "out"
     )
     [read] = load_traces(tmp_path / "out")
     assert replace(read, id=result.trace.id) == result.trace
-
-
-def command(server, *more):
-    options = [
-        "--endpoint",
-        server.url,
-        "--model",
-        "m",
-        "--tokenizer",
-        "none",
-        "--concurrency",
-        "4",
-        "--rollouts",
-        "20",
-        "--json",
-    ]
-    return [sys.executable, "-m", "frugal_core", "trace", "Q?", "--strategy", "paper", *options, *more]
-
-
-def writes_then_resamples(prompt, rng):
-    return TEXT if prompt.endswith("A:") else anchored(prompt, rng)
-
-
-def test_killed_mid_run_it_resumes_with_nothing_lost_or_counted_twice():
-    with CompletionServer(writes_then_resamples, delay=0.02) as server:
-        process = subprocess.Popen(command(server), stderr=subprocess.DEVNULL)
-        while len(server.requests) < 80 and process.poll() is None:
-            time.sleep(0.01)
-        process.kill()
-        assert process.wait() == -signal.SIGKILL
-        sources = series.sources(SavedTrace.load(Store(), Store().runs("trace")[0].id).subject)
-        kept = [source.completions(Store()) for source in sources]
-        resumed = json.loads(subprocess.check_output(command(server)))
-    assert 0 < resumed["generated"] == 200 - sum(map(len, kept)) < 200
-    assert resumed["samples"] == 200
-    assert all(
-        before.items() <= source.completions(Store()).items() for before, source in zip(kept, sources, strict=True)
-    )
-
-
-def test_two_processes_share_the_store():
-    with CompletionServer(lambda prompt, _: writes_then_resamples(prompt, random.Random()), delay=0.01) as server:
-        processes = [subprocess.Popen(command(server), stdout=subprocess.PIPE) for _ in range(2)]
-        first, second = (json.loads(process.communicate()[0]) for process in processes)
-    assert first["chunks"] == second["chunks"]  # Although this server ignores seeds.
-    assert [len(chunk.outcomes) for chunk in saved_traces(Store())[0].chunks] == [20] * 10
-
-
-def test_a_batch_goes_on_past_a_bad_question_and_resumes(frugal, tmp_path):
-    (file := tmp_path / "batch.csv").write_text(
-        f"question,answer,trace\nA?,7,{TEXT}\nB?,,No idea at all.\nC?,,{TEXT}\n"
-    )
-    with CompletionServer(anchored) as server:
-        arguments = ["trace", "--file", file, *command(server)[5:]]
-        assert frugal(*arguments, "--dry-run").json()["traces"][0]["estimate"][0]["rollouts"] == 200
-        assert server.requests == []
-        first, second = frugal(*arguments), frugal(*arguments)
-    assert (first.code, "Skipped B?" in first.err) == (1, True)
-    assert [[t["generated"] for t in run.json()["traces"]] for run in (first, second)] == [[200, 200], [0, 0]]
-
-
-@pytest.mark.slow
-def test_the_local_engine_end_to_end(frugal, tmp_path):
-    (file := tmp_path / "trace.txt").write_text("First we take 2. Then we add 3 to it. The answer is 5.")
-    options = [
-        "--model",
-        SMOL,
-        "--text",
-        file,
-        "--pattern",
-        "5",
-        "--rollouts",
-        4,
-        "--max-tokens",
-        12,
-        "--strategy",
-        "paper",
-    ]
-    assert frugal("trace", "What is 2 + 3?", *options, "--json").json()["generated"] == 12
 
 
 def test_the_shipped_traces_are_brute_force_runs_with_shifts():

@@ -1,29 +1,46 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 
 import pytest
 import torch
 
 from frugal_core import FrugalError, Model, Sampling
-from frugal_core.backends.local import batching, shared
+from frugal_core.backends.local import batching, paged, pages
 from frugal_core.backends.local.sampling import sample
-from frugal_core.backends.protocol import Listener
 from frugal_core.backends.templates import Template
 from tests.support.models import SMOL, tiny_engine, tokenizer
+from tests.support.servers import until
 
 TEXT = "The ferry leaves at noon. It carries fourteen cars.\n\nSo, in all, there are 70 cars. That is the answer."
 SHORT = Sampling(max_tokens=6, temperature=1.0)
 architectures = pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "gpt2"])
 
 
-def several(engine, count=4, sampling=SHORT, listener=None, prompt=TEXT):
-    return engine.generate([sampling.request(prompt, n) for n in range(count)], sampling, listener)
+def results(engine, requests):
+    return [future.result() for future in [engine.submit(request) for request in requests]]
 
 
-def assert_greedy_is_generate(engine, prompt):
+def several(engine, count=4, sampling=SHORT, prompt=TEXT):
+    return results(engine, [sampling.request(prompt, n) for n in range(count)])
+
+
+def on_each_step(monkeypatch, observe):
+    """Call `observe(rows, logits)` whenever the engine has decoded a step."""
+    sample_rows = batching.sample_rows
+
+    def observed(logits, rows):
+        observe(rows, logits)
+        return sample_rows(logits, rows)
+
+    monkeypatch.setattr(batching, "sample_rows", observed)
+
+
+def assert_greedy_is_generate(engine, prompt, others=()):
     ids = torch.tensor([engine.template.encode(prompt)[0]])
-    expected = engine.model.generate(ids, do_sample=False, max_new_tokens=24)[0, ids.shape[1] :]
     [mine] = several(engine, 1, Sampling(temperature=0, max_tokens=24), prompt=prompt)
+    wait(others)
+    expected = engine.model.generate(ids, do_sample=False, max_new_tokens=24)[0, ids.shape[1] :]
     assert (mine.text, mine.tokens) == (tokenizer().decode(expected).removesuffix("<|im_end|>"), len(expected))
 
 
@@ -33,37 +50,67 @@ def test_one_greedy_branch_is_generate(architecture):
 
 
 @pytest.mark.slow
-def test_one_greedy_branch_is_generate_on_a_real_model():
-    engine = Model(model=SMOL).open()
-    assert_greedy_is_generate(engine, engine.template.prompt("Why is the sky blue?"))
+def test_greedy_branches_are_generate_on_a_real_model_also_in_a_mixed_batch():
+    engine = Model(model=SMOL, dtype="float32").open()
+    others = [engine.submit(Sampling(max_tokens=60).request(f"Count to {n}:", 0)) for n in range(3)]
+    assert_greedy_is_generate(engine, engine.template.prompt("Why is the sky blue?"), others)
 
 
 @architectures
-def test_batched_decoding_gives_the_logits_of_plain_forward_passes(architecture, monkeypatch):
-    """Prefixes of one text, one of them cut inside a word; rows that leave, join and outgrow their room."""
-    engine, seen, run = tiny_engine(architecture, batch=3), [], batching.Loop.run
-    monkeypatch.setattr(shared, "_FIRST_ROOM", 4)
-
-    def spy(loop, decoder, rows, slots):
-        step = decoder.step
-
-        def watched(rows):
-            logits = step(rows)
-            seen.extend((row.ids[: row.fed + 1], mine) for row, mine in zip(rows, logits, strict=True))
-            return logits
-
-        decoder.step = watched
-        for row in rows:
-            row.limit = 2 + row.number * 5 % 9
-        run(loop, decoder, rows, slots)
-
-    monkeypatch.setattr(batching.Loop, "run", spy)
-    prompts = [TEXT[:25], TEXT[:40], TEXT[:3], TEXT, TEXT[:51], TEXT[:25], TEXT[:25], "Quite another text, " * 4]
-    results = engine.generate([SHORT.request(p, n) for n, p in enumerate(prompts)], SHORT, context=TEXT)
-    assert [result.tokens for result in results] == [2 + n * 5 % 9 for n in range(len(prompts))]
+@pytest.mark.parametrize("context", ["", TEXT], ids=["copied", "shared"])
+def test_batched_decoding_gives_the_logits_of_plain_forward_passes(architecture, context, monkeypatch):
+    """Prefixes of two texts, one cut inside a word; rows that leave, join and outgrow their pages."""
+    engine, seen = tiny_engine(architecture, batch=3), []
+    monkeypatch.setattr(pages, "PAGE", 4)
+    monkeypatch.setattr(paged, "PAGE", 4)
+    on_each_step(
+        monkeypatch,
+        lambda rows, logits: seen.extend(zip([row.ids[: row.fed + 1] for row in rows], logits, strict=True)),
+    )
+    other = "Quite another text, " * 4
+    prompts = [TEXT[:25], TEXT[:40], other[:40], TEXT[:3], TEXT, other, TEXT[:51], TEXT[:25], TEXT[:25], "A third"]
+    lengths = [2 + n * 5 % 9 for n in range(len(prompts))]
+    requests = [
+        replace(
+            SHORT.but(max_tokens=length).request(prompt, n), context=context and (other if "Quite" in prompt else TEXT)
+        )
+        for n, (prompt, length) in enumerate(zip(prompts, lengths, strict=True))
+    ]
+    assert [result.tokens for result in results(engine, requests)] == lengths
     for ids, mine in seen:
         with torch.inference_mode():
             torch.testing.assert_close(mine, engine.model(torch.tensor([ids])).logits[0, -1], atol=2e-4, rtol=1e-3)
+
+
+def test_a_finished_rows_place_is_refilled_at_once_from_other_questions(monkeypatch):
+    engine, sizes, queued = tiny_engine(batch=4), [], threading.Event()
+    on_each_step(monkeypatch, lambda rows, _: queued.wait() and sizes.append((len(rows), len(engine.batch.waiting))))
+    futures = [engine.submit(SHORT.but(max_tokens=3 + n % 7).request(f"Question {n}", 0)) for n in range(20)]
+    queued.set()
+    tokens = sum(future.result().tokens for future in futures)
+    assert {size for size, waiting in sizes if waiting} == {4}
+    assert len(sizes) <= tokens / 4 + 9
+
+
+def test_each_row_has_its_own_sampling_settings():
+    engine = tiny_engine()
+    settings = [SHORT.but(temperature=0), SHORT.but(top_k=5), SHORT.but(top_k=3, temperature=2, max_tokens=9)]
+    requests = [sampling.request(TEXT, 0) for sampling in settings]
+    alone = [results(engine, [request])[0].text for request in requests]
+    assert [result.text for result in results(engine, requests)] == alone
+    assert len({*alone}) == 3
+
+
+def test_the_cache_has_the_models_precision_and_follows_the_live_tokens(monkeypatch):
+    engine, held = tiny_engine(), []
+    engine.model.to(torch.bfloat16)
+    on_each_step(monkeypatch, lambda rows, _: held.append((engine.batch.decoder.pool.bytes, [r.fed + 1 for r in rows])))
+    results(engine, [SHORT.but(max_tokens=70 if n else 150).request("Hello there", n) for n in range(12)])
+    a_token = 2 * 2 * 2 * 8 * 2  # Layers, keys and values, heads, width, bytes.
+    for size, lengths in held:
+        assert size <= 2 * a_token * sum(length + pages.PAGE for length in lengths)
+    assert held[-1][0] < max(size for size, _ in held) / 3
+    until(lambda: engine.batch.decoder.pool.bytes == 0)
 
 
 def test_one_prefill_serves_signals_waves_and_chunks():
@@ -71,10 +118,10 @@ def test_one_prefill_serves_signals_waves_and_chunks():
     engine.model.register_forward_pre_hook(
         lambda _, args, kw: lengths.append(kw["input_ids"].shape[1]), with_kwargs=True
     )
-    assert "".join(token.text for token in engine.read(TEXT, 4, 24)) == TEXT[4:24]
+    assert "".join(token.text for token in engine.read(TEXT, 4, 24).result()) == TEXT[4:24]
     several(engine, 3)
     several(engine, 1)
-    engine.generate([SHORT.request(TEXT[:25], 0)], SHORT, context=TEXT)
+    results(engine, [replace(SHORT.request(TEXT[:25], 0), context=TEXT)])
     assert sum(length > 1 for length in lengths) == 1
 
 
@@ -83,43 +130,68 @@ def test_signals_are_those_of_the_next_token_distribution():
     ids = engine.template.encode(TEXT)[0]
     with torch.inference_mode():
         expected = torch.distributions.Categorical(logits=engine.model(torch.tensor([ids])).logits[0, 0])
-    [reading] = engine.read(TEXT, 4, 9)
+    [reading] = engine.read(TEXT, 4, 9).result()
     wanted = (expected.entropy(), -expected.log_prob(torch.tensor(ids[1])), expected.probs.max())
     assert (reading.entropy, reading.kl, reading.confidence) == pytest.approx([float(x) for x in wanted], rel=1e-3)
+
+
+def texts(completions):
+    return [completion.text for completion in completions]
+
+
+NARROW = SHORT.but(top_k=5)  # A batch's size changes rounding, which can swap two of 49,152 near-equal tokens.
 
 
 def test_a_seed_repeats_a_run_also_with_two_visitors():
     engine = tiny_engine()
     with ThreadPoolExecutor(2) as pool:
-        first, other, again, _ = pool.map(lambda prompt: several(engine, prompt=prompt), [TEXT, "Hello"] * 2)
+        first, other, again, _ = pool.map(lambda p: texts(several(engine, 4, NARROW, p)), [TEXT, "Hello"] * 2)
     assert first == again != other
-    assert len({completion.text for completion in first}) == 4
-    assert several(engine, sampling=SHORT.but(seed=1)) != first
+    assert len({*first}) == 4
+    assert texts(several(engine, sampling=NARROW.but(seed=1))) != first
 
 
-def test_text_streams_and_a_run_can_be_stopped():
-    stop, texts = threading.Event(), []
-    results = several(tiny_engine(), listener=Listener(lambda n, text: (texts.append(text), stop.set()), stop=stop))
-    assert results == [None] * 4
-    assert len(texts) == 4
+def test_text_streams_and_a_cancelled_row_leaves_the_batch():
+    engine, streamed = tiny_engine(window=10**5), []
+    endless = engine.submit(replace(SHORT.but(max_tokens=10**5).request(TEXT, 0), on_text=streamed.append))
+    until(lambda: streamed)
+    endless.cancel()
+    until(lambda: not engine.batch.active, 10)
+    assert len(several(engine)) == 4
 
 
-@pytest.mark.parametrize("fits", [2, 0])
-def test_running_out_of_memory_shrinks_the_batch(fits):
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_running_out_of_memory_loses_nothing_and_the_smaller_batch_is_remembered(architecture, monkeypatch):
+    engine, refusals = tiny_engine(architecture), []
+    requests = [NARROW.but(max_tokens=9 if n else 2).request(TEXT, n) for n in range(9)]
+    expected = texts(results(engine, requests))
+
+    def refuse(rows, _):
+        if len(rows) > 2 and len(rows[0].logprobs) >= 4:
+            refusals.append(len(rows))
+            raise torch.OutOfMemoryError("out of memory")
+
+    on_each_step(monkeypatch, refuse)
+    assert texts(results(engine, requests)) == expected
+    assert (engine.slots <= 4, bool(refusals)) == (True, True)
+    while engine.slots > 2:  # Other models start again a row at a time, so they meet the limit once more.
+        several(engine, 4, NARROW)
+    refusals.clear()
+    assert (texts(results(engine, requests)), refusals) == (expected, [])
+
+
+def test_a_prompt_that_cannot_fit_fails_alone():
     engine = tiny_engine()
-    narrow = SHORT.but(top_k=5)  # Batch size changes rounding, which can swap two of 49,152 near-equal tokens.
-    expected = [completion.text for completion in several(engine, 8, narrow)]
 
     def refuse(module, args, kwargs):
-        if kwargs["input_ids"].shape[0] > fits:
+        if kwargs["input_ids"].shape[1] > 50:
             raise torch.OutOfMemoryError("out of memory")
 
     engine.model.register_forward_pre_hook(refuse, with_kwargs=True)
-    if fits:
-        assert [completion.text for completion in several(engine, 8, narrow)] == expected
-    else:
-        with pytest.raises(FrugalError, match="even for one reply"):
-            several(engine, 8)
+    *others, large = (engine.submit(SHORT.request(prompt, 0)) for prompt in ("One", "Two", "Three", " cat" * 60))
+    with pytest.raises(FrugalError, match="even for one reply"):
+        large.result()
+    assert [future.result().tokens for future in others] == [6] * 3
 
 
 def test_the_context_limit():
@@ -154,7 +226,7 @@ def test_a_base_model_stops_before_the_next_question(monkeypatch):
     engine = tiny_engine()
     monkeypatch.setattr(tokenizer(), "chat_template", None)
     script = iter(tokenizer().encode(" It is 4.\nQ: And 3 + 3?"))
-    monkeypatch.setattr(batching, "sample", lambda *_: ([next(script)], [0.0]))
+    monkeypatch.setattr(batching, "sample_rows", lambda *_: ([next(script)], [0.0]))
     [completion] = several(engine, 1, Sampling(), prompt=engine.template.prompt("2 + 2?"))
     assert (completion.text, completion.finish) == (" It is 4.", "end")
 

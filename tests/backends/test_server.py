@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 
 from frugal_core import Budget, FrugalError, Method, Model, Outcome, Sampling, Target, replay, solve, trace
+from frugal_core.rollouts.client import connect
+from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.series import Sample, Series
 from tests.support.live import TEXT, anchored
 from tests.support.models import SMOL
-from tests.support.servers import CompletionServer, closed_port, llama_server
+from tests.support.servers import CompletionServer, closed_port, llama_server, until
 
 KEY = "sk-not-a-real-key-123"
 JSON = {"Content-Type": "application/json"}
@@ -26,13 +29,35 @@ def model(server, **options):
 
 
 def several(server, count=3, **options):
-    return model(server, **options).open().generate([Sampling().request("Hi", n) for n in range(count)], Sampling())
+    client = connect(model(server, **options), Monitor())
+    series = Series("branch", client.backend.identity, "Hi", Sampling())
+    return [reply for _, reply in sorted(client.draw(Sample(series, number) for number in range(count)))]
 
 
 def test_a_server_that_ignores_n_gives_every_sample_with_its_own_seed(server):
     server.delay = 0.05
     assert len(several(server, 12, concurrency=3)) == len({request.body["seed"] for request in server.requests}) == 12
     assert server.most_busy <= 3
+
+
+def test_concurrency_past_100_holds_from_the_first_request(server):
+    server.faults = ["hang"] * 300
+    client = connect(model(server, concurrency=250), Monitor())
+    with client.task() as task:
+        for number in range(300):
+            task.submit(Sample(Series("branch", "", "Hi", Sampling()), number))
+        until(lambda: server.busy == 250)
+    until(lambda: server.busy == 0, 10)
+    assert len(server.requests) == 250
+
+
+def test_the_identity_is_that_of_the_first_release(server):
+    assert model(server).open().identity == f"server/{server.url}/m"
+
+
+def test_half_a_surrogate_pair_can_be_stored(server):
+    server.script = lambda *_: "a \ud83d"
+    assert several(server, 1)[0].text == "a ?"
 
 
 def test_retry_after_is_honoured(server):
@@ -98,7 +123,7 @@ def test_signals_come_from_prompt_logprobs_or_are_unavailable(server):
             "top_logprobs": [None, *[top] * 4],
         }
     }
-    [reading] = model(server).open().read("Q: two cats", 3, 6)
+    [reading] = model(server).open().read("Q: two cats", 3, 6).result()
     assert (reading.text, reading.kl, reading.confidence, reading.entropy) == (
         " two",
         2,

@@ -1,8 +1,6 @@
 import itertools
 import json
-import signal
-import subprocess
-import sys
+import uuid
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Method, Sampling, Solution
 from frugal_core.backends.protocol import Completion
-from frugal_core.branching.evaluation import run_evaluation
 from frugal_core.branching.signals import reference_questions
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.stopping import RULES
@@ -19,13 +16,15 @@ from frugal_core.branching.tally import tally
 from frugal_core.branching.voting import Branch, vote
 from frugal_core.branching.waves import as_if
 from frugal_core.common.paths import APP
-from frugal_core.rollouts.store import Store
 from frugal_core.traces.question import Question
-from tests.support.models import SMOL, Scripted, tiny_engine
+from tests.support.models import SMOL, Scripted, client_of, tiny_engine
 
 
-def solver(script, **method):
-    return Solver(Scripted(script), Method(**method), Sampling(), Store())
+def solve(script, question="?", watch=None, **method):
+    """With a model of its own, so that no stored branch is reused."""
+    model = Scripted(script)
+    model.identity = uuid.uuid4().hex
+    return Solver(Method(**method), Sampling()).solve(Question(question, "4"), client_of(model), watch)
 
 
 def branches(*answers):
@@ -51,9 +50,9 @@ def test_allocation(difficulty, bought):
     ("rule", "waves"), [("static", [16]), ("beta", [4]), ("window", [5]), ("lead", [3]), ("default", [2])]
 )
 def test_a_unanimous_vote_takes_one_wave(rule, waves):
-    agreeing = solver(lambda *_: "The answer is 4.", rule=rule, max_branches=16)
-    assert agreeing.solve("2 + 2?", "4").correct
-    assert agreeing.backend.calls == waves
+    seen = []
+    assert solve(lambda *_: "The answer is 4.", watch=seen.append, rule=rule, max_branches=16).correct
+    assert [*{len(solution.branches) for solution in seen}] == waves
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -64,8 +63,8 @@ def test_a_live_run_stops_where_a_replay_does(rule, seed):
             ["The answer is 1.", "The answer is 1.", "The answer is 2.", "So 3.", "Pass."]
         )
 
-    everything = solver(script, mode="static", max_branches=12).solve(f"Question {seed}")
-    live = solver(script, rule=rule, max_branches=12).solve(f"Question {seed}")
+    everything = solve(script, f"Question {seed}", mode="static", max_branches=12)
+    live = solve(script, f"Question {seed}", rule=rule, max_branches=12)
     votes = tally(np.array([everything.vote.codes(12)]), np.array([[b.tokens for b in everything.branches]]))
     stops = live.method.satisfied(votes) | live.method.settled(votes, 12) | (votes.drawn == 12)
     assert live.branches == everything.branches[: stops.argmax() + 1] == as_if(everything, live.method).branches
@@ -73,44 +72,27 @@ def test_a_live_run_stops_where_a_replay_does(rule, seed):
 
 def test_cut_off_and_failed_branches_abstain_visibly():
     replies = itertools.cycle([Completion("So far 3 and", 4, "length"), Completion("HTTP 500", 0, "error")])
-    solution = solver(lambda *_: next(replies), mode="static", max_branches=2).solve("?")
+    solution = solve(lambda *_: next(replies), mode="static", max_branches=2)
     assert (solution.answer, {branch.rule for branch in solution.branches}) == (None, {"cut off", "failed"})
     assert Solution.parse(json.loads(json.dumps(solution.dump()))) == solution
 
 
 def test_prefill_needs_signals():
     with pytest.raises(FrugalError, match="signals are unavailable"):
-        solver(lambda *_: "4", mode="prefill").solve("?")
+        solve(lambda *_: "4", mode="prefill")
 
 
 def test_signals_cover_only_the_question_and_are_calibrated_once(monkeypatch):
     engine, reads = tiny_engine(window=1024), []
     read = engine.read
     monkeypatch.setattr(engine, "read", lambda *prompt: reads.append(prompt) or read(*prompt))
-    prefill = Solver(engine, Method(mode="prefill", shots=2), Sampling(max_tokens=2), Store())
-    prefill.solve("One question")
-    solution = prefill.solve("step by step")  # These words are in the instruction too.
+    prefill, client = Solver(Method(mode="prefill", shots=2), Sampling(max_tokens=2)), client_of(engine)
+    prefill.calibrated(client).solve(Question("One question"), client)
+    solution = prefill.calibrated(client).solve(Question("step by step"), client)  # Also in the instruction.
     assert len(reads) == len(reference_questions()) + 2
     assert "".join(token.text for token in solution.signals.tokens) == "step by step"
     assert reads[-1][0][reads[-1][2] :].startswith("\n\nThink")
     assert len(solution.branches) == solution.method.allocate(solution.difficulty)
-
-
-KILLED = """
-import os, signal
-from frugal_core.branching.evaluation import Question, run_evaluation
-from tests.branching.test_solver import solver
-script = lambda prompt, rng: os.kill(os.getpid(), signal.SIGKILL) if "Q: 3" in prompt else "The answer is 1."
-run_evaluation(solver(script), "test", [Question(str(n), "1") for n in range(5)])
-"""
-
-
-def test_a_killed_evaluation_resumes_without_redoing_a_question():
-    assert subprocess.run([sys.executable, "-c", KILLED], cwd=APP).returncode == -signal.SIGKILL
-    resumed = solver(lambda *_: "The answer is 2.")
-    evaluation = run_evaluation(resumed, "test", [Question(str(n), "1") for n in range(5)])
-    assert [solution.answer for solution in evaluation.solutions] == ["1", "1", "1", "2", "2"]
-    assert evaluation.summary()["interval"] == pytest.approx((0.231, 0.882), abs=1e-3)
 
 
 @pytest.mark.slow

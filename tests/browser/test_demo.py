@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 from frugal_core import Method, Sampling
 from frugal_core.branching.solver import Solver
 from frugal_core.rollouts.store import Store
+from frugal_core.traces.question import Question
 from tests.support.browser import dashboard, hover_point, new_tab, settle
-from tests.support.models import Scripted
+from tests.support.models import Scripted, client_of
 from tests.support.traces import HOSTILE, write, write_rates
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,8 @@ def folder(tmp_path_factory):
     )
     write(trace / "problem.json", {"problem": HOSTILE, "nickname": HOSTILE})
     model = Scripted(lambda *_: f"{HOSTILE}\n\n\\boxed{{![](x.png) <b>}}")
-    Solver(model, Method(), Sampling(), Store(folder / "home/frugal.sqlite")).solve_and_save(HOSTILE, id="hostile")
+    client = client_of(model, Store(folder / "home/frugal.sqlite"))
+    Solver(Method(), Sampling()).solve_and_save(Question(HOSTILE), client, id="hostile")
     return folder
 
 

@@ -1,16 +1,18 @@
 import threading
 import time
+from concurrent.futures import Future
 
 import pytest
 
 from frugal_core import Method, Model, Sampling
-from frugal_core.branching.evaluation import run_evaluation
+from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.solver import Solver
-from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
 from tests.support.mirrors import VOTES
-from tests.support.models import SMOL, Scripted
+from tests.support.models import SMOL, Scripted, client_of
+from tests.support.servers import until
 
 
 def test_solve_opens_on_a_recorded_run_that_follows_the_sliders():
@@ -27,7 +29,7 @@ def test_a_real_model_runs_through_the_page_and_the_run_reopens():
     app = finished(rerun(button(app, "Solve").click()))
     assert metrics(app)["Branches"] == "2 of 2"
     assert 0 <= float(metrics(app)["Difficulty"]) <= 1
-    assert metrics(open_page("solve", run=Store().runs("solve")[0].id)) == metrics(app)
+    assert metrics(open_page("solve", run=open_store().runs.listed("solve")[0].id)) == metrics(app)
 
 
 def test_sliders_and_page_changes_neither_kill_nor_restart_a_run(monkeypatch):
@@ -38,7 +40,7 @@ def test_sliders_and_page_changes_neither_kill_nor_restart_a_run(monkeypatch):
     rerun(app.switch_page("pages/branching.py"))
     release.set()
     assert "The answer is 4, by 2 of 2" in words(finished(rerun(app.switch_page("pages/solve.py"))))
-    assert model.calls == [2]
+    assert len(model.requests) == 2
 
 
 def test_a_run_can_be_stopped(monkeypatch):
@@ -47,11 +49,20 @@ def test_a_run_can_be_stopped(monkeypatch):
     assert "Stopped before it finished" in words(finished(rerun(button(app, "Stop").click())))
 
 
+def test_stop_works_during_calibration(monkeypatch):
+    model, reads = use_model(monkeypatch, Scripted(None)), []
+    monkeypatch.setattr(model, "read", lambda *_: reads.append(Future()) or reads[-1])
+    app = rerun(button(open_page("solve"), "Solve").click())
+    until(lambda: reads)
+    app = finished(rerun(button(app, "Stop").click()))
+    assert (app.info[0].value.startswith("Stopped"), reads[0].cancelled(), model.requests) == (True, True, [])
+
+
 def test_a_download_is_announced_before_it_starts(monkeypatch):
     model = use_model(monkeypatch, Scripted(lambda *_: "4"), download=724_000_000)
     app = rerun(button(open_page("solve", **{"llm.model": "some/model"}), "Solve").click())
     assert "724.0 MB" in button(app, "Download").label
-    assert model.calls == []
+    assert model.requests == []
 
 
 @pytest.mark.parametrize("mode", ["dynamic", "prefill"])
@@ -63,9 +74,11 @@ def test_every_tab_of_branching(mode, tab):
 
 
 def test_branching_reads_your_own_evaluations():
-    solver = Solver(Scripted(lambda *_: "The answer is 1."), Method(mode="static"), Sampling(), Store())
-    run_evaluation(solver, "mine.csv", [Question("A?", "1"), Question("B?", "2")])
-    assert "gets 50.0% right with 2.0 branches" in words(open_page("branching", votes=Store().runs("eval")[0].id))
+    solver, client = Solver(Method(mode="static"), Sampling()), client_of(Scripted(lambda *_: "The answer is 1."))
+    run_evaluation("mine.csv", [Question("A?", "1"), Question("B?", "2")], solver, client)
+    assert "gets 50.0% right with 2.0 branches" in words(
+        open_page("branching", votes=open_store().runs.listed("eval")[0].id)
+    )
 
 
 def test_one_button_gets_the_published_votes(files, reference):

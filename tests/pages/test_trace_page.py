@@ -1,6 +1,12 @@
+import sqlite3
+from contextlib import closing
+
+from frugal_core.rollouts.store import open_store
+from frugal_core.rollouts.store.rollouts import Rollouts, Verdicts
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
-from tests.support.live import TEXT, anchored
+from tests.support.live import TEXT, anchored, live
 from tests.support.models import Scripted
+from tests.support.servers import CompletionServer, until
 
 
 def test_with_nothing_downloaded_the_app_opens_on_real_traces():
@@ -14,7 +20,7 @@ def test_chunks_and_costs_show_before_anything_is_spent(monkeypatch):
     assert "10 chunks" in words(app)
     brute_force = app.dataframe[0].value.iloc[1]
     assert (brute_force["rollouts"], brute_force["money"]) == (1000, brute_force["tokens"] * 2e-6)
-    assert model.calls == []
+    assert model.requests == []
 
 
 def test_from_a_question_to_anchors_with_a_budget_then_more_then_explore(monkeypatch):
@@ -29,7 +35,7 @@ def test_from_a_question_to_anchors_with_a_budget_then_more_then_explore(monkeyp
 
     rerun(app.number_input("budget.rollouts").set_value(90))
     app = finished(rerun(button(app, "Go on").click()))
-    assert (metrics(app)["Rollouts"], sum(model.calls)) == ("90", 91)
+    assert (metrics(app)["Rollouts"], len(model.requests)) == ("90", 91)
     assert "Rollouts that restart before" in words(app)
 
     app = rerun(button(app, "Open in Explore").click())
@@ -53,3 +59,55 @@ def test_a_failure_is_a_message(monkeypatch):
 def test_a_key_typed_into_the_server_field_stays_out_of_the_url():
     app = rerun(open_page("trace").text_input("llm.endpoint").set_value("http://me:secret@127.0.0.1/v1"))
     assert "secret" not in str(app.query_params)
+
+
+def test_the_estimate_offers_wide_rounds_for_a_large_server():
+    server = {"llm.endpoint": "http://127.0.0.1:1/v1", "llm.concurrency": "256"}
+    app = rerun(open_page("trace", **server).text_area("draft.text").set_value(TEXT * 6))
+    rounds = app.dataframe[0].value["rounds"][0]
+    app = rerun(button(app, "Use wider rounds").click())
+    assert (app.slider("bayes.width").value, app.dataframe[0].value["rounds"][0] < rounds / 2) == (256, True)
+
+
+def test_stop_ends_a_run_whose_request_hangs():
+    with CompletionServer(anchored) as server:
+        server.faults = [None] * 10 + ["hang"] * 100
+        app = open_page("trace", **{"llm.endpoint": server.url, "llm.model": "m", "llm.tokenizer": "none"})
+        app = rerun(button(app, "Find its anchors").click())
+        until(lambda: len(server.requests) > 10 and server.busy)
+        app = finished(rerun(button(app, "Stop").click()))
+        until(lambda: not server.busy, 10)
+    assert (app.info[0].value, list(app.error)) == ("Stopped. What had arrived is kept.", [])
+    assert app.selectbox("study").value == open_store().runs.listed()[0].id
+
+
+def test_runs_are_listed_without_their_rollouts_being_read(monkeypatch):
+    live(Scripted(anchored))
+    with monkeypatch.context() as patch:
+        patch.delattr(Verdicts, "of")
+        patch.delattr(Rollouts, "get")
+        for page in (None, "explore", "trace"):
+            open_page(page)
+        listed = open_page("data").dataframe[0].value.set_index("data set")
+    assert str(listed.loc["Your runs", "rollouts"]) == metrics(open_page("explore", data="Your runs"))["Rollouts"]
+
+
+def test_a_corrupt_run_is_reported_and_the_others_open():
+    good, bad = (live(Scripted(anchored), cap=cap).trace.id for cap in (5, 6))
+    with closing(sqlite3.connect(open_store().path)) as db, db:
+        db.execute("UPDATE runs SET content = '{}' WHERE id = ?", (bad,))
+    app = open_page("explore", data="Your runs")
+    assert (app.selectbox("trace").value, bad in app.text[0].value) == (good, True)
+    app = open_page("trace", study=bad)
+    assert "be read" in app.error[0].value
+    assert not rerun(button(app, "Delete this run").click()).error
+
+
+def test_a_run_can_be_renamed_and_deleted():
+    kept, other = (live(Scripted(anchored), cap=cap).trace.id for cap in (5, 6))
+    app = open_page("trace", study=kept)
+    app.text_input(f"name.{kept}").set_value("Pilot")
+    assert "Your run: Pilot" in rerun(button(app, "Rename").click()).selectbox("study").options
+    assert open_page("explore", data="Your runs", trace=kept).selectbox("trace").options[1].startswith("Pilot")
+    app = rerun(button(open_page("data", action="Saved runs"), "Delete this run").click())
+    assert app.dataframe[1].value["id"].tolist() == [kept] != [other]

@@ -1,6 +1,12 @@
 """A scripted model whose trace has one anchor, at chunk 5."""
 
+from frugal_core import Budget, Model, Outcome, Sampling
+from frugal_core.anchors.live.runs import only, run_traces
+from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.strategies import resolve
 from frugal_core.backends.protocol import Completion
+from frugal_core.rollouts.monitor import Monitor
+from tests.support.models import serving_as
 
 _STEPS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
 TEXT = " ".join(f"This is step {word}." for word in _STEPS) + " The answer is 7."
@@ -16,3 +22,23 @@ def anchored(prompt, rng):
 def unreliable(prompt, rng):
     failures = [Completion("HTTP 500", 0, "error"), Completion(" And so 7 and", 30, "length")]
     return rng.choice(failures) if rng.random() < 0.1 else anchored(prompt, rng)
+
+
+def writes_then_resamples(prompt, rng):
+    return TEXT if prompt.endswith("A:") else anchored(prompt, rng)
+
+
+def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, **options):
+    """One trace through the live path, on a backend."""
+    judge, monitor = options.pop("judge", None), options.pop("monitor", None) or Monitor()
+    setup = Setup(
+        model=Model(model="main"),
+        judge=judge and Model(model="judge"),
+        sampling=Sampling(max_tokens=options.pop("max_tokens", 30)),
+        rollouts=cap,
+        strategy=resolve(strategy),
+        budget=budget or Budget(),
+        **options,
+    )
+    with serving_as(main=model, judge=judge):
+        return only(run_traces([TraceInput("Q?", text, outcome=outcome or Outcome())], setup, monitor))

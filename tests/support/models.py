@@ -1,10 +1,19 @@
 """Models for tests: tiny random ones, the smallest real one, and a scripted stand-in."""
 
 import random
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from unittest.mock import patch
 
-from frugal_core.backends.protocol import Completion, Listener
+from frugal_core import Model
+from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
+from frugal_core.common.stop import fail, fulfil
+from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.scheduler import scheduler_of
+from frugal_core.rollouts.store import open_store
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -33,23 +42,41 @@ def tiny_engine(architecture="llama", window=256, **options):
 
 
 class Scripted:
-    """A `Generator` whose reply is `script(prompt, rng)`. It remembers the size of each call."""
+    """A `Backend` whose reply is `script(prompt, rng)`. As with real models, replies don't arrive in order."""
 
     name = identity = "scripted"
-    template, notices = Template(), ()
+    template = Template()
 
-    def __init__(self, script):
-        self.script, self.calls = script, []
+    def __init__(self, script, slots=16):
+        self.script, self.slots, self.requests = script, slots, []
+        self._open, self._pool = [], ThreadPoolExecutor(1)
 
-    def generate(self, requests, sampling, listener=None, context=""):
-        listener, results = listener or Listener(), [None] * len(requests)
-        self.calls.append(len(requests))
-        for number in reversed(range(len(requests))):  # As with real models, replies don't arrive in order.
-            if not listener.stop.is_set():
-                reply = self.script(requests[number].prompt, random.Random(requests[number].seed))
-                results[number] = Completion(reply, len(reply.split()), "end") if isinstance(reply, str) else reply
-                listener.on_done(number, results[number])
-        return results
+    def submit(self, request):
+        self.requests.append(request)
+        self._open.append((request, future := Future()))
+        self._pool.submit(self._answer_latest)
+        return future
+
+    def _answer_latest(self):
+        request, future = self._open.pop()
+        try:
+            if not future.cancelled():
+                reply = self.script(request.prompt, random.Random(request.seed))
+                fulfil(future, Completion(reply, len(reply.split()), "end") if isinstance(reply, str) else reply)
+        except Exception as error:
+            fail(future, error)
 
     def read(self, prompt, start, end):
-        return None
+        (future := Future()).set_result(None)
+        return future
+
+
+def client_of(backend, store=None, **monitor):
+    return Client(scheduler_of(backend), store or open_store(), Monitor(**monitor))
+
+
+@contextmanager
+def serving_as(**backends):
+    """Within the block, `Model(model=NAME)` opens the backend given by that name."""
+    with patch.object(Model, "open", lambda model: backends[model.model]):
+        yield

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import re
+import select
 import socket
 import subprocess
 import threading
@@ -15,6 +16,14 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 _NO_ENTRY = (404, b"", {"X-Error-Code": "EntryNotFound"})
+
+
+def until(condition, seconds=60):
+    """Wait for something that another thread or process brings about."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
 
 
 def closed_port():
@@ -59,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Loopback(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 512
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -122,7 +131,10 @@ class FileServer(Loopback):
 
 
 class CompletionServer(Loopback):
-    """An OpenAI-style endpoint that ignores `n`. It plays `faults`, one a request, then answers by `script`."""
+    """An OpenAI-style endpoint that ignores `n`. It plays `faults`, one a request, then answers by `script`.
+
+    Like vLLM, it drops a request whose client hangs up.
+    """
 
     def __init__(self, script=lambda prompt, rng: f" The answer is {rng.randrange(2)}.", delay=0.0):
         super().__init__()
@@ -137,12 +149,16 @@ class CompletionServer(Loopback):
             fault = self.faults.pop(0) if self.faults else None
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
-        time.sleep(3 if fault == "hang" else self.delay)
+        hung_up, _, _ = select.select([request.connection], [], [], 60 if fault == "hang" else self.delay)
         with self.lock:
             self.busy -= 1
+        if hung_up:
+            return None
         if isinstance(fault, tuple):
             return request.reply(*fault)
         text = self.script(body["prompt"], random.Random(body.get("seed")))
+        if isinstance(text, tuple):
+            return request.reply(*text)
         reply = {
             "choices": [{"text": text, "finish_reason": "stop", **self.extra}],
             "usage": {"completion_tokens": len(text.split())},

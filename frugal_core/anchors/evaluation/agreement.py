@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from frugal_core.anchors.run import Run
+from frugal_core.anchors.timing import run_time
 from frugal_core.common.arrays import Flags, Ints
 from frugal_core.traces.label import Label
 
@@ -27,6 +28,8 @@ class Score:
     false_alarms: int = 0
     misses: int = 0
     agreed: int = 0
+    time: float = 0.0  # As `timing` models it.
+    full_time: float = 0.0
 
     @property
     def savings(self) -> float | None:
@@ -35,6 +38,11 @@ class Score:
     @property
     def token_savings(self) -> float | None:
         return _share(self.full_tokens - self.tokens, self.full_tokens)
+
+    @property
+    def speedup(self) -> float | None:
+        """How many times sooner than brute force, with one trace at a time on a server of `REFERENCE_SLOTS`."""
+        return _share(self.full_time, self.time)
 
     @property
     def recall(self) -> float | None:
@@ -53,7 +61,7 @@ class Score:
         return _share(self.agreed, self.chunks)
 
     def summary(self) -> dict[str, float | None]:
-        names = ("samples", "savings", "tokens", "token_savings", "recall", "precision", "f1", "agreement")
+        names = ("samples", "savings", "tokens", "token_savings", "recall", "precision", "f1", "agreement", "speedup")
         return {name: getattr(self, name) for name in names}
 
 
@@ -81,5 +89,7 @@ def score(run: Run, full: Run, positive: Label) -> Score:
         hits=int((found & wanted).sum()),
         false_alarms=int((found & ~wanted).sum()),
         misses=int((~found & wanted).sum()),
+        time=run_time(run),
+        full_time=run_time(full),
         agreed=int((chunk_classes(run) == chunk_classes(full)).sum()),
     )

@@ -1,36 +1,24 @@
-"""A trace under study: its text, the model that resamples it, and what counts as success."""
+"""A trace made ready to resample: its chunks, the model that continues them, and what counts as success."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from frugal_core.answers import extract
-from frugal_core.backends.protocol import Backend, Completion, Listener, Sampling
-from frugal_core.common import limits
-from frugal_core.common.errors import FrugalError
-from frugal_core.rollouts.store import Store, key_of
+from frugal_core.backends.protocol import Sampling
+from frugal_core.common.keys import key_of
+from frugal_core.rollouts.series import Series
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.scoring.scorer import Scorer
-from frugal_core.traces import prompts
-from frugal_core.traces.splitting import split
+
+FORCED_ROLLOUTS = 10
+FORCED_TOKENS = 24
 
 
-@dataclass(frozen=True)
-class TraceInput:
-    """What a user starts from. An empty `text` has yet to be written by the model."""
-
-    question: str
-    text: str = ""
-    instruction: str = prompts.INSTRUCTION
-    shots: int = 0
-
-    def prompt(self, backend: Backend) -> str:
-        return prompts.build(backend.template, self.question, self.instruction, self.shots).text
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Experiment:
-    draft: TraceInput
+    question: str
+    instruction: str
+    shots: int
     prompt: str
     chunks: tuple[str, ...]
     model: str
@@ -42,90 +30,45 @@ class Experiment:
     base: int
     cap: int  # Rollouts a chunk in brute force.
 
-    @property
+    @cached_property
     def id(self) -> str:
-        return key_of(self.series(self.prompt + "".join(self.chunks)), self.scoring, self.cap)
+        whole = Series("rollout", self.identity, self.prompt + "".join(self.chunks), self.sampling)
+        return key_of(whole.key, self._scoring, self.cap)
 
     @property
-    def scoring(self) -> str:
-        return key_of(
-            self.outcome.kind, self.outcome.pattern, self.outcome.rubric, self.judge, self.expected, self.prompt
-        )
+    def scorer(self) -> Scorer:
+        return Scorer(self.outcome, self.expected)
 
     @cached_property
-    def prefixes(self) -> list[str]:
-        """The prompt of a rollout at each chunk."""
-        return list(accumulate(self.chunks[:-1], initial=self.prompt))
+    def series(self) -> list[Series]:
+        """The rollouts at each chunk."""
+        prefixes = list(accumulate(self.chunks[:-1], initial=self.prompt))
+        return [Series("rollout", self.identity, prefix, self.sampling, context=prefixes[-1]) for prefix in prefixes]
 
-    def series(self, prefix: str, sampling: Sampling | None = None) -> str:
-        """Where the rollouts from a prefix are stored, whichever trace or strategy asked for them."""
-        return rollout_series(self.identity, sampling or self.sampling, prefix)
+    @cached_property
+    def forced_series(self) -> list[Series]:
+        """At each chunk, the rollouts that follow a demand for the answer at once."""
+        brief = self.sampling.but(max_tokens=FORCED_TOKENS)
+        return [
+            Series("rollout", self.identity, self._forced(series.prompt), brief, context=series.context)
+            for series in self.series
+        ]
 
+    def kept(self, series: Series) -> str:
+        """The part of the reply that comes before these rollouts."""
+        return series.prompt.removeprefix(self.prompt)
 
-def rollout_series(identity: str, sampling: Sampling, prefix: str) -> str:
-    # Spelt out, so that a setting added later doesn't orphan stored rollouts.
-    settings = (sampling.temperature, sampling.top_p, sampling.top_k, sampling.max_tokens, sampling.seed)
-    return key_of("rollouts", identity, settings, prefix)
+    def verdicts_key(self, series: Series) -> str:
+        return key_of("verdicts", series.key, self._scoring)
 
+    @cached_property
+    def _scoring(self) -> str:
+        outcome = (self.outcome.kind, self.outcome.pattern, self.outcome.rubric)
+        return key_of(*outcome, self.judge, self.expected, self.prompt)
 
-def write(
-    backend: Backend, draft: TraceInput, sampling: Sampling, store: Store, listener: Listener | None = None
-) -> str:
-    """The model's own trace for a question. It is stored, so that a resumed run studies the same one."""
-    prompt = draft.prompt(backend)
-    series = key_of("base", rollout_series(backend.identity, sampling, prompt))
-    if not store.count(series):
-        [reply] = backend.generate([sampling.request(prompt, 0)], sampling, listener)
-        if reply is None or reply.finish != "end":
-            cause = f"it was cut off at {reply.tokens} tokens; allow more new tokens" if reply else "it was stopped"
-            raise FrugalError(f"The model didn't finish a trace: {cause}.")
-        store.add(series, 0, reply.text)
-    return str(store.items(series)[0])
-
-
-def prepare(
-    backend: Backend,
-    draft: TraceInput,
-    outcome: Outcome,
-    sampling: Sampling,
-    cap: int,
-    store: Store,
-    judge: Backend | None = None,
-) -> Experiment:
-    """Have the text written if there is none, split it and find its own outcome."""
-    if outcome.field and not getattr(outcome, outcome.field).strip():
-        raise FrugalError(f"The outcome {outcome.kind!r} needs a {outcome.field.replace('gold', 'gold answer')}.")
-    if cap < 1:
-        raise FrugalError("Brute force needs at least one rollout a chunk.")
-    limits.check(cap, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
-    limits.check(len(draft.text), limits.TEXT_CHARACTERS, "characters in a trace")
-    prompt, text = draft.prompt(backend), (draft.text or write(backend, draft, sampling, store)).rstrip()
-    if prompt.rstrip().endswith("<think>"):  # The template has supplied the opening tag.
-        text = text.removeprefix("<think>\n").removeprefix("<think>")
-    if not backend.template.chat and not text[:1].isspace():
-        text = " " + text
-    if not (chunks := split(text)):
-        raise FrugalError("The trace is empty.")
-    limits.check(len(chunks), limits.CHUNKS, "chunks in a trace")
-
-    expected = {"gold": outcome.gold, "own": extract(text).value or ""}.get(outcome.kind, "")
-    judge = (judge or backend) if outcome.kind == "judge" else None
-    [verdict] = Scorer(outcome, draft.question, expected, judge).score([Completion(text, 0, "end")])
-    if verdict is None or verdict.outcome < 0:
-        raise FrugalError(
-            f"The trace itself can't be scored ({verdict and verdict.problem}). Use another trace, seed or outcome."
-        )
-    sampling = sampling.but(max_tokens=sampling.token_limit(backend.template))
-    names = (backend.name, backend.identity)
-    return Experiment(
-        draft,
-        prompt,
-        tuple(chunks),
-        *names,
-        sampling,
-        outcome,
-        judge.identity if judge else "",
-        expected,
-        verdict.outcome,
-        cap,
-    )
+    def _forced(self, prefix: str) -> str:
+        if prefix.rfind("<think>") > prefix.rfind("</think>"):
+            return f"{prefix}\n</think>\n\nThe answer is"
+        if prefix == self.prompt:
+            return f"{prefix}The answer is"
+        return f"{prefix}\n\nThe answer is"

@@ -1,107 +1,149 @@
-"""Runs a strategy on a live model, and saves the run."""
+"""Live runs, of one trace or many. The commands, the pages and the Python API all start them here."""
 
-import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-from pydantic import TypeAdapter
+from functools import partial
+from typing import TypeVar
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.live import series
-from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, FORCED_TOKENS, Experiment
+from frugal_core.anchors.live.pace import record_pace
+from frugal_core.anchors.live.preparing import prepare
+from frugal_core.anchors.live.recorded import recorded_trace
 from frugal_core.anchors.live.sampler import LiveSampler
+from frugal_core.anchors.live.saved import TRACE_RUN, SavedTrace
+from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import run_strategy
-from frugal_core.anchors.strategies import Strategy
-from frugal_core.anchors.target import Target
 from frugal_core.backends.protocol import Backend
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.progress import Progress, quiet
-from frugal_core.rollouts.store import Store
+from frugal_core.common.formatting import count
+from frugal_core.rollouts.batch import run_each
+from frugal_core.rollouts.client import Client, connect, open_backend
+from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.trace import Trace
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
-class SavedTrace:
-    """With the stored rollouts, all that it takes to replay the latest run on a subject."""
-
-    subject: Experiment
-    preset: Preset
-
-    @staticmethod
-    def load(store: Store, id: str) -> "SavedTrace | None":
-        return _SAVED.validate_python(content) if (content := store.load(id)) else None
+# A row of a batch: as given, made ready or saved before, or already failed.
+Row = TraceInput | Experiment | FrugalError
+OnRound = Callable[[Experiment, Run], None]  # Given the run so far before each round, on the trace's own thread.
 
 
-_SAVED = TypeAdapter(SavedTrace)
-_SPEEDS = "speeds"
-
-
-def saved_traces(store: Store) -> list[Trace]:
-    saved = (SavedTrace.load(store, run.id) for run in store.runs("trace"))
-    return [series.as_trace(each.subject, store) for each in saved if each]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LiveRun:
-    """A live run, its trace with all stored rollouts, and what had to be newly generated."""
+    """A run, its trace with all stored rollouts, and what had to be newly generated."""
 
-    subject: Experiment
+    experiment: Experiment
     trace: Trace
     run: Run
     generated: int
     generated_tokens: int
     seconds: float
 
+    @property
+    def subject(self) -> Experiment:
+        """The name under which `experiment` was released."""
+        return self.experiment
 
-def _less_forced(budget: Budget, subject: Experiment) -> Budget:
+
+def prepare_traces(rows: Sequence[Row], setup: Setup, monitor: Monitor) -> list[Experiment | FrugalError]:
+    """Have the missing traces written, and split them. No rollout is drawn."""
+    client, judge = _connect(setup, monitor)
+
+    def report(done: dict[int, Experiment | FrugalError]) -> None:
+        monitor.progress(len(done), len(rows), f"{len(done)} of {count(len(rows), 'trace')} ready")
+
+    return run_each(rows, lambda row, task: _ready(row, setup, task, judge), client, report)
+
+
+def run_traces(
+    rows: Sequence[Row], setup: Setup, monitor: Monitor, on_round: OnRound | None = None
+) -> list[LiveRun | FrugalError]:
+    """Each row's run, or the error that ended it.
+
+    To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
+    """
+    client, judge = _connect(setup, monitor)
+    start, samplers = time.monotonic(), list[LiveSampler]()
+
+    def work(row: Row, task: Client) -> LiveRun:
+        experiment = _ready(row, setup, task, judge)
+        with task.task() as drawing:  # Its usage leaves out the writing of the trace.
+            samplers.append(sampler := LiveSampler(experiment, drawing, judge))
+            return _run(experiment, setup, sampler, drawing, on_round)
+
+    def report(done: dict[int, LiveRun | FrugalError]) -> None:
+        new = f"{client.usage.replies:,} new in all"
+        if len(rows) > 1:
+            monitor.progress(len(done), len(rows), f"{len(done)} of {len(rows)} traces finished; {new}")
+        elif samplers:
+            scored, wanted = samplers[0].round_progress
+            monitor.progress(scored, wanted, f"{scored} of this round’s {wanted} rollouts; {new}")
+
+    results = run_each(rows, work, client, report)
+    record_pace(client, setup.model, time.monotonic() - start)
+    return results
+
+
+def only(results: Sequence[T | FrugalError]) -> T:
+    """The result of a batch of one, or its error raised."""
+    [result] = results
+    if isinstance(result, FrugalError):
+        raise result
+    return result
+
+
+def _connect(setup: Setup, monitor: Monitor) -> tuple[Client, Backend]:
+    client = connect(setup.model, monitor)
+    return client, open_backend(setup.judge, monitor.stop) if setup.judge else client.backend
+
+
+def _ready(row: Row, setup: Setup, client: Client, judge: Backend) -> Experiment:
+    if isinstance(row, FrugalError):
+        raise FrugalError(str(row))  # Not the error itself: an old outage says nothing about the model now.
+    if isinstance(row, TraceInput):
+        return prepare(row, setup, client, judge)
+    if row.identity != client.backend.identity or row.judge not in ("", judge.identity):
+        raise FrugalError(f"This run used {row.identity} {row.judge}".strip() + ". Choose the same to go on.")
+    return row
+
+
+def _run(
+    experiment: Experiment, setup: Setup, sampler: LiveSampler, client: Client, on_round: OnRound | None
+) -> LiveRun:
+    start, store = time.monotonic(), client.store
+    budget = _less_forced(setup.budget, experiment) if setup.forced else setup.budget
+    saved = SavedTrace(experiment, Preset.of(setup.strategy, setup.target, budget))
+    store.runs.save(TRACE_RUN, experiment.id, experiment.question, saved)
+    try:
+        watch = partial(on_round, experiment) if on_round else None
+        run = run_strategy(setup.strategy, sampler, setup.target, budget, watch=watch)
+        sampler.check_any_reply()
+        if setup.forced:
+            sampler.obtain([(series, range(FORCED_ROLLOUTS)) for series in experiment.forced_series])
+    finally:
+        store.runs.touch(experiment.id)
+    return LiveRun(
+        experiment=experiment,
+        trace=recorded_trace(experiment, store),
+        run=run,
+        generated=client.usage.replies,
+        generated_tokens=client.usage.tokens,
+        seconds=time.monotonic() - start,
+    )
+
+
+def _less_forced(budget: Budget, experiment: Experiment) -> Budget:
     """Forced answers come out of the budget first."""
-    if subject.outcome.kind not in ("own", "gold"):
+    if experiment.outcome.kind not in ("own", "gold"):
         raise FrugalError("Forced-answer importance needs an outcome that is an answer: own or gold.")
-    count = len(subject.chunks) * series.FORCED_ROLLOUTS
+    rollouts = len(experiment.chunks) * FORCED_ROLLOUTS
     left = {}
-    for name, needed in {"rollouts": count, "tokens": count * series.FORCED_TOKENS}.items():
+    for name, needed in {"rollouts": rollouts, "tokens": rollouts * FORCED_TOKENS}.items():
         if 0 < getattr(budget, name) <= needed:
             raise FrugalError(f"Forced answers alone take up to {needed:,} {name}, which is the whole budget.")
         left[name] = max(getattr(budget, name) - needed, 0)
     return Budget(**left)
-
-
-def run_live(
-    subject: Experiment,
-    backend: Backend,
-    store: Store,
-    strategy: Strategy,
-    target: Target,
-    budget: Budget,
-    *,
-    judge: Backend | None = None,
-    forced: bool = False,
-    watch: Callable[[Run], None] | None = None,
-    progress: Progress = quiet,
-    stop: threading.Event | None = None,
-) -> LiveRun:
-    """To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store."""
-    budget = _less_forced(budget, subject) if forced else budget
-    judge = (judge or backend) if subject.outcome.kind == "judge" else None
-    saved = _SAVED.dump_python(SavedTrace(subject, Preset.of(strategy, target, budget)), mode="json")
-    store.save("trace", subject.id, subject.draft.question, saved)
-    sampler = LiveSampler(subject, backend, judge, store, stop or threading.Event(), progress)
-    try:
-        run = run_strategy(strategy, sampler, target, budget, watch=watch)
-        if sampler.generated_tokens:
-            store.add(_SPEEDS, store.count(_SPEEDS), [subject.model, sampler.generated_tokens, sampler.seconds])
-        if forced:
-            sampler.obtain([(source, range(series.FORCED_ROLLOUTS)) for source in series.forced_sources(subject)])
-    finally:
-        store.save("trace", subject.id, subject.draft.question, saved)  # The new time tells the app to read it again.
-    return LiveRun(
-        subject, series.as_trace(subject, store), run, sampler.generated, sampler.generated_tokens, sampler.seconds
-    )
-
-
-def measured_speed(store: Store, model: str) -> float | None:
-    """Tokens a second over the last few live runs of a model; with no name, of any."""
-    recent = [(tokens, seconds) for name, tokens, seconds in store.items(_SPEEDS).values() if model in ("", name)][-5:]
-    return sum(tokens for tokens, _ in recent) / sum(seconds for _, seconds in recent) if recent else None

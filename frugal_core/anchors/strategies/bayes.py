@@ -16,7 +16,7 @@ from frugal_core.anchors.run import Decision, Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.anchors.target import TargetKind
-from frugal_core.common.arrays import Flags, Floats
+from frugal_core.common.arrays import Flags, Floats, Ints
 from frugal_core.common.settings import setting
 from frugal_core.traces.label import Label
 
@@ -24,6 +24,8 @@ _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.
 _LAST_ROUNDS = 12  # In these, a chunk no longer waits to see what a more promising neighbour shows.
 _SHORT = 12  # A trace with fewer chunks has only those last rounds: more would be too small to fill a model's batch.
+_MOST_WIDENING = 4
+_WIDE_WORTH = 0.5  # A widened round is drawn only if, on average, its rollouts still promise this much of the price.
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,27 @@ class Bayes(Strategy):
         int,
         setting(
             "Most rounds",
-            "Fewer and larger rounds draw more rollouts, but suit a live model.",
+            "A hard limit. The fewer there are, the more each draws.",
             2,
             100,
             advanced=True,
             tries=(),
         ),
     ] = 40
+    width: Annotated[
+        int,
+        setting(
+            "Round width",
+            "For one trace on a large server, set this to its slots: fewer, wider rounds draw more rollouts and "
+            "finish sooner. 0 keeps rounds as small as they can be.",
+            0,
+            4096,
+            step=16,
+            usual=1024,
+            advanced=True,
+            tries=(),
+        ),
+    ] = 0
     confidence: Annotated[
         float, setting("Interval", "The level of the intervals shown.", 0.5, 0.99, advanced=True, tries=())
     ] = 0.9
@@ -92,7 +108,9 @@ class Bayes(Strategy):
         forecaster = (LabelForecaster if probe.target.kind == "label" else ShiftForecaster)(probe)
         rounds = min(self.rounds, _LAST_ROUNDS) if probe.size < _SHORT else self.rounds
 
-        probe.top_up(steps.grid(probe, tactics.grid), round(least), Selection.GRID)
+        first = np.zeros(probe.size, np.int64)
+        first[steps.grid(probe, tactics.grid)] = round(least)
+        probe.draw(self._widened(first, probe), Selection.GRID)
         for number in range(1, rounds):
             # Draws grow with what a chunk has had, and as the rounds run out.
             haste = (1 + 3 * (number / rounds) ** 2) * max(1, _AMPLE_ROUNDS / rounds)
@@ -100,8 +118,12 @@ class Bayes(Strategy):
             posterior = Posterior(self.prior, probe.differing, probe.scored)
             gain = expected_gain(posterior, forecaster(posterior), draws, tactics.curiosity)
             worth = np.where(draws > 0, gain / np.maximum(draws, 1) / prices, 0)
-            chosen = (worth >= 1) & (_peaks(worth) | (rounds - number < _LAST_ROUNDS))
-            if not chosen.any():
+            chosen = worth >= 1
+            if not self.width and rounds - number >= _LAST_ROUNDS:
+                chosen &= _peaks(worth)
+            needed = np.where(chosen, draws, 0)
+            draws = self._widened(needed, probe)
+            if not chosen.any() or worth @ needed < _WIDE_WORTH * draws.sum():
                 return
             for position in np.flatnonzero(chosen).tolist():
                 reason = (
@@ -109,7 +131,12 @@ class Bayes(Strategy):
                     f"{worth[position]:.1f} times as much doubt as this effort asks for."
                 )
                 probe.note("draw", (position,), reason, float(worth[position]))
-            probe.draw(np.where(chosen, draws, 0))
+            probe.draw(draws)
+
+    def _widened(self, draws: Ints, probe: Probe) -> Ints:
+        """More at each of the same chunks, until the round is `width` wide."""
+        scale = np.clip(self.width / max(draws.sum(), 1), 1, _MOST_WIDENING)
+        return np.asarray(np.minimum(draws * scale, probe.remaining), np.int64)
 
     def conclude(self, probe: Probe) -> Estimate:
         posterior = Posterior(self.prior, probe.differing, probe.scored)

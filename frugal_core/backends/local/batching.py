@@ -1,64 +1,117 @@
-"""The decoding loop: finished rows leave the batch, and waiting ones take their places."""
+"""The decoding loop: at every step finished rows leave the batch, and waiting ones take their places."""
 
+import gc
 import time
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import Any
 
-from frugal_core.backends.local.rows import Decoder, Row
-from frugal_core.backends.local.sampling import sample
-from frugal_core.backends.protocol import Completion, Finish, Listener, Sampling
-from frugal_core.backends.templates import Template
+import torch
+
+from frugal_core.backends.local import paged
+from frugal_core.backends.local.packing import PackedWeights
+from frugal_core.backends.local.plain import PlainDecoder
+from frugal_core.backends.local.prefills import Prefills
+from frugal_core.backends.local.rows import Decoder, Row, common_length
+from frugal_core.backends.local.sampling import sample_rows
+from frugal_core.backends.local.text import Codec
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.stop import fail, fulfil
 
 _STREAM_SECONDS = 0.15
+# A prefix may tokenise unlike the whole text near its end. Up to this many tokens are fed singly to mend that.
+_MENDABLE = 8
 
 
-@dataclass(frozen=True)
-class Loop:
-    template: Template
-    end_tokens: frozenset[int]
-    sampling: Sampling
-    listener: Listener
+def out_of_memory(error: Exception) -> bool:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(
+        words in str(error) for words in ("out of memory", "allocate memory")
+    )
 
-    def run(self, decoder: Decoder, rows: Iterable[Row], slots: int) -> None:
-        waiting, active, streamed = deque(rows), list[Row](), 0.0
-        while (waiting or active) and not self.listener.stop.is_set():
-            if decoder.admits or not active:
-                active += [waiting.popleft() for _ in range(min(len(waiting), slots - len(active)))]
-            tokens, logprobs = sample(decoder.step(active), [row.rng.random() for row in active], self.sampling)
-            for slot, row in enumerate(active):
-                row.slot, row.fed = slot, row.fed + 1
-                if row.fed == len(row.ids):
-                    row.ids.append(tokens[slot])
-                    row.logprobs.append(logprobs[slot])
-            for slot in reversed(range(len(active))):
-                if finish := self._finish(row := active[slot]):
-                    active[slot] = active[-1]  # Moves one row's cache instead of all that follow.
-                    active.pop()
-                    mean = sum(row.logprobs) / len(row.logprobs)
-                    self.listener.on_done(row.number, Completion(self._text(row), len(row.logprobs), finish, mean))
-            if self.listener.on_text and time.monotonic() - streamed > _STREAM_SECONDS:
-                for row in active:
-                    self.listener.on_text(row.number, self._text(row))
-                streamed = time.monotonic()
 
-    def _finish(self, row: Row) -> Finish | None:
-        if not row.logprobs:
-            return None
-        if row.ids[-1] in self.end_tokens:
-            return "end"
-        if stops := self.template.stops:
-            tail = self.template.tokenizer.decode(row.ids[-min(12, len(row.logprobs)) :])
-            if any(stop in tail for stop in stops):
-                return "end"
-        return "length" if len(row.logprobs) >= row.limit else None
+class Batch:
+    """For one thread at a time."""
 
-    def _text(self, row: Row) -> str:
-        """Decoded after the prompt's last tokens, since some tokenizers drop a leading space."""
-        decode, start = self.template.tokenizer.decode, max(0, row.prompt_length - 4)
-        written = [token for token in row.ids[row.prompt_length :] if token not in self.end_tokens]
-        lead = row.ids[start : row.prompt_length]
-        text: str = decode(lead + written)[len(decode(lead)) :]
-        for stop in self.template.stops:
-            text = text.partition(stop)[0]
-        return text
+    def __init__(self, model: Any, codec: Codec, size: int) -> None:
+        self.size = size  # It is lowered for good when memory runs out.
+        self.prefills = Prefills(model)
+        self.waiting = deque[Row]()
+        self.active = list[Row]()
+        self._model, self._codec, self._streamed = model, codec, 0.0
+        self._paged = paged.supports(model.config)
+        self._weights = PackedWeights(model)
+        self.decoder = self._new_decoder()
+
+    def advance(self) -> None:
+        """One more token for every row that has a place. What goes wrong is handed to the rows that it concerns."""
+        try:
+            self._retire([row for row in self.active if row.future.cancelled()])
+            self._admit()
+            if self.active:
+                self._step()
+            return
+        except Exception as error:
+            if not out_of_memory(error):
+                for row in self._evict():
+                    fail(row.future, error)
+                return
+        self.shrink()  # Only here, where the traceback no longer holds on to the step's tensors.
+
+    def shrink(self) -> None:
+        """After running out of memory. Unfinished rows keep their tokens, and go on from there fewer at a time."""
+        rows = self._evict()
+        if len(rows) == 1:
+            fail(rows[0].future, FrugalError("Out of memory even for one reply. Use a smaller model or fewer tokens."))
+        elif rows:
+            self.size = len(rows) // 2
+            self.waiting.extendleft(rows)  # The newest goes first: if it alone is too large, that shows at once.
+
+    def _evict(self) -> list[Row]:
+        rows, self.active, self.decoder = self.active, [], self._new_decoder()
+        self.prefills.clear()
+        gc.collect()
+        torch.cuda.empty_cache()
+        return rows
+
+    def _new_decoder(self) -> Decoder:
+        return paged.PagedDecoder(self._model, self._weights) if self._paged else PlainDecoder(self._model)
+
+    def _admit(self) -> None:
+        for row in list(self.waiting):
+            if row.future.cancelled():
+                self.waiting.remove(row)
+            elif len(self.active) < self.size and self.decoder.admits(row):
+                self.waiting.remove(row)
+                self.active.append(row)
+                self.decoder.add(row, self.prefills.of(self._text_to_prefill(row)))
+
+    def _text_to_prefill(self, row: Row) -> tuple[int, ...]:
+        """The whole trace, which then serves the rollouts at all its chunks; or else the row's own tokens."""
+        if self._paged and row.request.context:
+            context, _ = self._codec.encode(row.request.context)
+            if len(row.ids) - common_length(context, row.ids[:-1]) <= _MENDABLE:
+                return context
+        return tuple(row.ids)
+
+    def _step(self) -> None:
+        tokens, logprobs = sample_rows(self.decoder.step(self.active), self.active)
+        finished = []
+        for row, token, logprob in zip(self.active, tokens, logprobs, strict=True):
+            row.fed += 1
+            if row.fed == len(row.ids):
+                row.append(token, logprob)
+            if completion := self._codec.completion(row):
+                finished.append(row)
+                fulfil(row.future, completion)
+        self._retire(finished)
+        if time.monotonic() - self._streamed > _STREAM_SECONDS:
+            for row in self.active:
+                if row.request.on_text:
+                    row.request.on_text(self._codec.text(row))
+            self._streamed = time.monotonic()
+
+    def _retire(self, rows: list[Row]) -> None:
+        if rows:
+            self.active = [row for row in self.active if row not in rows]
+            self.decoder.remove(rows)

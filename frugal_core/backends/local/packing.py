@@ -1,8 +1,8 @@
 """Weights laid out ahead of time for an x86 CPU's kernels, which otherwise rearrange them at every step."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor, nn
@@ -34,14 +34,16 @@ class PackedWeights:
     """Does nothing on other devices and precisions."""
 
     def __init__(self, model: nn.Module) -> None:
-        layers = [module for module in model.modules() if type(module) is nn.Linear]
+        self._model = model
+
+    @cached_property
+    def _forwards(self) -> dict[nn.Linear, Callable[[Tensor], Tensor]]:
+        layers = [module for module in self._model.modules() if type(module) is nn.Linear]
         suitable = all(_packable(layer.weight) for layer in layers)
-        small = sum(layer.weight.nbytes for layer in layers) < _MOST_BYTES
-        self._forwards = {
-            layer: partial(_linear, _pack(layer.weight), layer.bias)
-            for layer in (layers if suitable and small else ())
-            if "forward" not in vars(layer)
-        }
+        if not suitable or sum(layer.weight.nbytes for layer in layers) >= _MOST_BYTES:
+            return {}
+        unhooked = (layer for layer in layers if "forward" not in vars(layer))
+        return {layer: partial(_linear, _pack(layer.weight), layer.bias) for layer in unhooked}
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -11,28 +11,37 @@ from frugal_core.backends.local.rows import Prefill, Row
 
 
 class PlainDecoder:
-    """All rows have the prefilled text as their prompt. Each gets a copy of its cache."""
+    """A batch is rows with one prompt that start together. Each gets a copy of the prompt's cache."""
 
-    admits = False
-
-    def __init__(self, model: Any, prefill: Prefill) -> None:
-        self._model, self._prefill = model, prefill
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._prefill: Prefill | None = None  # Until the batch's first step.
         self._cache: Any = None
-        self._size = 0
+        self._order: list[Row] = []  # As they lie in the cache.
+        self._left: set[Row] = set()
         # transformers renamed the argument within the versions that Frugal supports.
         self._argument = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
+    def admits(self, row: Row) -> bool:
+        return not self._left or (self._prefill is not None and self._prefill.ids == tuple(row.ids))
+
+    def add(self, row: Row, prefill: Prefill) -> None:
+        self._prefill, row.fed = prefill, len(row.ids) - 1
+        self._left.add(row)
+
+    def remove(self, rows: list[Row]) -> None:
+        self._left -= {*rows}
+        if not self._left:
+            self._cache = self._prefill = None
+
     def step(self, rows: list[Row]) -> Tensor:
-        if rows[0].slot is None:  # The prefill has already seen the prompt's last token.
-            self._cache, self._size = copy.deepcopy(self._prefill.cache), 1
-            self._reorder([0] * len(rows))
-            return self._prefill.logits.expand(len(rows), -1)
-        self._reorder([row.slot or 0 for row in rows])
-        tokens = torch.tensor([[row.ids[row.fed]] for row in rows], device=self._model.device)
+        device, order, self._order = self._model.device, self._order, list(rows)
+        if prefill := self._prefill:  # It has already seen the prompt's last token.
+            self._cache, self._prefill = copy.deepcopy(prefill.cache), None
+            self._cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=device))
+            return prefill.logits.expand(len(rows), -1)
+        if rows != order:
+            self._cache.reorder_cache(torch.tensor([order.index(row) for row in rows], device=device))
+        tokens = torch.tensor([[row.ids[row.fed]] for row in rows], device=device)
         logits: Tensor = self._model(input_ids=tokens, **{self._argument: self._cache}, use_cache=True).logits
         return logits[:, -1]
-
-    def _reorder(self, slots: list[int]) -> None:
-        if slots != list(range(self._size)):
-            self._cache.reorder_cache(torch.tensor(slots, device=self._model.device))
-            self._size = len(slots)

@@ -1,10 +1,12 @@
 """From logits to tokens."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from frugal_core.backends.local.rows import Row
 from frugal_core.backends.protocol import Sampling
 
 _HEAD = 64
@@ -39,3 +41,18 @@ def sample(logits: Tensor, uniforms: Sequence[float], sampling: Sampling) -> tup
             tokens = torch.searchsorted(totals, draws * totals[:, -1:])
         tokens = tokens if ids is None else ids.gather(1, tokens)
     return tokens[:, 0].tolist(), logits.log_softmax(1).gather(1, tokens)[:, 0].tolist()
+
+
+def sample_rows(logits: Tensor, rows: Sequence[Row]) -> tuple[list[int], list[float]]:
+    """`sample`, with each row's own settings."""
+    groups = defaultdict[tuple[float, float, int], list[int]](list)
+    for slot, row in enumerate(rows):
+        settings = row.request.sampling
+        groups[settings.temperature, settings.top_p, settings.top_k].append(slot)
+    tokens, logprobs = [0] * len(rows), [0.0] * len(rows)
+    for slots in groups.values():
+        chosen = logits if len(groups) == 1 else logits[slots]
+        sampled = sample(chosen, [rows[slot].uniform for slot in slots], rows[slots[0]].request.sampling)
+        for slot, token, logprob in zip(slots, *sampled, strict=True):
+            tokens[slot], logprobs[slot] = token, logprob
+    return tokens, logprobs

@@ -13,13 +13,13 @@ import pyarrow.parquet as pq
 
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import size
+from frugal_core.common.keys import key_of
 from frugal_core.common.paths import write_whole
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.downloads.published import PUBLISHED, SAMPLING_FOLDER, downloads, published
 from frugal_core.datasets.readers import compact, schemas
 from frugal_core.datasets.readers.chunk_data import token_count
 from frugal_core.datasets.readers.folders import read_folder, set_aside
-from frugal_core.rollouts.store import key_of
 from frugal_core.traces.trace import SENTENCE_CHARACTERS
 
 # Local paths are built from these groups alone, and none can be "..": a shard can't write outside its folder.

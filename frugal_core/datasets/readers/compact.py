@@ -11,7 +11,7 @@ from frugal_core.datasets.readers.folders import forced_folder, read_folder, rol
 from frugal_core.traces.trace import Trace
 from frugal_core.version import __version__
 
-TRACE = Format("frugal-trace", 1, Trace)
+TRACE = Format("frugal-trace", Trace)
 SUFFIX = ".trace.json.gz"
 
 

@@ -34,7 +34,7 @@ class Origin:
     max_tokens: int
 
 
-ORIGIN = Format("frugal-origin", 1, Origin)
+ORIGIN = Format("frugal-origin", Origin)
 
 
 def set_aside(kind: str) -> bool:

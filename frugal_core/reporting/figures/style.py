@@ -57,6 +57,7 @@ MEASURE_TITLES = {
     "agreement": "Agreement",
     "savings": "Rollouts saved",
     "token_savings": "Tokens saved",
+    "speedup": "Speed-up",
 }
 
 

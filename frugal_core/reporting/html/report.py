@@ -17,7 +17,7 @@ from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import brute_force
 from frugal_core.common.formatting import SCORE_HEADINGS, score_cells
 from frugal_core.common.settings import as_text
-from frugal_core.reporting.anchor_sentences import comparison_sentence, provenance, run_sentence
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, comparison_sentence, provenance, run_sentence
 from frugal_core.reporting.figures.comparison import cost_quality, heat_map
 from frugal_core.reporting.figures.measures import answers_along
 from frugal_core.reporting.figures.run import run_figure
@@ -49,7 +49,8 @@ def _scores(scores: Sequence[tuple[str, Score]]) -> str:
     table = pd.DataFrame(
         [(name, *score_cells(total.summary())) for name, total in scores], columns=["strategy", *SCORE_HEADINGS]
     )
-    return table.to_html(index=False, border=0, classes="scores", justify="unset")
+    cells = table.to_html(index=False, border=0, classes="scores", justify="unset")
+    return f'{cells}<p class="note">{SPEEDUP_NOTE}</p>'
 
 
 def _document(

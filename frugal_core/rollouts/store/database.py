@@ -1,108 +1,84 @@
-"""One SQLite file that holds every run. Each write is its own transaction, so a kill loses nothing that finished."""
+"""A connection that lasts. Each write is its own transaction, so a kill loses nothing that finished."""
 
-import hashlib
-import json
 import sqlite3
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+
+from filelock import FileLock
 
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.paths import home
-
-Kind = Literal["solve", "eval", "trace"]
-
-# Entry n takes a store from version n to n + 1. Released entries never change.
-_MIGRATIONS = (
-    (
-        "CREATE TABLE runs (id TEXT PRIMARY KEY, kind TEXT NOT NULL, title TEXT NOT NULL, "
-        "saved REAL NOT NULL, content TEXT NOT NULL)",
-        "CREATE TABLE items (series TEXT NOT NULL, number INTEGER NOT NULL, content TEXT NOT NULL, "
-        "PRIMARY KEY (series, number))",
-    ),
-)
+from frugal_core.common.formatting import count
+from frugal_core.rollouts.store.migrations import MIGRATIONS
 
 
-def default_path() -> Path:
-    return home() / "frugal.sqlite"
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite doesn't wait its turn to change the journal mode, so processes that start together queue here.
+        with FileLock(f"{path}.lock"), self._turn():
+            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            weakref.finalize(self, _close, self._connection, self._lock)
+            self._upgrade()
 
-
-def key_of(*parts: object) -> str:
-    """A short, stable name for whatever `parts` determine."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
-
-
-@dataclass(frozen=True)
-class SavedRun:
-    id: str
-    title: str
-    saved: float
-
-
-class Store:
-    """Runs, and numbered series of items: the questions of an evaluation, or the rollouts from one prefix.
-
-    Contents are JSON. Threads and processes may share a store.
-    """
-
-    def __init__(self, path: Path | None = None) -> None:
-        self.path = path or default_path()
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._connection() as db:
-            if _version(db) < len(_MIGRATIONS):
-                db.execute("BEGIN IMMEDIATE")  # Another process may be creating it too.
-                for number in range(_version(db), len(_MIGRATIONS)):
-                    for statement in _MIGRATIONS[number]:
-                        db.execute(statement)
-                    db.execute(f"PRAGMA user_version = {number + 1}")
-            if _version(db) > len(_MIGRATIONS):
-                raise FrugalError(f"{self.path} was written by a newer Frugal. Upgrade, or set FRUGAL_HOME elsewhere.")
+    def _upgrade(self) -> None:
+        [(version,)] = self.query("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise FrugalError(f"{self.path} was written by a newer Frugal. Upgrade, or set FRUGAL_HOME elsewhere.")
+        for number, migrate in enumerate(MIGRATIONS[version:], version + 1):
+            with self.transaction() as connection:
+                migrate(connection)
+                connection.execute(f"PRAGMA user_version = {number}")
+        self.query("PRAGMA journal_mode = WAL")
+        self.query("PRAGMA synchronous = NORMAL")  # A power cut may lose the last writes, but damages nothing.
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _turn(self) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
-                yield db
+            with self._lock:
+                yield
         except sqlite3.DatabaseError as error:
             raise FrugalError(f"Can't use the store {self.path}: {error}.") from error
 
-    def save(self, kind: Kind, id: str, title: str, content: Any) -> None:
-        with self._connection() as db:
-            db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", (id, kind, title, time.time(), json.dumps(content)))
+    def query(self, statement: str, *values: object) -> list[Any]:
+        with self._turn():
+            return self._connection.execute(statement, values).fetchall()
 
-    def runs(self, kind: Kind) -> list[SavedRun]:
-        """The latest first."""
-        with self._connection() as db:
-            rows = db.execute("SELECT id, title, saved FROM runs WHERE kind = ? ORDER BY saved DESC", (kind,))
-            return [SavedRun(*row) for row in rows]
+    def change(self, statement: str, *values: object) -> bool:
+        """Whether any row was changed."""
+        with self._turn():
+            return self._connection.execute(statement, values).rowcount > 0
 
-    def load(self, id: str) -> Any:
-        """A run's content, or None."""
-        with self._connection() as db:
-            row = db.execute("SELECT content FROM runs WHERE id = ?", (id,)).fetchone()
-        return row and json.loads(row[0])
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._turn(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
 
-    def add(self, series: str, number: int, content: Any) -> None:
-        """Keep an item, unless one is there already: the first writer wins."""
-        self.add_all([(series, number, content)])
+    def set_aside(self, table: str, series: str, number: int) -> None:
+        """Move a row that can't be read out of the way, so that it can be made again. Its content is kept."""
+        row = f"FROM {table} WHERE series = ? AND number = ?"
+        with self.transaction() as connection:
+            connection.execute(f"INSERT INTO damaged SELECT series, number, content {row}", (series, number))
+            connection.execute(f"DELETE {row}", (series, number))
 
-    def add_all(self, entries: Iterable[tuple[str, int, Any]]) -> None:
-        rows = [(series, number, json.dumps(content)) for series, number, content in entries]
-        with self._connection() as db:
-            db.executemany("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", rows)
-
-    def count(self, series: str) -> int:
-        with self._connection() as db:
-            return int(db.execute("SELECT count(*) FROM items WHERE series = ?", (series,)).fetchone()[0])
-
-    def items(self, series: str, start: int = 0, stop: int = 2**62) -> dict[int, Any]:
-        query = "SELECT number, content FROM items WHERE series = ? AND number >= ? AND number < ? ORDER BY number"
-        with self._connection() as db:
-            return {number: json.loads(content) for number, content in db.execute(query, (series, start, stop))}
+    def damage(self) -> list[str]:
+        """A line for the user, if rows have been set aside."""
+        [(rows,)] = self.query("SELECT count(*) FROM damaged")
+        if not rows:
+            return []
+        return [
+            f"{self.path}: skipped {count(rows, 'unreadable row')}, now in its table `damaged`. "
+            "Repeating the command that made a row makes it again."
+        ]
 
 
-def _version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+def _close(connection: sqlite3.Connection, lock: "threading.RLock") -> None:
+    """Closing folds the write-ahead log into the file, so that a copy of the file alone is whole."""
+    with lock:
+        connection.close()

@@ -7,8 +7,9 @@ from frugal_core.anchors.evaluation.agreement import score
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
-from frugal_core.common.formatting import decimal, percent
+from frugal_core.common.formatting import decimal, percent, times
 from frugal_core.reporting import tables
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE
 from frugal_core.reporting.figures.comparison import confusion_figure
 from frugal_core.reporting.figures.measures import measures_figure
 from frugal_core.reporting.figures.run import run_figure
@@ -40,11 +41,12 @@ def metrics(trace: Trace, run: Run, full: Run | None) -> None:
             "Rollouts": f"{run.samples:,}",
             "Rollouts saved": percent(result.savings),
             f"Tokens saved{estimated}": percent(result.token_savings),
+            "Speed-up": times(result.speedup),
             "F1": decimal(result.f1, 2),
             "Agreement": percent(result.agreement),
         }
-    for column, (name, value) in zip(st.columns(5), values.items(), strict=False):
-        column.metric(name, value)
+    for column, (name, value) in zip(st.columns(6), values.items(), strict=False):
+        column.metric(name, value, help=SPEEDUP_NOTE if name == "Speed-up" else None)
 
 
 def chosen_chunk(run: Run) -> int:

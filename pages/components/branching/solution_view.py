@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from frugal_core.anchors.live.experiment import TraceInput
+from frugal_core.anchors.live.setup import TraceInput
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.stopping import LADDERS

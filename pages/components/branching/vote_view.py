@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from frugal_core.branching.evaluation import saved_evaluation
+from frugal_core.branching.evaluator import EVALUATION_RUN, saved_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.recorded.replay import Orders, Performance
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
@@ -17,8 +17,8 @@ from frugal_core.branching.statistics import auroc
 from frugal_core.common.formatting import points, shorten
 from frugal_core.datasets import votes
 from frugal_core.reporting.figures import branching as figures
-from frugal_core.rollouts.store import Store
-from pages.components import controls, display, text
+from frugal_core.rollouts.store import Store, open_store
+from pages.components import controls, display, frame, text
 from pages.state.memo import Memo
 from pages.state.solve_jobs import shipped
 
@@ -45,13 +45,14 @@ def vote_sets() -> dict[str, VoteSet]:
         ).items():
             load = partial(votes.load_votes, *chosen)
             found[f"{benchmark}/{name}"] = VoteSet(f"{benchmark}, {name}", votes.CREDIT, tuple(chosen), load)
-    store = Store()
-    for run in store.runs("eval"):
-        settings = store.load(run.id)
-        if settings["method"]["mode"] == "static" and (done := store.count(run.id)):
-            title = f"{run.title}, {settings['model']}, {done} × {settings['method']['max_branches']}"
-            load = partial(_saved_votes, store, run.id, run.title)
-            found[run.id] = VoteSet(title, "Your own evaluation", (run.id, done), load)
+    store = open_store()
+    for run in store.runs.listed(EVALUATION_RUN.name):
+        with frame.explained():
+            saved = store.runs.load(EVALUATION_RUN, run.id)
+            if saved and saved.method.mode == "static" and (done := store.runs.count_parts(run.id)):
+                title = f"{run.title}, {saved.model}, {done} × {saved.method.max_branches}"
+                load = partial(_saved_votes, store, run.id, run.title)
+                found[run.id] = VoteSet(title, "Your own evaluation", (run.id, run.saved, done), load)
     return found
 
 

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.live import series
-from frugal_core.anchors.live.estimate import ASSUMED_SPEED, Prices, estimate
-from frugal_core.anchors.live.experiment import TraceInput
-from frugal_core.anchors.live.runs import SavedTrace, measured_speed
+from frugal_core.anchors.live.estimate import Prices, Shape, estimate
+from frugal_core.anchors.live.pace import pace_of
+from frugal_core.anchors.live.recorded import recorded_trace
+from frugal_core.anchors.live.saved import SavedTrace
+from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.anchors.runner import replay
 from frugal_core.common import limits
@@ -17,15 +19,16 @@ from frugal_core.common.paths import SHIPPED
 from frugal_core.datasets.library import OWN_RUNS
 from frugal_core.datasets.questions import load_questions
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
+from frugal_core.reporting.cost_sentences import basis_sentence, widening_sentence
 from frugal_core.reporting.html.report import trace_report
 from frugal_core.reporting.html.trace_text import chunks_html
 from frugal_core.rollouts.store import Store
+from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.splitting import split
 from pages.components import display, live, text
 from pages.components.anchors import run_view
 from pages.components.trace import live_view
 from pages.state import choices, trace_jobs, view
-from pages.state.trace_jobs import Setup
 
 _LONGEST = 200_000
 
@@ -51,21 +54,33 @@ def _edited_draft() -> TraceInput:
     return draft
 
 
-def new_trace(setup: Setup, prices: Prices, store: Store) -> None:
+def _show_estimate(shape: Shape, setup: Setup, prices: Prices, store: Store) -> None:
+    costs = estimate([shape], setup, pace_of(setup.model, store), prices)
+    table = pd.DataFrame(costs.total)
+    table.insert(4, "time", table.pop("seconds").map(duration))
+    display.table(table, hide=() if table["money"].any() else ("money",))
+    text.note(f"An estimate. {basis_sentence(costs)}")
+    if (sentence := widening_sentence(costs)) and costs.widening:
+        text.note(sentence)
+        wider = {f"{setup.strategy.name}.width": costs.widening.width}
+        st.button("Use wider rounds", icon=":material/speed:", on_click=view.change, args=(wider,))
+
+
+def new_trace(setup: Setup, outcome: Outcome, prices: Prices, store: Store) -> None:
     if writing := trace_jobs.WRITING.get(st.session_state.get("writing", "")):
         if writing.running:
             live.follow(writing, text.prose)
             return
         del st.session_state["writing"]
         live.show_outcome(writing)
-        if not writing.error:
+        if not (writing.error or writing.monitor.stop.is_set()):
             st.session_state["draft"] = replace(st.session_state["draft"], text=writing.latest or "")
 
     left, right = st.columns(2, gap="medium")
     with left:
         draft = _edited_draft()
         if live.start_button("Have the model write the trace", setup.model, primary=False):
-            st.session_state["writing"] = setup.write(draft)
+            st.session_state["writing"] = trace_jobs.write(draft, setup)
             st.rerun()
     if not (chunks := split(draft.text)):
         right.caption("The chunks and the cost appear here once there is a trace.")
@@ -74,52 +89,30 @@ def new_trace(setup: Setup, prices: Prices, store: Store) -> None:
         st.markdown(f"**{count(len(chunks), 'chunk')}**")
         with st.container(height=250):
             text.markup(chunks_html(chunks))
-        speed, conditions = measured_speed(store, setup.model.model), setup.conditions
-        costs = estimate(
-            draft.question,
-            chunks,
-            setup.options.rollouts,
-            setup.strategy,
-            conditions.target,
-            conditions.budget,
-            speed,
-            prices,
-        )
-        costs.insert(3, "time", costs.pop("seconds").map(duration))
-        display.table(costs, hide=() if costs["money"].any() else ("money",))
-        pace = (
-            f"{speed:.0f} tokens a second, as last measured"
-            if speed
-            else f"an assumed {ASSUMED_SPEED:.0f} tokens a second"
-        )
-        text.note(
-            f"An estimate, from simulated traces of this length, at {pace}. Judging and forced answers are extra."
-        )
-        if live.start_button("Find its anchors", setup.model, setup.judge):
-            view.change({"study": setup.start(draft)})
+        _show_estimate(Shape(draft.question, chunks), setup, prices, store)
+        if live.start_button("Find its anchors", *setup.models):
+            view.change({"study": trace_jobs.start(replace(draft, outcome=outcome), setup)})
             st.rerun()
 
 
 def saved_run(saved: SavedTrace, setup: Setup, store: Store) -> None:
-    subject, preset = saved.subject, saved.preset
-    trace = series.as_trace(subject, store)
+    experiment, preset = saved.experiment, saved.preset
+    trace = recorded_trace(experiment, store)
     run = replay(trace, choices.preset_strategy(preset) or "paper", target=preset.target, budget=preset.budget)
     text.section(run_sentence(trace, run, None))
     with st.container(horizontal=True, vertical_alignment="center"):
-        if live.start_button(
-            "Go on with the sidebar’s settings", setup.model, setup.judge, primary=run.ending != "finished"
-        ):
-            view.change({"study": setup.resume(subject)})
+        if live.start_button("Go on with the sidebar’s settings", *setup.models, primary=run.ending != "finished"):
+            view.change({"study": trace_jobs.resume(experiment, setup)})
             st.rerun()
         if st.button("Open in Explore"):
             shown = {"data": OWN_RUNS, "model": trace.model, "trace": trace.id, "round": "", "order.shuffle": False}
             view.go("explore", shown | choices.preset_keys(preset))
         display.download("HTML report", lambda: trace_report(trace, run, preset.budget, RECORDED), "trace.html")
-        display.download("Export folders", lambda: live_view.zipped(subject, store), "traces.zip")
+        display.download("Export folders", lambda: live_view.zipped(experiment, store), "traces.zip")
         text.note(f"{run.ending.capitalize()}.")
     position = run_view.chosen_chunk(run)
     run_view.ranked_anchors(trace, run, position)
     run_view.metrics(trace, run, None)
     run_view.figure_and_text(trace, run, None, position)
-    text.note(f"Model: {subject.model}. {provenance([trace])}")
-    live_view.read_rollouts(subject, store, position)
+    text.note(f"Model: {experiment.model}. {provenance([trace])}")
+    live_view.read_rollouts(experiment, store, position)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.live import series
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.recorded import stored_verdicts
 from frugal_core.datasets.export import export_folder
 from frugal_core.reporting.anchor_sentences import run_sentence
 from frugal_core.reporting.figures.run import run_figure
@@ -27,9 +27,9 @@ def show(snapshot: Snapshot) -> None:
     live_chart(run_figure(trace, run, None, height=380), "so_far")
 
 
-def read_rollouts(subject: Experiment, store: Store, position: int) -> None:
-    source = series.sources(subject)[position]
-    scored, completions = source.scored(store), source.completions(store)
+def read_rollouts(experiment: Experiment, store: Store, position: int) -> None:
+    series = experiment.series[position]
+    scored, completions = stored_verdicts(experiment, series, store), store.rollouts.of(series.key)
     text.section(f"Rollouts that restart before chunk {position}")
     if not scored:
         st.caption("None has been drawn here. Click another chunk.")
@@ -52,7 +52,7 @@ def read_rollouts(subject: Experiment, store: Store, position: int) -> None:
             text.prose(completions[number].text)
 
 
-def zipped(subject: Experiment, store: Store) -> bytes:
+def zipped(experiment: Experiment, store: Store) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        export_folder(subject, store, Path(folder, "traces"))
+        export_folder(experiment, store, Path(folder, "traces"))
         return Path(shutil.make_archive(f"{folder}/traces", "zip", f"{folder}/traces")).read_bytes()

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from frugal_core import Budget, Method, Outcome, Paper, Sampling, Solution, Target, load_traces, load_votes
-from frugal_core.anchors.live.experiment import TraceInput, prepare
-from frugal_core.anchors.live.runs import run_live, saved_traces
+from frugal_core import Method, Sampling, load_traces, load_votes, trace
 from frugal_core.anchors.presets import load_preset
-from frugal_core.branching.evaluation import run_evaluation
+from frugal_core.branching.evaluator import run_evaluation
+from frugal_core.branching.solution import SOLUTION
 from frugal_core.branching.solver import Solver
+from frugal_core.datasets.entries import saved_traces
 from frugal_core.datasets.library import places
-from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question
-from tests.support.models import Scripted
+from tests.support.apps import use_model
+from tests.support.models import Scripted, client_of
 
 
 @pytest.fixture(autouse=True)
@@ -26,18 +27,17 @@ def stored(home):
         db.executescript((home / "frugal.sql").read_text())
 
 
-def test_saved_runs_open_and_resume_without_the_model():
-    idle, store = Scripted(None), Store()
-    assert Solution.parse(store.load("solved")).answer == "7"
-    solver = Solver(idle, Method(mode="static", max_branches=2), Sampling(), store)
-    assert run_evaluation(solver, "quiz", [Question("Q?", "7")]).accuracy == 1
-    subject = prepare(idle, TraceInput("Q?", "Add the numbers. The answer is 7."), Outcome(), Sampling(), 3, store)
-    assert run_live(subject, idle, store, Paper(), Target(), Budget()).run.samples == 6
-    assert idle.calls == []
+def test_saved_runs_open_and_resume_without_the_model(monkeypatch):
+    idle = use_model(monkeypatch, Scripted(None))
+    assert open_store().runs.load(SOLUTION, "solved").answer == "7"
+    solver = Solver(Method(mode="static", max_branches=2), Sampling())
+    assert run_evaluation("quiz", [Question("Q?", "7")], solver, client_of(idle)).accuracy == 1
+    assert trace("Q?", text="Add the numbers. The answer is 7.", strategy="paper", rollouts=3).run.samples == 6
+    assert (idle.requests, len(open_store().runs.listed()), open_store().damage()) == ([], 3, [])
 
 
 def test_files(home):
-    [saved] = saved_traces(Store())
+    [saved] = [entry.trace for entry in saved_traces(open_store()).entries]
     for path in ("export", "one.trace.json.gz"):
         assert load_traces(home / path)[0].all_chunks == saved.all_chunks
     assert load_votes(home / "evaluation.json")[0].answers == ("7", "7")

@@ -1,0 +1,82 @@
+"""What the store holds of an experiment, read without a model."""
+
+from itertools import pairwise
+from statistics import fmean
+
+from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, Experiment
+from frugal_core.common.formatting import shorten
+from frugal_core.rollouts.series import Series
+from frugal_core.rollouts.store import Store, Verdict
+from frugal_core.scoring.scorer import is_final
+from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
+
+
+def stored_verdicts(experiment: Experiment, series: Series, store: Store, most: int | None = None) -> list[Verdict]:
+    """In order of sample number, up to the first that is missing. Short rollouts finish first, so any taken from
+    beyond a gap would favour them. Verdicts that are missing or outdated are made here, unless that takes a judge.
+    """
+    held = min(store.rollouts.unbroken(series.key), most or experiment.cap)
+    if not held:
+        return []
+    key = experiment.verdicts_key(series)
+    known, verdicts, renewed = store.verdicts.of(key), [], []
+    for number in range(held):
+        verdict = known.get(number)
+        if not (verdict and is_final(verdict)) and (rollout := store.rollouts.get(series.key, number)):
+            verdict = experiment.scorer.score(experiment.kept(series), rollout, verdict) or verdict
+            if verdict and is_final(verdict):
+                renewed.append((key, number, verdict))
+        if verdict is None:
+            break
+        verdicts.append(verdict)
+    store.verdicts.save(renewed)
+    return verdicts
+
+
+def blank_trace(experiment: Experiment) -> Trace:
+    """The experiment's trace, without a rollout."""
+    return _trace(experiment, [Chunk(index, text) for index, text in enumerate(experiment.chunks)])
+
+
+def recorded_trace(experiment: Experiment, store: Store) -> Trace:
+    """The experiment's trace with every rollout stored so far, for replay."""
+    forced, chunks = _forced_importance(experiment, store), []
+    for index, (text, series) in enumerate(zip(experiment.chunks, experiment.series, strict=True)):
+        verdicts = stored_verdicts(experiment, series, store)
+        answers, sentences = tuple(v.answer for v in verdicts), tuple(v.sentence for v in verdicts)
+        chunk = Chunk(
+            index,
+            text,
+            outcomes=tuple(verdict.outcome for verdict in verdicts),
+            tokens=tuple(verdict.tokens for verdict in verdicts),
+            answers=answers if any(answers) else (),
+            sentences=sentences if any(sentences) else (),
+            measures={"forced": forced[index]} if index in forced else {},
+        )
+        chunks.append(chunk)
+    return _trace(experiment, chunks)
+
+
+def _forced_importance(experiment: Experiment, store: Store) -> dict[int, float]:
+    usable = [
+        [v.outcome for v in stored_verdicts(experiment, series, store, FORCED_ROLLOUTS) if v.outcome != UNUSABLE]
+        for series in experiment.forced_series
+    ]
+    pairs = enumerate(pairwise(usable))
+    return {index: fmean(after) - fmean(before) for index, (before, after) in pairs if before and after}
+
+
+def _trace(experiment: Experiment, chunks: list[Chunk]) -> Trace:
+    return Trace(
+        id=experiment.id,
+        study=experiment.outcome.kind,
+        model=experiment.model,
+        name=shorten(experiment.question, 60),
+        base=experiment.base,
+        source="recorded rollouts",
+        all_chunks=tuple(chunks),
+        question=experiment.question,
+        token_basis="counted",
+        planned=experiment.cap,
+        max_tokens=experiment.sampling.max_tokens,
+    )

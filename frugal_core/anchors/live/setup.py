@@ -1,0 +1,47 @@
+"""What a user gives to start a live run."""
+
+from dataclasses import dataclass, field
+
+from frugal_core.anchors.budget import UNLIMITED, Budget
+from frugal_core.anchors.strategies import Bayes, Strategy
+from frugal_core.anchors.target import SHIFT, Target
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Sampling
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError
+from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.prompts import INSTRUCTION
+
+
+@dataclass(frozen=True)
+class TraceInput:
+    """One trace to study. An empty `text` has yet to be written by the model."""
+
+    question: str
+    text: str = ""
+    instruction: str = INSTRUCTION
+    shots: int = 0
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What all the traces of a run share."""
+
+    model: Model
+    judge: Model | None = None  # By default, the model itself.
+    sampling: Sampling = field(default_factory=Sampling)
+    rollouts: int = 100  # At a chunk, in brute force.
+    forced: bool = False
+    strategy: Strategy = field(default_factory=Bayes)
+    target: Target = SHIFT
+    budget: Budget = UNLIMITED
+
+    def __post_init__(self) -> None:
+        if self.rollouts < 1:
+            raise FrugalError("Brute force needs at least one rollout a chunk.")
+        limits.check(self.rollouts, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, self.judge] if self.judge else [self.model]

@@ -1,0 +1,53 @@
+"""One event loop, on a thread of its own, that holds the connections to every server.
+
+A request that waits there costs no thread, and cancelling it closes its connection, which tells a server such as vLLM
+to stop generating.
+"""
+
+import asyncio
+import atexit
+import sys
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import aiohttp
+
+T = TypeVar("T")
+
+_IDLE_SECONDS = 4  # vLLM and llama-server close an idle connection after five.
+_OTHER_FILES = 256
+
+_LOOP = asyncio.new_event_loop()
+threading.Thread(target=_LOOP.run_forever, name="frugal-connections", daemon=True).start()
+
+
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _LOOP)
+
+
+async def _open() -> aiohttp.ClientSession:
+    # The scheduler limits what is open. The pool's own limit would silently hold it to 100.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+
+
+POOL = start(_open()).result()
+atexit.register(lambda: start(POOL.close()).result())
+
+
+def make_room(connections: int) -> None:
+    """Each connection is an open file, of which a process may by default have only 256 or 1,024."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = 2 * connections + _OTHER_FILES  # A judge has as many again.
+    if most != resource.RLIM_INFINITY:
+        needed = min(needed, most)
+    if 0 <= allowed < needed:
+        with suppress(ValueError):  # macOS has a further limit. Connections past it fail, and say why.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (needed, most))

@@ -1,0 +1,140 @@
+"""Runs an evaluation with many questions in progress at once, and saves each as it is answered."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from frugal_core.answers import GRADER_VERSION
+from frugal_core.backends.protocol import Completion, Sampling
+from frugal_core.branching.evaluation import Evaluation
+from frugal_core.branching.method import Method
+from frugal_core.branching.solution import SOLUTION, Solution
+from frugal_core.branching.solver import STOPPED, Solver
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import FrugalError, Stopped
+from frugal_core.common.formatting import count
+from frugal_core.common.keys import key_of, keyed_settings
+from frugal_core.rollouts.batch import run_each
+from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.series import ORIGINAL_SAMPLING
+from frugal_core.rollouts.store import Part, Store
+from frugal_core.traces.question import Question
+
+_ORIGINAL_METHOD = (
+    *("max_branches", "rule", "caution", "confidence", "window", "lead", "mode", "min_branches", "low", "high"),
+    *("signals", "difficulty_first", "weighted", "shots", "instruction"),
+)
+
+
+@dataclass(frozen=True)
+class SavedEvaluation:
+    """Its solutions are saved as the run's parts."""
+
+    model: str
+    method: Method
+    sampling: Sampling
+    template: str | None = None  # A key of the chat template. The first release didn't record it.
+
+
+EVALUATION_RUN = Format("eval", SavedEvaluation)
+
+
+class Failure(NamedTuple):
+    number: int  # Of the question in its file, from 1.
+    question: str
+    error: str
+
+
+class Incomplete(FrugalError):
+    """Some questions failed. An accuracy over the others alone would mislead, so it is not simply returned."""
+
+    def __init__(self, answered: Evaluation, failures: Sequence[Failure]) -> None:
+        total, first = len(answered.solutions) + len(failures), failures[0]
+        super().__init__(
+            f"{len(failures)} of {count(total, 'question')} failed. The others are saved, and the same command tries "
+            f"these again. Question {first.number}: {first.error}"
+        )
+        self.answered, self.failures = answered, tuple(failures)
+
+
+def run_evaluation(
+    name: str, questions: Sequence[Question], solver: Solver, client: Client, limit: int | None = None
+) -> Evaluation:
+    """The same model, settings and questions resume where they left off, whatever the limit was."""
+    id, chosen = _start(name, questions, solver, client), questions[:limit]
+    solutions = {}
+    for number, part in client.store.runs.parts(SOLUTION, id).items():
+        if part.grader == GRADER_VERSION and all(branch.finish != "error" for branch in part.value.branches):
+            solutions[number] = part.value
+        else:
+            _keep_branches(part.value, solver, client)
+    solutions = {number: solution for number, solution in solutions.items() if number < len(chosen)}
+    waiting = {number: question for number, question in enumerate(chosen) if number not in solutions}
+
+    errors = _answer(id, waiting, solutions, solver, client) if waiting else {}
+    if errors and not solutions:
+        raise next(iter(errors.values()))
+    evaluation = Evaluation(name, tuple(solution for _, solution in sorted(solutions.items())))
+    if errors:
+        raise Incomplete(evaluation, [Failure(n + 1, chosen[n].text, str(error)) for n, error in errors.items()])
+    return evaluation
+
+
+def saved_evaluation(store: Store, id: str, name: str) -> Evaluation:
+    return Evaluation(name, tuple(part.value for part in store.runs.parts(SOLUTION, id).values()))
+
+
+def _start(name: str, questions: Sequence[Question], solver: Solver, client: Client) -> str:
+    """Save the run, and return its id."""
+    backend, runs = client.backend, client.store.runs
+    settings = {
+        "method": keyed_settings(solver.method, _ORIGINAL_METHOD),
+        "sampling": keyed_settings(solver.sampling, ORIGINAL_SAMPLING),
+    }
+    template = key_of(backend.template.source)
+    # The first release's ids left the template out. Such a run goes on under the first template that it meets.
+    id = key_of("eval", backend.identity, settings, [(question.text, question.gold) for question in questions])
+    earlier = runs.load(EVALUATION_RUN, id)
+    if not (earlier and earlier.template in (None, template)):
+        id = key_of(id, template)
+    runs.save(EVALUATION_RUN, id, name, SavedEvaluation(backend.name, solver.method, solver.sampling, template))
+    return id
+
+
+def _keep_branches(solution: Solution, solver: Solver, client: Client) -> None:
+    """Before a question is solved again. The first release stored its branches nowhere but in the solution."""
+    series = solver.series(solution.question, client.backend)
+    for number, branch in enumerate(solution.branches):
+        if branch.finish:
+            completion = Completion(branch.text, branch.tokens, branch.finish, branch.logprob)
+            client.store.rollouts.add(series.key, number, completion)
+
+
+def _answer(
+    id: str, waiting: dict[int, Question], solutions: dict[int, Solution], solver: Solver, client: Client
+) -> dict[int, FrugalError]:
+    """Add to `solutions`, and return what went wrong with the rest."""
+    # With several branches a question, the signals are recorded for the Branching page to replay.
+    solver = solver.calibrated(client, always_signals=solver.method.max_branches > 1)
+    total, lock, clock = len(solutions) + len(waiting), threading.Lock(), time.monotonic()
+    right = sum(1 for solution in solutions.values() if solution.correct)
+
+    def work(number: int, task: Client) -> None:
+        nonlocal clock, right
+        solution = solver.solve(waiting[number], task)
+        if solution.reason == STOPPED:
+            raise Stopped
+        with lock:
+            before, clock = clock, time.monotonic()
+            solutions[number] = solution = replace(solution, seconds=clock - before)
+            if solution.correct:
+                right += 1
+        task.store.runs.save_part(SOLUTION, id, number, Part(solution, GRADER_VERSION))
+
+    def report(done: dict[int, FrugalError | None]) -> None:
+        client.monitor.progress(total - len(waiting) + len(done), total, f"{right} of {len(solutions)} right")
+
+    results = run_each(list(waiting), work, client, report)
+    return {number: error for number, error in zip(waiting, results, strict=True) if error}

@@ -1,0 +1,31 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from frugal_core.cli.terminal import Json, print_json, print_table, tell
+from frugal_core.common.formatting import moment, shorten
+from frugal_core.rollouts.store import open_store
+
+
+def runs(
+    rename: Annotated[tuple[str, str] | None, typer.Option(metavar="ID NAME", help="Give a run another name.")] = None,
+    delete: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Delete a run; repeatable. Its rollouts stay stored.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the saved runs of solve, eval and trace, the latest first."""
+    store = open_store()
+    if rename:
+        store.runs.rename(*rename)
+    for id in delete or ():
+        store.runs.delete(id)
+    for problem in store.damage():
+        tell(f"Warning: {problem}")
+    listed = store.runs.listed()
+    if json:
+        print_json({"runs": [asdict(run) for run in listed]})
+    else:
+        rows = ((run.id, run.kind, moment(run.saved), shorten(run.title, 80)) for run in listed)
+        print_table(("id", "kind", "saved", "name"), rows, text=(0, 1, 2, 3))

@@ -1,0 +1,70 @@
+"""The traces of a data set, as they are listed. A saved run's rollouts are read only when its trace is opened."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
+from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import shorten
+from frugal_core.rollouts.store import Store
+from frugal_core.traces.trace import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A trace that is in memory."""
+
+    outline: Trace  # Has its names and its chunks, but perhaps not its rollouts.
+
+    @property
+    def trace(self) -> Trace:
+        return self.outline
+
+    @property
+    def rollouts(self) -> int:
+        return sum(len(chunk.outcomes) for chunk in self.outline.chunks)
+
+    @property
+    def complete(self) -> bool:
+        return self.outline.complete
+
+
+@dataclass(frozen=True, eq=False)
+class SavedEntry(Entry):
+    """A trace whose rollouts are in the store."""
+
+    experiment: Experiment
+    store: Store
+
+    @cached_property
+    def trace(self) -> Trace:
+        return replace(recorded_trace(self.experiment, self.store), name=self.outline.name)
+
+    @cached_property
+    def rollouts(self) -> int:
+        return sum(min(self.store.rollouts.unbroken(s.key), self.experiment.cap) for s in self.experiment.series)
+
+    @cached_property
+    def complete(self) -> bool:
+        drawn = all(self.store.rollouts.unbroken(s.key) >= self.experiment.cap for s in self.experiment.series)
+        return drawn and self.trace.complete  # A judge may not have ruled on them all.
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[Entry, ...]
+    problems: tuple[str, ...] = ()  # One line for each thing that couldn't be read.
+
+
+def saved_traces(store: Store) -> Listing:
+    entries, problems = list[Entry](), store.damage()
+    for run in store.runs.listed(TRACE_RUN.name):
+        try:
+            if saved := store.runs.load(TRACE_RUN, run.id):
+                outline = replace(blank_trace(saved.experiment), name=shorten(run.title, 60))
+                entries.append(SavedEntry(outline, saved.experiment, store))
+        except FrugalError as error:
+            problems.append(f"{error}; it was skipped")
+    return Listing(tuple(entries), tuple(problems))

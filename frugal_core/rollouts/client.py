@@ -1,0 +1,119 @@
+"""A run's way to a model: plain blocking calls on top of the scheduler."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from queue import SimpleQueue
+
+from frugal_core.backends.model import Model
+from frugal_core.backends.protocol import Backend, Completion, TokenReading
+from frugal_core.common.errors import Unavailable
+from frugal_core.common.stop import Stop, fail, fulfil, result_of
+from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.scheduler import Scheduler, scheduler_of
+from frugal_core.rollouts.series import Sample
+from frugal_core.rollouts.store import Store, open_store
+from frugal_core.rollouts.usage import Usage
+
+_FAILURES_IN_A_ROW = 8
+_BY_CHANCE = 30  # Replies of this many tokens or fewer often agree by chance.
+
+Submitted = tuple[Sample, Future[Completion]]
+
+
+@dataclass(frozen=True)
+class Client:
+    """Waiting raises `Stopped` once the monitor's stop is set."""
+
+    scheduler: Scheduler
+    store: Store
+    monitor: Monitor
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def backend(self) -> Backend:
+        return self.scheduler.backend
+
+    @contextmanager
+    def task(self) -> Iterator["Client"]:
+        """A client for one part of the run. What it still has open when the block ends is cancelled."""
+        with self.monitor.stop.scope() as stop:
+            yield replace(self, monitor=replace(self.monitor, stop=stop), usage=Usage(self.usage))
+
+    def beside(self, backend: Backend) -> "Client":
+        """A client for another model in the same task, such as a judge."""
+        return Client(scheduler_of(backend), self.store, self.monitor)
+
+    def submit(self, sample: Sample) -> Submitted:
+        return sample, self.scheduler.submit(sample, self.store, self.monitor.stop, self.usage)
+
+    def read(self, prompt: str, start: int, end: int) -> Future[list[TokenReading] | None]:
+        return self.scheduler.read(prompt, start, end, self.monitor.stop)
+
+    def draw(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Completion]]:
+        """Each sample with its completion, as they arrive."""
+        texts = defaultdict[str, list[int]](list)
+        # Twice the slots keeps them full. All at once, a batch of brute-force runs would hold a million requests.
+        for sample, completion in arrivals(map(self.submit, samples), most_open=2 * self.backend.slots):
+            if sample.series.sampling.temperature and completion.tokens > _BY_CHANCE:
+                texts[sample.series.key].append(hash(completion.text))
+            yield sample, completion
+        telling = [hashes for hashes in texts.values() if len(hashes) >= 4]
+        if telling and all(len({*hashes}) == 1 for hashes in telling):
+            name = self.backend.name
+            self.monitor.warn(f"A whole batch came back identical: {name} may ignore the temperature or the seeds.")
+
+
+def arrivals(submitted: Iterable[Submitted], most_open: int | None = None) -> Iterator[tuple[Sample, Completion]]:
+    """Failures arrive like any completion, unless so many in a row fail that the model must be down."""
+    waiting, arrived = enumerate(submitted), SimpleQueue[tuple[int, Sample, Future[Completion]]]()
+    failed, open_count = set[int](), 0
+
+    def follow(place: int, sample: Sample, handle: Future[Completion]) -> None:
+        handle.add_done_callback(lambda _: arrived.put((place, sample, handle)))
+
+    while True:
+        room = None if most_open is None else most_open - open_count
+        for place, (sample, handle) in islice(waiting, room):
+            follow(place, sample, handle)
+            open_count += 1
+        if not open_count:
+            return
+        place, sample, handle = arrived.get()
+        open_count -= 1
+        if (completion := result_of(handle)).finish == "error":
+            failed.add(place)
+            if _in_a_row(failed, place):
+                raise Unavailable(f"The server keeps failing. {completion.text}")
+        yield sample, completion
+
+
+def _in_a_row(failed: set[int], place: int) -> bool:
+    """In the order asked, not that of arrival: scattered failures arrive together, after their retries."""
+    starts = range(place - _FAILURES_IN_A_ROW + 1, place + 1)
+    return any(failed.issuperset(range(start, start + _FAILURES_IN_A_ROW)) for start in starts)
+
+
+def connect(model: Model, monitor: Monitor) -> Client:
+    """Open a model for a run, with the user's store."""
+    return Client(scheduler_of(open_backend(model, monitor.stop)), open_store(), monitor)
+
+
+def open_backend(model: Model, stop: Stop) -> Backend:
+    """Only Ctrl-C can interrupt loading. So off the main thread it goes on by itself, and a stop ends the wait."""
+    if threading.current_thread() is threading.main_thread():
+        return model.open()
+    opened = stop.cancels(Future[Backend]())
+
+    def load() -> None:
+        try:
+            fulfil(opened, model.open())
+        except Exception as error:
+            fail(opened, error)
+
+    threading.Thread(target=load, name="frugal-loading", daemon=True).start()
+    return result_of(opened)

@@ -1,0 +1,19 @@
+"""How a front end follows a run, and stops it."""
+
+import warnings
+from dataclasses import dataclass, field
+
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.stop import Stop
+
+
+@dataclass(frozen=True)
+class Monitor:
+    progress: Progress = quiet  # Called on the thread that started the run.
+    stop: Stop = field(default_factory=Stop)
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+            warnings.warn(sentence, stacklevel=2)

@@ -1,0 +1,148 @@
+"""Keeps a backend's slots full, for everything in the process that wants text from it."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+from frugal_core.backends.protocol import Backend, Completion, TokenReading
+from frugal_core.common.stop import Stop, fail, fulfil
+from frugal_core.rollouts.series import Sample
+from frugal_core.rollouts.store import Store
+from frugal_core.rollouts.usage import Usage
+
+
+@dataclass(eq=False)
+class _Ticket:
+    """One request, and everyone who waits for it."""
+
+    key: Hashable
+    start: Callable[[], Future[Any]]
+    keep: Callable[[Any, float], Any]  # Takes the reply and its seconds, and returns what to hand over.
+    waiters: dict[Future[Any], Stop] = field(default_factory=dict)
+    started: float = 0.0
+    reply: Future[Any] | None = None
+
+    @property
+    def wanted(self) -> bool:
+        # A stop cancels its handles one by one. Asking it directly keeps a freed slot from going to the next of them.
+        return not all(stop.is_set() for stop in self.waiters.values())
+
+
+class Scheduler:
+    """Answers from the store what it can, joins identical requests, and stores each reply before handing it over.
+
+    A run's requests start in the order in which they came. Runs take turns, so a short one doesn't wait for a long one.
+    It has no thread of its own: whoever submits a request or frees a slot starts the next.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._lock = threading.RLock()
+        self._tickets: dict[Hashable, _Ticket] = {}  # Those that wait or run.
+        self._queues: dict[Stop, deque[_Ticket]] = {}  # One for each run, the next in turn first.
+        self._running = 0
+
+    def submit(self, sample: Sample, store: Store, stop: Stop, usage: Usage) -> Future[Completion]:
+        place, handle = (sample.series.key, sample.number), Future[Completion]()
+
+        def keep(completion: Completion, seconds: float) -> Completion:
+            usage.add(completion.tokens, seconds)
+            return store.rollouts.add(*place, completion)
+
+        ticket = _Ticket((store.path, place), lambda: self.backend.submit(sample.request()), keep)
+        with self._lock:  # A reply is stored before its ticket goes, so one of the two is always found.
+            stored = store.rollouts.get(*place)
+            if stored and stored.finish != "error" and not stop.is_set():
+                handle.set_result(stored)
+                return handle
+            self._queue(ticket, handle, stop)
+        self._fill()
+        return stop.cancels(handle)
+
+    def read(self, prompt: str, start: int, end: int, stop: Stop) -> Future[list[TokenReading] | None]:
+        handle = Future[list[TokenReading] | None]()
+        ticket = _Ticket((prompt, start, end), partial(self.backend.read, prompt, start, end), lambda reply, _: reply)
+        with self._lock:
+            self._queue(ticket, handle, stop)
+        self._fill()
+        return stop.cancels(handle)
+
+    def _queue(self, new: _Ticket, handle: Future[Any], stop: Stop) -> None:
+        ticket = self._tickets.setdefault(new.key, new)
+        if ticket is new:
+            self._queues.setdefault(stop.root, deque()).append(ticket)
+        ticket.waiters[handle] = stop
+        handle.add_done_callback(partial(self._withdraw, ticket))
+
+    def _withdraw(self, ticket: _Ticket, handle: Future[Any]) -> None:
+        """Abandon a request once the last of its waiters has cancelled."""
+        if not handle.cancelled():
+            return
+        with self._lock:
+            del ticket.waiters[handle]
+            if ticket.waiters:
+                return
+            self._forget(ticket)
+        if ticket.reply:
+            ticket.reply.cancel()
+
+    def _forget(self, ticket: _Ticket) -> None:
+        if self._tickets.get(ticket.key) is ticket:
+            del self._tickets[ticket.key]
+
+    def _fill(self) -> None:
+        while reply := self._start_next():
+            ticket, future = reply
+            if future.done():  # Through the callback, a long queue of instant replies would overflow the stack.
+                self._settle(ticket, future)
+            else:
+                future.add_done_callback(partial(self._settle_and_refill, ticket))
+
+    def _start_next(self) -> tuple[_Ticket, Future[Any]] | None:
+        with self._lock:
+            while self._queues and self._running < self.backend.slots:
+                run = next(iter(self._queues))
+                queue = self._queues.pop(run)
+                ticket = queue.popleft()
+                if queue:
+                    self._queues[run] = queue
+                if ticket.wanted:
+                    ticket.started, ticket.reply = time.monotonic(), ticket.start()
+                    self._running += 1
+                    return ticket, ticket.reply
+                self._forget(ticket)
+        return None
+
+    def _settle_and_refill(self, ticket: _Ticket, reply: Future[Any]) -> None:
+        self._settle(ticket, reply)
+        self._fill()
+
+    def _settle(self, ticket: _Ticket, reply: Future[Any]) -> None:
+        hand_over: Callable[[Future[Any]], object] = Future.cancel
+        if not reply.cancelled():
+            try:
+                hand_over = partial(fulfil, result=ticket.keep(reply.result(), time.monotonic() - ticket.started))
+            except Exception as error:  # The backend's or the store's. Either way the waiters must hear of it.
+                hand_over = partial(fail, error=error)
+        with self._lock:
+            self._running -= 1
+            self._forget(ticket)
+            handles = list(ticket.waiters)
+        for handle in handles:
+            hand_over(handle)
+
+
+_SCHEDULERS = WeakValueDictionary[int, Scheduler]()
+_LOCK = threading.Lock()
+
+
+def scheduler_of(backend: Backend) -> Scheduler:
+    """The one scheduler that all who use this backend share."""
+    with _LOCK:
+        return _SCHEDULERS.setdefault(id(backend), Scheduler(backend))

@@ -1,0 +1,32 @@
+"""Small facts measured on a model, such as the calibration of its signals and its pace."""
+
+import json
+from typing import Any
+
+from frugal_core.rollouts.store.database import Database
+
+
+class Measurements:
+    """JSON values by series and number."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, series: str) -> dict[int, Any]:
+        query = "SELECT number, CAST(content AS BLOB) FROM measurements WHERE series = ? ORDER BY number"
+        values = {}
+        for number, content in self._database.query(query, series):
+            try:
+                values[number] = json.loads(content)
+            except ValueError:
+                self._database.set_aside("measurements", series, number)
+        return values
+
+    def put(self, series: str, number: int, value: Any) -> None:
+        self._database.change("REPLACE INTO measurements VALUES (?, ?, ?)", series, number, json.dumps(value))
+
+    def append(self, series: str, value: Any) -> None:
+        statement = (
+            "INSERT INTO measurements SELECT ?, coalesce(max(number) + 1, 0), ? FROM measurements WHERE series = ?"
+        )
+        self._database.change(statement, series, json.dumps(value), series)

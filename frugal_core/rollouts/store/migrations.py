@@ -1,0 +1,87 @@
+"""Entry n of `MIGRATIONS` takes a store from version n to n + 1. Released entries never change."""
+
+import json
+import sqlite3
+from typing import Any
+
+
+def _create(db: sqlite3.Connection) -> None:
+    db.execute(
+        "CREATE TABLE runs (id TEXT PRIMARY KEY, kind TEXT NOT NULL, title TEXT NOT NULL, "
+        "saved REAL NOT NULL, content TEXT NOT NULL)"
+    )
+    db.execute(
+        "CREATE TABLE items (series TEXT NOT NULL, number INTEGER NOT NULL, content TEXT NOT NULL, "
+        "PRIMARY KEY (series, number))"
+    )
+
+
+_TYPED_TABLES = (
+    "ALTER TABLE runs ADD COLUMN version INTEGER NOT NULL DEFAULT 1",
+    """CREATE TABLE rollouts (
+        series TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        tokens INTEGER NOT NULL CHECK (typeof(tokens) = 'integer'),
+        finish TEXT NOT NULL CHECK (finish IN ('end', 'length', 'error')),
+        logprob REAL,
+        text TEXT NOT NULL CHECK (typeof(text) = 'text'),
+        PRIMARY KEY (series, number))""",
+    """CREATE TABLE verdicts (
+        series TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        outcome INTEGER NOT NULL CHECK (outcome IN (-1, 0, 1)),
+        answer TEXT NOT NULL,
+        problem TEXT NOT NULL,
+        tokens INTEGER NOT NULL CHECK (typeof(tokens) = 'integer'),
+        sentence TEXT NOT NULL,
+        grader INTEGER NOT NULL,
+        PRIMARY KEY (series, number)) WITHOUT ROWID""",
+    """CREATE TABLE parts (
+        series TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        version INTEGER NOT NULL,
+        grader INTEGER NOT NULL,
+        content TEXT NOT NULL,
+        PRIMARY KEY (series, number))""",
+    "CREATE TABLE measurements (series TEXT NOT NULL, number INTEGER NOT NULL, content TEXT NOT NULL, "
+    "PRIMARY KEY (series, number))",
+    "CREATE TABLE damaged (series TEXT NOT NULL, number INTEGER NOT NULL, content)",
+)
+
+
+def _type_the_items(db: sqlite3.Connection) -> None:
+    """Version 1 held everything but runs as JSON in `items`, to be told apart only by shape."""
+    for statement in _TYPED_TABLES:
+        db.execute(statement)
+    evaluations = {id for (id,) in db.execute("SELECT id FROM runs WHERE kind = 'eval'")}
+    for series, number, content in db.execute("SELECT series, number, CAST(content AS BLOB) FROM items"):
+        try:
+            if series in evaluations:
+                db.execute("INSERT INTO parts VALUES (?, ?, 1, 1, ?)", (series, number, content.decode()))
+            else:
+                _move_item(db, (series, number), json.loads(content))
+        except (ValueError, LookupError, TypeError, AttributeError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            db.execute("INSERT INTO damaged VALUES (?, ?, ?)", (series, number, content))
+    db.execute("DROP TABLE items")
+
+
+def _move_item(db: sqlite3.Connection, place: tuple[str, int], item: Any) -> None:
+    if isinstance(item, str):  # A base trace. Its tokens weren't recorded.
+        item = {"text": item, "tokens": 0, "finish": "end", "logprob": None}
+    if place[0] == "speeds" or "entropy" in item:
+        db.execute("INSERT INTO measurements VALUES (?, ?, ?)", (*place, json.dumps(item)))
+    elif "finish" in item:
+        rollout = (item["tokens"], item["finish"], item["logprob"], _storable(item["text"]))
+        db.execute("INSERT INTO rollouts VALUES (?, ?, ?, ?, ?, ?)", (*place, *rollout))
+    elif item["problem"] != "failed":  # A failed rollout no longer has a verdict, since it will be tried again.
+        answer, sentence = _storable(item["answer"]), _storable(item["sentence"])
+        verdict = (item["outcome"], answer, item["problem"], item["tokens"], sentence)
+        db.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, 1)", (*place, *verdict))
+
+
+def _storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and SQLite's text can't."""
+    return text.encode(errors="replace").decode()
+
+
+MIGRATIONS = (_create, _type_the_items)

@@ -1,0 +1,96 @@
+"""Saved runs: versioned documents, with a title that can be listed without reading them."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from frugal_core.common.documents import Format
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import shorten
+from frugal_core.rollouts.store.database import Database
+
+T = TypeVar("T")
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    id: str
+    kind: str  # The name of its format: solve, eval or trace.
+    title: str
+    saved: float
+
+
+class Part(NamedTuple, Generic[T]):
+    """One of many documents that belong to a run, as a question's solution does to an evaluation."""
+
+    value: T
+    grader: int
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def listed(self, kind: str | None = None) -> list[SavedRun]:
+        """The latest first."""
+        query = "SELECT id, kind, title, saved FROM runs WHERE kind = coalesce(?, kind) ORDER BY saved DESC"
+        return [SavedRun(*row) for row in self._database.query(query, kind)]
+
+    def save(self, format: Format[T], id: str, title: str, value: T) -> None:
+        """A run that is saved again keeps its title, which the user may have changed."""
+        statement = """
+            INSERT INTO runs (id, kind, title, saved, version, content) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id)
+            DO UPDATE SET saved = excluded.saved, version = excluded.version, content = excluded.content"""
+        row = (id, format.name, title, time.time(), format.version, json.dumps(format.dump(value)))
+        self._database.change(statement, *row)
+
+    def touch(self, id: str) -> None:
+        """Tell whoever has read the run that there is more of it."""
+        self._database.change("UPDATE runs SET saved = ? WHERE id = ?", time.time(), id)
+
+    def load(self, format: Format[T], id: str) -> T | None:
+        """None if there is no such run. One that can't be read is an error that names it."""
+        query = "SELECT title, version, CAST(content AS BLOB) FROM runs WHERE id = ? AND kind = ?"
+        if not (rows := self._database.query(query, id, format.name)):
+            return None
+        title, version, content = rows[0]
+        try:
+            return format.parse(version, json.loads(content))
+        except (ValueError, FrugalError) as error:
+            raise FrugalError(f"The saved run “{shorten(title, 60)}” ({id}) can't be read: {error}") from error
+
+    def rename(self, id: str, title: str) -> None:
+        if not 0 < len(title := " ".join(title.split())) <= _LONGEST_NAME:
+            raise FrugalError(f"A run's name has 1 to {_LONGEST_NAME} characters.")
+        if not self._database.change("UPDATE runs SET title = ? WHERE id = ?", title, id):
+            raise FrugalError(f"There is no saved run {id}.")
+
+    def delete(self, id: str) -> None:
+        """Its rollouts stay: they were paid for, and other runs may rest on them."""
+        with self._database.transaction() as connection:
+            if not connection.execute("DELETE FROM runs WHERE id = ?", (id,)).rowcount:
+                raise FrugalError(f"There is no saved run {id}.")
+            connection.execute("DELETE FROM parts WHERE series = ?", (id,))
+
+    def save_part(self, format: Format[T], id: str, number: int, part: Part[T]) -> None:
+        row = (id, number, format.version, part.grader, json.dumps(format.dump(part.value)))
+        self._database.change("REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", *row)
+
+    def count_parts(self, id: str) -> int:
+        return int(self._database.query("SELECT count(*) FROM parts WHERE series = ?", id)[0][0])
+
+    def parts(self, format: Format[T], id: str) -> dict[int, Part[T]]:
+        """In order. Those that can't be read are set aside."""
+        query = "SELECT number, version, grader, CAST(content AS BLOB) FROM parts WHERE series = ? ORDER BY number"
+        parts = {}
+        for number, version, grader, content in self._database.query(query, id):
+            try:
+                parts[number] = Part(format.parse(version, json.loads(content)), grader)
+            except (ValueError, FrugalError) as error:
+                if version > format.version:
+                    raise FrugalError(f"The saved run {id} can't be read: {error}") from error
+                self._database.set_aside("parts", id, number)
+        return parts

@@ -1,0 +1,40 @@
+"""The store's tables, opened once a process."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+from frugal_core.common.paths import home
+from frugal_core.rollouts.store.database import Database
+from frugal_core.rollouts.store.measurements import Measurements
+from frugal_core.rollouts.store.rollouts import Rollouts, Verdicts
+from frugal_core.rollouts.store.runs import Runs
+
+
+class Store:
+    """Threads and processes may share one."""
+
+    def __init__(self, path: Path) -> None:
+        database = Database(path)
+        self.path = path
+        self.runs = Runs(database)
+        self.rollouts = Rollouts(database)
+        self.verdicts = Verdicts(database)
+        self.measurements = Measurements(database)
+        self.damage = database.damage
+
+
+def default_path() -> Path:
+    return home() / "frugal.sqlite"
+
+
+_opened = lru_cache(maxsize=4)(Store)
+_LOCK = threading.Lock()
+
+
+def open_store(path: Path | None = None) -> Store:
+    path = (path or default_path()).absolute()
+    with _LOCK:
+        if not path.exists():  # If it was deleted, the old connection would write to a file that nobody can find.
+            _opened.cache_clear()
+        return _opened(path)
