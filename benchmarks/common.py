@@ -1,10 +1,13 @@
 """What the benchmarks share."""
 
 import os
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from frugal_core import Trace, load_traces
 from frugal_core.backends.protocol import Backend, Request
@@ -36,3 +39,10 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def written(backend: Backend, requests: Sequence[Request]) -> int:
     """The tokens of these requests' replies, all asked for at once."""
     return sum(future.result().tokens for future in [backend.submit(request) for request in requests])
+
+
+@contextmanager
+def empty_home() -> Iterator[Path]:
+    """So that nothing is answered from the store. Commands started within the block use it too."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, FRUGAL_HOME=folder):
+        yield Path(folder)

@@ -24,6 +24,7 @@ _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*")
 _TAG = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S | re.I)
 _HASHES = re.compile(r"####[ \t]*([^\n#]{1,60})$", re.M)
 _PHRASE = re.compile(
+    r"\b(?=[abcfr])"  # The first letters of what follows. Most of a long reply is passed over on these alone.
     r"(?:\b(?:answer|(?:correct|right|best) (?:option|choice))(?: to [\w ]{1,30}?)?"
     r" (?:is|would be|should be)\b(?! not\b)"
     r"|\bfinal answer\b(?=[*: ]*[:\n]|[* ]+[-\d$\\(])|\banswer\**:|^A:(?=[^\n]{1,30}\s*\Z))[\s:*]*",

@@ -7,6 +7,7 @@ import numpy as np
 from frugal_core.common.arrays import Floats, Ints
 
 ABSTAIN = 0
+_BLOCK = 200  # Votes tallied at once. Neighbours are mostly of one question, so a block has few distinct answers.
 
 
 @dataclass(frozen=True)
@@ -29,41 +30,37 @@ class Tally:
 
 def tally(answers: Ints, tokens: Floats) -> Tally:
     """`answers` holds small whole numbers, one for each distinct answer. `tokens` is 0 where it wasn't recorded."""
-    votes, branches = answers.shape
-    rows, kinds = np.arange(votes), max(int(answers.max(initial=0)) + 1, 3)
-    counts, measured, log_total, precedence = np.zeros((4, votes, kinds))
-    leader, first, second, streak = np.zeros((4, votes, branches), np.int64)
-    length, brevity = np.zeros((2, votes, branches))
-    for i in range(branches):
-        answer = answers[:, i]
-        voters = np.flatnonzero(answer != ABSTAIN)
-        given = (voters, answer[voters])
-        # Under half a vote, and larger for an answer that came earlier, so that it only breaks ties.
-        precedence[given] = np.where(counts[given], precedence[given], 0.5 * (1 - i / branches))
-        counts[given] += 1
-        measured[given] += np.sign(tokens[voters, i])
-        log_total[given] += np.log(np.maximum(tokens[voters, i], 1))
-        streak[voters, i] = 1
-        if i:
-            repeated = voters[answer[voters] == answers[voters, i - 1]]
-            streak[repeated, i] += streak[repeated, i - 1]
+    if len(answers) <= _BLOCK:
+        return _tally_block(answers, tokens)
+    blocks = [_tally_block(answers[i : i + _BLOCK], tokens[i : i + _BLOCK]) for i in range(0, len(answers), _BLOCK)]
+    return Tally(**{name: np.concatenate([vars(block)[name] for block in blocks]) for name in vars(blocks[0])})
 
-        standing = counts + precedence
-        top = standing.argmax(1)
-        standing[rows, top] = -1
-        runner_up = standing.argmax(1)
-        leader[:, i], first[:, i], second[:, i] = top, counts[rows, top], counts[rows, runner_up]
-        pair = (rows, np.stack([top, runner_up]))
-        log_lengths = log_total[pair] / np.maximum(measured[pair], 1)
-        length[:, i] = np.where(measured[rows, top], np.exp(log_lengths[0]), 0)
-        brevity[:, i] = np.where(measured[pair].all(0), log_lengths[1] - log_lengths[0], 0)
+
+def _tally_block(answers: Ints, tokens: Floats) -> Tally:
+    """Working arrays are (votes, branches, answers): each answer's total after each branch."""
+    votes, branches = answers.shape
+    places, voted = np.arange(branches), answers != ABSTAIN
+    given = (answers[..., None] == np.arange(max(answers.max(initial=0), 2) + 1)) & voted[..., None]
+    counts = given.cumsum(1)
+    measured = (given & (tokens > 0)[..., None]).cumsum(1)
+    log_total = np.where(given, np.log(np.maximum(tokens, 1))[..., None], 0).cumsum(1)
+
+    # Under one vote, and larger for an answer that came earlier, so that it only breaks ties.
+    precedence = 0.5 * (1 - given.argmax(1) / branches)
+    standing = np.where(counts, counts + precedence[:, None], 0)
+    leader = (np.arange(votes)[:, None], places, standing.argmax(2))
+    standing[leader] = -1
+    runner_up = (*leader[:2], standing.argmax(2))
+    log_length, rival_log_length = (log_total[at] / np.maximum(measured[at], 1) for at in (leader, runner_up))
+
+    streak_start = np.maximum.accumulate(np.where(np.diff(answers, prepend=ABSTAIN), places, 0), axis=1)
     return Tally(
-        drawn=np.broadcast_to(np.arange(1, branches + 1), answers.shape),
-        voted=(answers != ABSTAIN).cumsum(1),
-        leader=leader,
-        first=first,
-        second=second,
-        streak=streak,
-        length=length,
-        brevity=brevity,
+        drawn=np.broadcast_to(places + 1, answers.shape),
+        voted=voted.cumsum(1),
+        leader=leader[2],
+        first=counts[leader],
+        second=counts[runner_up],
+        streak=np.where(voted, places + 1 - streak_start, 0),
+        length=np.where(measured[leader], np.exp(log_length), 0),
+        brevity=np.where((measured[leader] > 0) & (measured[runner_up] > 0), rival_log_length - log_length, 0),
     )

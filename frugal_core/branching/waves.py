@@ -1,6 +1,7 @@
 """How many branches to draw next, and why."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,15 @@ def next_wave(method: Method, signals: Signals | None, branches: list[Branch]) -
         size = method.allocate(difficulty)
         return Wave(size - drawn, f"A difficulty of {difficulty:.2f} buys {size} of {most} branches.")
 
-    # A wave is the fewest branches that could end the vote, which is if all are short and side with the leader.
-    result, lengths = vote(branches), [float(branch.tokens) for branch in branches]
-    hoped = tally(np.array([result.codes(drawn) + [1] * (most - drawn)]), np.array([lengths + [1] * (most - drawn)]))
+    return _fewest_to_end(method, tuple(vote(branches).codes(drawn)), tuple(branch.tokens for branch in branches))
+
+
+@lru_cache(maxsize=64)  # Every question of an evaluation starts from the same empty vote.
+def _fewest_to_end(method: Method, answers: tuple[int, ...], tokens: tuple[int, ...]) -> Wave:
+    """The fewest branches that could end the vote, which is if all are short and side with the leader."""
+    drawn, most = len(answers), method.max_branches
+    rest = [1] * (most - drawn)
+    hoped = tally(np.array([[*answers, *rest]]), np.array([[*tokens, *rest]], float))
     satisfied = method.satisfied(hoped)[0]
     settled = method.settled(hoped, most)[0]
     for total in range(max(drawn, method.min_branches), most):

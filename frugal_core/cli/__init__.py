@@ -1,5 +1,6 @@
 """The `frugal` command."""
 
+import gc
 from collections.abc import Sequence
 
 import typer
@@ -32,6 +33,7 @@ app.command("eval")(branching.evaluate)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.freeze()  # Or each full collection, and the exit, would go through all that the libraries have loaded.
     try:
         app(arguments, prog_name="frugal")
     except USER_ERRORS as error:

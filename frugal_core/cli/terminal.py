@@ -50,9 +50,10 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
         def report(done: float, total: float, words: str) -> None:
             nonlocal told
-            bar.update(task, completed=done, total=total, words=words)
             tenth = int(10 * done / max(total, 1))
-            if bar.disable and (tenth not in tenths or time.monotonic() - told > 60):
+            if not bar.disable:
+                bar.update(task, completed=done, total=total, words=words)
+            elif tenth not in tenths or time.monotonic() - told > 60:
                 tenths.add(tenth)
                 told = time.monotonic()
                 tell(f"{title}: {done / max(total, 1):.0%} {words}")

@@ -6,13 +6,14 @@ from itertools import pairwise
 _SHORTEST = 10
 
 _UNBREAKABLE = re.compile(
+    r"(?=[`$\\.)\d]|\b\w+[.!]|^)(?:"  # How all of these begin. Most of a text is passed over on this alone.
     r"```.*?```|`[^`\n]+`|\$\$.{1,2000}?\$\$|\\\[.{1,2000}?\\\]|\\\(.{1,1000}?\\\)|\\begin\{(\w+\*?)\}.{1,4000}?\\end\{\1\}"
     r"|(?<![\\\w])\$(?!\s)[^$\n]{1,300}(?<![\s\\])\$(?!\d)"
     r"|(?i:\b(?:e\.g|i\.e|vs|cf|approx|mrs?|dr|prof|fig|eqn?s?|resp))\.|\b(?:Ms|St)\.|\bNo\.(?= \d)"  # Abbreviations.
     r"|(?:\b(?:etc|[ap]\.m|[a-z]{2}\.[a-z]|sq|ft|in|lbs?|oz|al|U\.S)\.|\.\.\.)(?= +[a-z\d(+])"  # Mid-sentence.
     r"|\b(?:[A-Z]\. ){2,}"  # Initials.
     r"|^[ \t#*]*(?:Step )?(?:\d{1,2}|[a-zA-Z])\.(?=\**[ \t]+\S)"  # The number of a step.
-    r"|(?:\d|\)|\b[a-z])!(?= +[^A-Z\s])",  # A factorial.
+    r"|(?:\d|\)|\b[a-z])!(?= +[^A-Z\s]))",  # A factorial.
     re.DOTALL | re.MULTILINE,
 )
 _END = re.compile(r"""[.?!]+["'”’)\]*]*(?=\s)|\S(?=[ \t\r]*\n[ \t\r]*\n)|</think>""")

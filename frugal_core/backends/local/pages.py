@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import torch
 from torch import Tensor
 
-PAGE = 32  # Tokens.
+PAGE = 64  # Tokens. Half of that wastes less, but makes attention a fifth slower on a CPU.
 _HEADROOM = 1.25  # The pool is resized to this much of what is in use,
 _MOST_SLACK = 1.6  # and again when it is full, or holds this much.
 
