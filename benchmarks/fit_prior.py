@@ -1,4 +1,4 @@
-"""Fits the prior of `bayes` by maximum likelihood, and prints the constants for `curve/prior.py`."""
+"""Fits the prior of `bayes` by maximum likelihood, and prints the constants for `anchors/bayes/prior.py`."""
 
 from collections.abc import Sequence
 from dataclasses import astuple

@@ -71,6 +71,11 @@ def test_fewer_rounds_cost_rollouts_and_not_quality(published, rounds):
     assert result.total.savings >= 0.75
 
 
+def test_wide_rounds_save_time_and_still_most_rollouts(published):
+    usual, wide = (r.total for r in compare(published["math"], [Bayes(), Bayes(width=256)], target=SHIFT).results)
+    assert (wide.savings >= 0.8, wide.f1 >= 0.8, wide.speedup >= 2 > usual.speedup) == (True, True, True)
+
+
 @pytest.mark.parametrize(
     ("data", "kind", "saved", "f1"),
     [

@@ -1,1 +1,1 @@
-"""A Bayesian model of the whole curve of rates, which the `bayes` strategy is built on."""
+"""The model of the whole curve of rates that the `bayes` strategy is built on. docs/bayes.md derives it."""

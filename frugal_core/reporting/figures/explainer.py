@@ -14,7 +14,7 @@ from frugal_core.traces.trace import Trace
 def clarity(full: Run) -> float:
     """How good an example a trace makes: one large jump, well inside it, and few others."""
     position, size = full.largest_change, len(full.indices)
-    inside = 0.2 < position / size < 0.8
+    inside = 1 if 0.2 < position / size < 0.8 else 0
     return float(np.nan_to_num(abs(full.change[position])) + inside - 0.05 * full.estimate.shift.sum())
 
 
