@@ -5,9 +5,10 @@ import streamlit as st
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
-from frugal_core.common.formatting import count, decimal, percent, times
+from frugal_core.common.formatting import chance, count, decimal, percent, times
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, provenance
 from frugal_core.reporting.figures.explainer import clarity, explainer
+from frugal_core.reporting.markdown import plain
 from pages.components import controls, data_sets, display, frame, text
 from pages.state import choices, replays, view
 
@@ -32,7 +33,13 @@ with frame.page("Home"):
         rates = trace.terms.shown(full.estimate.rate[position : position + 2])
         text.note(f"{trace.title}, sentence {trace.chunks[position].index}")
         text.prose(trace.chunks[position].text[:400])
-        st.metric(f"{trace.terms.rate_name.capitalize()}, before and after", f"{rates[0]:.0%} → {rates[-1]:.0%}")
+        with st.container(horizontal=True):
+            help = f"That this sentence truly moves the rate by {100 * conditions.target.size:.0f} points or more."
+            st.metric("Chance it is real", plain(chance(full.real_probability[position])), help=help, width="content")
+            help = "Before and after the sentence, as brute force measures it."
+            st.metric(
+                trace.terms.rate_name.capitalize(), f"{rates[0]:.0%} → {rates[-1]:.0%}", help=help, width="content"
+            )
         if st.button("Explore this trace", type="primary"):
             view.go("explore", data_sets.trace_keys(data, trace) | {"chunk": trace.chunks[position].index})
 

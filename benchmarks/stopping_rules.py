@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.common import reference
 from frugal_core import Method, Stopping, load_votes
 from frugal_core.branching.recorded.replay import Orders
-from frugal_core.branching.statistics import auroc
 from frugal_core.branching.stopping import RULES
 from frugal_core.common.paths import SHIPPED
+from frugal_core.common.statistics import auroc
 
 
 def main() -> None:

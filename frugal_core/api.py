@@ -83,6 +83,7 @@ def trace(
     instruction: str = INSTRUCTION,
     judge: Model | str | None = None,
     forced: bool = False,
+    confirm: int = 0,
 ) -> LiveRun:
     """Find the shifts in `text`, or in a trace that the model writes. Calling it again resumes."""
     setup = Setup(
@@ -91,9 +92,14 @@ def trace(
         sampling=sampling or Sampling(),
         rollouts=rollouts,
         forced=forced,
+        confirm=confirm,
         strategy=resolve(strategy),
         target=target or SHIFT,
         budget=budget,
     )
     given = TraceInput(question, text, instruction, outcome=outcome or Outcome())
-    return only(run_traces([given], setup, Monitor()))
+    monitor = Monitor()
+    result = only(run_traces([given], setup, monitor))
+    for warning in result.warnings:
+        monitor.warn(warning)
+    return result

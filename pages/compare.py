@@ -1,5 +1,7 @@
 """Every strategy over a whole data set."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from frugal_core.reporting.anchor_sentences import comparison_sentence, provenance
@@ -11,7 +13,7 @@ from pages.state import choices, replays
 with frame.page("Compare"):
     with st.sidebar:
         data = data_sets.pick_data_set()
-        conditions = choices.stored_conditions()
+        conditions = replace(choices.stored_conditions(), against=data_sets.pick_independent(data))
         sidebar.draw_target(conditions.target)
         strategy = sidebar.pick_strategy("Strategy to adjust")
         sidebar.draw_settings(strategy, conditions)

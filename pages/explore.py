@@ -4,6 +4,7 @@ import streamlit as st
 
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.runner import brute_force
+from frugal_core.anchors.trust.warnings import run_warnings
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.figures.measures import answers_along
 from frugal_core.reporting.html.report import trace_report
@@ -32,6 +33,7 @@ with frame.page("Explore"):
 
     with top:
         text.heading(trace.title, run_sentence(trace, run, full))
+        run_view.warnings(run_warnings(trace, run))
         run_view.ranked_anchors(trace, run, position)
         run_view.metrics(trace, run, full)
         run_view.figure_and_text(trace, run, full, position)

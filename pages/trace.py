@@ -11,7 +11,7 @@ from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.outcome import SUCCESS, Outcome
 from pages.components import controls, frame, live, saved_runs, text
 from pages.components.anchors import presets, sidebar
-from pages.components.trace import forms, live_view
+from pages.components.trace import live_view, new_trace, saved_view
 from pages.state import choices, trace_jobs, view
 from pages.state.settings import stored_settings
 
@@ -31,7 +31,7 @@ with frame.page("Trace"):
         prices = stored_settings("prices", Prices())
         with st.expander("More settings"):
             controls.draw("budget", conditions.budget, only=["tokens"])
-            controls.draw("live", options, only=["rollouts", "forced"])
+            controls.draw("live", options, only=["rollouts", "confirm", "forced"])
             controls.draw(strategy.name, strategy, advanced=True)
             controls.draw("prices", prices)
         model, sampling = live.pick_model(Sampling())
@@ -69,6 +69,6 @@ with frame.page("Trace"):
                 if id in runs:
                     saved_runs.menu(runs[id], store)
         if saved := store.runs.load(TRACE_RUN, id):
-            forms.saved_run(saved, setup, store)
+            saved_view.show(saved, setup, options.confirm, store)
         else:
-            forms.new_trace(setup, outcome, prices, store)
+            new_trace.show(setup, outcome, prices, store)

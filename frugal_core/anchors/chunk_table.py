@@ -11,6 +11,7 @@ from frugal_core.traces.trace import Trace
 def chunk_table(trace: Trace, run: Run) -> pd.DataFrame:
     estimate, shown = run.estimate, trace.terms.shown
     low, high = np.sort([shown(estimate.low), shown(estimate.high)], axis=0)
+    bound_low, bound_high = np.sort([shown(bound) for bound in run.bounds], axis=0)
     rate = shown(estimate.rate)
     return pd.DataFrame(
         {
@@ -32,5 +33,10 @@ def chunk_table(trace: Trace, run: Run) -> pd.DataFrame:
             "unusable": run.unusable,
             "source": trace.source,
             "text": [chunk.text.strip() for chunk in trace.chunks],
+            "real_probability": run.real_probability,
+            "bound_low": bound_low,
+            "bound_high": bound_high,
+            "fragile": run.fragile,
+            "ruled_out": run.ruled_out,
         }
     )

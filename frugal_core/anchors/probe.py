@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frugal_core.anchors.bayes.real import Repeats
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.run import Decision, Ending, Selection
 from frugal_core.anchors.sampler import Draws, Sampler
 from frugal_core.anchors.target import Target
+from frugal_core.anchors.trust.left_out import barren
 from frugal_core.common.arrays import Floats, Ints
 
 
@@ -32,14 +34,31 @@ class Probe:
         self.caps = layout.caps.copy()  # An unusable rollout lowers its chunk's cap.
         self.scored, self.successes, self.unusable, self.how = np.zeros((4, self.size), np.int64)
         self.tokens = np.zeros(self.size)
+        self._repeats, self._repeat_successes = np.zeros((2, self.size), np.int64)
         self.rounds: list[Draws] = []
         self.decisions: list[Decision] = []
-        self._sample, self._ceilings = sampler.draw, layout.ceilings
+        self._sample, self._layout = sampler.draw, layout
         self._budget, self._before_round = budget, before_round
 
     @property
-    def remaining(self) -> Ints:
+    def undrawn(self) -> Ints:
+        """What brute force would still draw."""
         return self.caps - self.scored
+
+    @property
+    def remaining(self) -> Ints:
+        """What may still be drawn: nothing where rollouts have proved useless."""
+        return np.where(barren(self.scored, self.unusable), 0, self.undrawn)
+
+    @property
+    def repeats(self) -> Repeats:
+        drawn, successes = self._repeats, self._repeat_successes
+        return Repeats(
+            drawn=drawn.copy(),
+            differing=drawn - successes if self.base else successes.copy(),
+            known=np.where(self._layout.listed, self._layout.listed, self.scored),
+            known_repeats=self._layout.listed_repeats + drawn,
+        )
 
     @property
     def differing(self) -> Ints:
@@ -84,6 +103,8 @@ class Probe:
         self.unusable += draws.unusable
         self.caps -= draws.unusable
         self.tokens += draws.tokens
+        self._repeats += draws.repeats
+        self._repeat_successes += draws.repeat_successes
         self.rounds.append(draws)
 
     def _affordable(self, wanted: Ints) -> Ints:
@@ -96,5 +117,5 @@ class Probe:
         turn = np.arange(len(chunk)) - np.repeat(wanted.cumsum() - wanted, wanted)
         # Golden-ratio offsets scatter the chunks of one turn, so that a cut doesn't favour the start of the trace.
         queue = chunk[np.argsort(turn + chunk * 0.6180339887 % 1)]
-        fits = (np.arange(len(queue)) < rollouts_left) & (self._ceilings[queue].cumsum() <= tokens_left)
+        fits = (np.arange(len(queue)) < rollouts_left) & (self._layout.ceilings[queue].cumsum() <= tokens_left)
         return np.bincount(queue[fits], minlength=self.size)

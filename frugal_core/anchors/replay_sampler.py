@@ -30,10 +30,13 @@ class OrderedRollouts:
         self.held = np.minimum([len(chunk.outcomes) for chunk in trace.chunks], trace.caps)
         present = np.arange(max(self.held.max(), 1)) < self.held[:, None]
         outcomes, tokens = np.zeros(present.shape, np.int8), np.where(present, trace.costs[:, None], 0)
+        repeated = np.zeros(present.shape, bool)
         for row, (chunk, held) in enumerate(zip(trace.chunks, self.held.tolist(), strict=True)):
             outcomes[row, :held] = chunk.outcomes[:held]
             if chunk.tokens:
                 tokens[row, :held] = chunk.tokens[:held]
+            if chunk.sentences:
+                repeated[row, :held] = [text.strip() == trace.repeatable[row] for text in chunk.sentences[:held]]
 
         mixed = np.array([order.shuffle or not chunk.ordered for chunk in trace.chunks])
         if mixed.any():
@@ -41,13 +44,23 @@ class OrderedRollouts:
             identity = zlib.crc32(f"{trace.model}/{trace.name}/{trace.base}".encode())
             keys = np.random.default_rng([order.seed, identity]).random(present.shape)
             shuffled = np.argsort(np.where(present, keys, 2.0)[mixed], axis=1)
-            outcomes[mixed] = np.take_along_axis(outcomes[mixed], shuffled, axis=1)
-            tokens[mixed] = np.take_along_axis(tokens[mixed], shuffled, axis=1)
+            for values in (outcomes, tokens, repeated):
+                values[mixed] = np.take_along_axis(values[mixed], shuffled, axis=1)
 
-        self.totals = np.zeros((3, len(present), present.shape[1] + 1))
-        np.cumsum([outcomes == 1, outcomes == UNUSABLE, tokens], axis=2, out=self.totals[:, :, 1:])
-        ceilings = np.full(len(present), float(trace.max_tokens)) if trace.max_tokens else tokens.max(axis=1)
-        self.layout = Layout(trace.indices, trace.base, trace.caps, trace.costs, ceilings)
+        succeeded, unusable = outcomes == 1, outcomes == UNUSABLE
+        counted = [succeeded, unusable, repeated & ~unusable, repeated & succeeded]
+        self.counts = np.pad(np.cumsum(counted, axis=2, dtype=np.int32), ((0, 0), (0, 0), (1, 0)))
+        self.tokens = np.pad(tokens.cumsum(1), ((0, 0), (1, 0)))
+        listed, listed_repeats = trace.listed_repeats
+        self.layout = Layout(
+            indices=trace.indices,
+            base=trace.base,
+            caps=trace.caps,
+            costs=trace.costs,
+            ceilings=np.full(len(present), float(trace.max_tokens)) if trace.max_tokens else tokens.max(axis=1),
+            listed=listed,
+            listed_repeats=listed_repeats,
+        )
 
 
 class ReplaySampler:
@@ -61,11 +74,15 @@ class ReplaySampler:
     def draw(self, counts: Ints) -> Draws:
         start, end = self._taken, np.minimum(self._taken + counts, self._rollouts.held)
         self._taken = end
-        rows, totals = np.arange(len(counts)), self._rollouts.totals
-        successes, unusable, tokens = totals[:, rows, end] - totals[:, rows, start]
+        rows, totals, tokens = np.arange(len(counts)), self._rollouts.counts, self._rollouts.tokens
+        successes, unusable, repeats, repeat_successes = (totals[:, rows, end] - totals[:, rows, start]).astype(
+            np.int64
+        )
         return Draws(
-            scored=end - start - unusable.astype(np.int64),
-            successes=successes.astype(np.int64),
-            unusable=unusable.astype(np.int64),
-            tokens=tokens,
+            scored=end - start - unusable,
+            successes=successes,
+            unusable=unusable,
+            tokens=tokens[rows, end] - tokens[rows, start],
+            repeats=repeats,
+            repeat_successes=repeat_successes,
         )

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from frugal_core.anchors.bayes.real import Repeats, real_probability
 from frugal_core.anchors.sampler import Draws
 from frugal_core.anchors.target import Target
+from frugal_core.anchors.trust.left_out import bounds
 from frugal_core.common.arrays import Flags, Floats, Ints
+
+PROBABLE = 0.5
 
 Ending = Literal["finished", "budget spent", "stopped", "paused"]
 
@@ -70,6 +75,7 @@ class Run:
     rounds: tuple[Draws, ...]
     decisions: tuple[Decision, ...]
     ending: Ending
+    repeats: Repeats
 
     def __post_init__(self) -> None:
         for owner in (self, self.estimate, *self.rounds):
@@ -93,6 +99,36 @@ class Run:
     def change(self) -> Floats:
         """What writing each sentence did to the success rate; NaN for the last."""
         return np.append(np.diff(self.estimate.rate), np.nan)
+
+    @cached_property
+    def real_probability(self) -> Floats:
+        """That each sentence moved the true rate by the shift size or more, given this run's rollouts."""
+        differing = self.scored - self.successes if self.base else self.successes
+        probability = real_probability(differing, self.scored, self.target.size, self.repeats)
+        probability.flags.writeable = False
+        return probability
+
+    @property
+    def anchors(self) -> Flags:
+        """The sentences that are reported: those the strategy calls shifts, and any other that is probably real."""
+        return self.estimate.shift | (self.real_probability >= PROBABLE)
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The rates if all the rollouts left out had failed, and if all had succeeded."""
+        return bounds(self.estimate.rate, self.scored, self.unusable)
+
+    @property
+    def fragile(self) -> Flags:
+        """Anchors that the rollouts left out could erase."""
+        least, most = self.bounds
+        overlap = (least[1:] <= most[:-1]) & (least[:-1] <= most[1:]) & ((most > least)[1:] | (most > least)[:-1])
+        return np.asarray(self.anchors & np.append(overlap, False))
+
+    @property
+    def ruled_out(self) -> Flags:
+        """Anchors that can't be real, since nearly every rollout writes the sentence again anyway."""
+        return self.anchors & self.repeats.rule_out(self.target.size)
 
     @property
     def largest_change(self) -> int:

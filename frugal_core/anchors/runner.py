@@ -45,6 +45,7 @@ def run_strategy(
             rounds=tuple(probe.rounds),
             decisions=(*probe.decisions, *estimate.decisions),
             ending=ending,
+            repeats=probe.repeats,
         )
 
     def before_round() -> None:

@@ -15,6 +15,9 @@ class Layout:
     caps: Ints
     costs: Floats  # Expected tokens of a rollout.
     ceilings: Floats  # Most tokens that a rollout can take.
+    # Where first sentences are published without their outcomes: how many there are, and how many repeat the chunk.
+    listed: Ints
+    listed_repeats: Ints
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Draws:
     successes: Ints
     unusable: Ints
     tokens: Floats
+    repeats: Ints  # Scored rollouts that began by writing the chunk again, word for word.
+    repeat_successes: Ints
 
 
 class Sampler(Protocol):

@@ -5,6 +5,6 @@ from frugal_core.answers.extraction import Answer, extract
 
 # Stored with every verdict. Raise it when extraction, equivalence or the scoring of rollouts changes a result:
 # older verdicts are then made again from the stored text.
-GRADER_VERSION = 1
+GRADER_VERSION = 2
 
 __all__ = ["GRADER_VERSION", "Answer", "equivalent", "extract"]

@@ -5,11 +5,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from frugal_core.answers.notation import tidy
+from frugal_core.answers.thinking import after_thinking, is_thinking
+
+NEVER_CLOSED = "thinking never closed"
 
 
 class Answer(NamedTuple):
     value: str | None
     rule: str
+
+    @property
+    def explicit(self) -> bool:
+        """Whether the text marked it as its answer."""
+        return any(self.rule == rule for rule, _ in _EXPLICIT)
 
 
 _DIGITS = r"(?:\d{1,3}(?:(?:,|\{,\}|,\\!)\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
@@ -123,8 +131,10 @@ _IMPLICIT: tuple[_Rule, ...] = (("bare verdict", _verdict), ("last number", _las
 
 
 def extract(text: str, cut_off: bool = False) -> Answer:
-    """The answer after the last `</think>`. Text that was cut off counts only if it states its answer."""
-    text = text.rpartition("</think>")[2]
+    """The answer after the thinking. Text that was cut off counts only if it states its answer."""
+    if is_thinking(text):
+        return Answer(None, "cut off" if cut_off else NEVER_CLOSED)
+    text = after_thinking(text)
     # A base model may go on to invent a next question, and answer that too.
     for invented in list(_NEXT_QUESTION.finditer(text))[:5]:
         if any(find(text[: invented.start()]) for _, find in _EXPLICIT):

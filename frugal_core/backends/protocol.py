@@ -1,13 +1,15 @@
 """What the rest of Frugal needs from a model."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Annotated, Literal, Protocol
 
 from frugal_core.backends.templates import Template
 from frugal_core.common.settings import Settings, setting
+
+MOST_TOKENS = 131_072
 
 Finish = Literal["end", "length", "error"]
 
@@ -19,7 +21,8 @@ class Sampling(Settings):
     ] = 0.95
     top_k: Annotated[int, setting("Top-k", "Sample from this many tokens at most. 0 is off.", 0, 1000)] = 0
     max_tokens: Annotated[
-        int, setting("New tokens", "Longest reply. 0 means 512, or 8,192 for a thinking model.", 0, 131_072, step=64)
+        int,
+        setting("New tokens", "Longest reply. 0 means 512, or 8,192 for a thinking model.", 0, MOST_TOKENS, step=64),
     ] = 0
     seed: Annotated[int, setting("Seed", "The same seed repeats a run.", 0, 2**32 - 1)] = 0
 
@@ -82,6 +85,11 @@ class Backend(Protocol):
     @property
     def slots(self) -> int:
         """How many requests it takes at once. The scheduler keeps to that."""
+        ...
+
+    @property
+    def doubts(self) -> Sequence[str]:
+        """What it has learnt that may make its samples differ from those asked for, in words for the user."""
         ...
 
     def submit(self, request: Request) -> Future[Completion]:

@@ -1,11 +1,19 @@
 """How a conversation becomes the text that a model continues."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from frugal_core.common.errors import FrugalError
+
+# Some templates print today's date. The real one would change the prompt, and so every rollout, at midnight.
+_TODAY = datetime(2025, 1, 1)
+_DATE = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_AROUND = 64  # Characters on each side of a cut that may decide its tokens.
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,7 @@ class Template:
     """
 
     tokenizer: Any = None
+    date: str | None = None  # Written wherever the template prints today's date, in place of `_TODAY`.
 
     @property
     def chat(self) -> bool:
@@ -23,7 +32,12 @@ class Template:
 
     @property
     def thinks(self) -> bool:
-        return self.chat and "</think>" in str(self.tokenizer.chat_template)
+        return self.has_channels or any(closing in self.source for closing in ("</think>", "[/THINK]"))
+
+    @property
+    def has_channels(self) -> bool:
+        """Whether special tokens set the thinking apart, as in gpt-oss."""
+        return "<|channel|>analysis" in self.source
 
     @property
     def stops(self) -> tuple[str, ...]:
@@ -47,9 +61,26 @@ class Template:
         ids, offsets = list(encoded["input_ids"]), list(encoded["offset_mapping"])
         return ([self.tokenizer.bos_token_id, *ids], [(0, 0), *offsets]) if self._leading_bos else (ids, offsets)
 
+    def ends_token(self, text: str, cut: int) -> bool:
+        """Whether the text up to `cut` tokenises as it does within the whole. Without a tokenizer, any cut may."""
+        if self.tokenizer is None:
+            return True
+        start = max(0, cut - _AROUND)
+        before, across = self.tokenizer(
+            [text[start:cut], text[start : cut + _AROUND]], add_special_tokens=False
+        ).input_ids
+        return bool(before == across[: len(before)])
+
     def _chat(self, turns: Sequence[str]) -> str:
         messages = [{"role": ("user", "assistant")[i % 2], "content": turn} for i, turn in enumerate(turns)]
-        return str(self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        dated = _DATE.sub(
+            lambda call: json.dumps(self.date or _TODAY.strftime(call[2])), self.tokenizer.get_chat_template()
+        )
+        return str(
+            self.tokenizer.apply_chat_template(
+                messages, chat_template=dated, tokenize=False, add_generation_prompt=True
+            )
+        )
 
     @cached_property
     def _leading_bos(self) -> bool:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from frugal_core.branching.solution import Solution
-from frugal_core.branching.statistics import wilson
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.statistics import wilson
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from frugal_core.branching.waves import next_wave
 from frugal_core.common.errors import Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.traces import prompts
 from frugal_core.traces.question import Question
@@ -80,11 +81,13 @@ class Solver:
             samples = (Sample(series, number, partial(on_text, number) if watch else None) for number in numbers)
             try:
                 for sample, completion in client.draw(samples):
-                    update(sample.number, Branch.of(completion))
+                    update(sample.number, Branch.of(completion, series.prompt))
             except Stopped:
                 return solution(STOPPED)
             if all(branch.finish == "error" for branch in branches):
                 raise Unavailable(f"Every branch failed: {branches[0].text}")
+        if self.sampling.temperature and look_greedy([[(branch.text, branch.tokens) for branch in branches]]):
+            client.monitor.warn(IDENTICAL)
         return solution(wave.reason)
 
     def solve_and_save(self, question: Question, client: Client, id: str = "", watch: Watch | None = None) -> Solution:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from frugal_core.answers import equivalent, extract
+from frugal_core.answers.thinking import opened_by
 from frugal_core.backends.protocol import Completion, Finish
 
 
@@ -18,9 +19,10 @@ class Branch:
     rule: str = ""  # What found the answer, or why there is none.
 
     @classmethod
-    def of(cls, completion: Completion) -> "Branch":
-        failed = completion.finish == "error"
-        answer, rule = (None, "failed") if failed else extract(completion.text, completion.finish == "length")
+    def of(cls, completion: Completion, prompt: str = "") -> "Branch":
+        if completion.finish == "error":
+            return cls(completion.text, "error", completion.tokens, rule="failed")
+        answer, rule = extract(opened_by(prompt) + completion.text, completion.finish == "length")
         return cls(completion.text, completion.finish, completion.tokens, completion.logprob, answer=answer, rule=rule)
 
 

@@ -1,6 +1,7 @@
 """The `frugal` command."""
 
 import gc
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -34,6 +35,7 @@ app.command("eval")(branching.evaluate)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.freeze()  # Or each full collection, and the exit, would go through all that the libraries have loaded.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(arguments, prog_name="frugal")
     except USER_ERRORS as error:

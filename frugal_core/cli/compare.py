@@ -20,13 +20,19 @@ def compare(
     *,
     plan: options.StrategyOptions,
     chunks: Annotated[Path | None, typer.Option(help="Write a CSV row for each chunk and strategy.")] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="The same traces with independent rollouts, to score against instead.")
+    ] = None,
     json: Json = False,
     order: Order,
 ) -> None:
     """Replay strategies on every trace below PATH and score them against brute force."""
     strategies, target, budget = plan.several(STRATEGIES)
     loaded = options.load(path)
-    result = comparison.compare(loaded.traces, strategies, target=target, budget=budget, order=order)
+    independent = options.load(against).traces if against else ()
+    result = comparison.compare(
+        loaded.traces, strategies, target=target, budget=budget, order=order, against=independent
+    )
     if chunks:
         chunks.write_bytes(table_files.to_csv(result.chunks()))
     if json:
@@ -44,6 +50,7 @@ def _summary(result: comparison.Comparison) -> dict[str, object]:
         "sources": sorted({trace.source for trace in traces}),
         "tokens_estimated": any(trace.token_basis != "counted" for trace in traces),
         "left_out": sum(trace.left_out for trace in traces),
+        "ceiling": result.ceiling.summary() if result.ceiling else None,
         "results": [
             {"strategy": r.strategy.name, **r.total.summary(), "settings": r.strategy.model_dump(mode="json")}
             for r in result.results

@@ -53,6 +53,7 @@ def trace(
         sampling=sampling,
         rollouts=what.rollouts,
         forced=what.forced,
+        confirm=what.confirm,
         strategy=strategy,
         target=target,
         budget=budget,
@@ -87,11 +88,19 @@ def trace(
             rows.append(output.run_json(result))
             if not json:
                 output.print_run(result)
+            for warning in result.warnings:
+                tell(f"Warning: {warning}")
     if json:
         whole = {"traces": rows} if what.file else rows[0]
-        print_json(whole | output.estimate_json(costs) | {"warnings": warnings})
+        print_json(whole | output.estimate_json(costs) | {"warnings": warnings + _own_warnings(results, what)})
     if failed := [row for row in rows if "error" in row]:
         raise FrugalError(f"{len(failed)} of {count(len(rows), 'question')} had to be skipped.")
+
+
+def _own_warnings(results: Sequence[LiveRun | Experiment | FrugalError], what: TraceOptions) -> list[str]:
+    """The traces' own warnings, for the command's list. In a batch, each says which row it is about."""
+    runs = [(number, result) for number, result in enumerate(results, 1) if isinstance(result, LiveRun)]
+    return [f"Trace {number}: {warning}" if what.file else warning for number, run in runs for warning in run.warnings]
 
 
 def _estimated(

@@ -30,6 +30,9 @@ class TraceOptions:
     instruction: Annotated[str, typer.Option(help="Follows the question in the prompt.")] = INSTRUCTION
     rollouts: Annotated[int, typer.Option(min=1, help="Rollouts a chunk in brute force.")] = 100
     forced: Annotated[bool, typer.Option("--forced", help="Also measure forced-answer importance.")] = False
+    confirm: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Draw N fresh rollouts on each side of every shift found.")
+    ] = 0
 
     def inputs(self, question: str | None) -> list[TraceInput]:
         if (question is None) == (self.file is None) or (self.file and (self.text or self.gold)):

@@ -7,9 +7,9 @@ from frugal_core.anchors.live.estimate import CostEstimate, Costs
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.runs import LiveRun
 from frugal_core.cli.terminal import print_table, tell
-from frugal_core.common.formatting import duration, percent, shorten
+from frugal_core.common.formatting import chance, duration, percent, shorten
 from frugal_core.reporting import table_files
-from frugal_core.reporting.anchor_sentences import provenance, run_sentence
+from frugal_core.reporting.anchor_sentences import anchor_remarks, provenance, run_sentence
 from frugal_core.reporting.cost_sentences import basis_sentence, cost_sentence, widening_sentence
 from frugal_core.reporting.tables import anchor_table
 
@@ -54,25 +54,29 @@ def run_json(result: LiveRun) -> dict[str, object]:
         "unusable": int(run.unusable.sum()),
         "generated": result.generated,
         "seconds": result.seconds,
-        "anchors": loads(table_files.to_json(anchor_table(result.trace, run).query("shift"))),
+        "warnings": result.warnings,
+        "anchors": loads(table_files.to_json(anchor_table(result.trace, run, most=0))),
         "chunks": loads(table_files.to_json(chunk_table(result.trace, run))),
     }
 
 
 def print_run(result: LiveRun) -> None:
+    anchors = anchor_table(result.trace, result.run, 5).to_dict("records")
     rows = (
         (
-            r["chunk"],
-            percent(r["before"], 0),
-            percent(r["after"], 0),
-            "yes" if r["shift"] else "no",
-            percent(r["probability"], 0),
-            shorten(r["sentence"], 80),
+            row["chunk"],
+            chance(row["real_probability"]),
+            percent(row["before"], 0),
+            percent(row["after"], 0),
+            shorten(row["sentence"], 80),
         )
-        for r in anchor_table(result.trace, result.run, 5).to_dict("records")
+        for row in anchors
     )
     print(f"{result.trace.title}. {run_sentence(result.trace, result.run, None)}")
-    print_table(("chunk", "before", "after", "shift", "probability", "sentence"), rows, text=(5,))
+    print_table(("chunk", "chance it is real", "before", "after", "sentence"), rows, text=(4,))
+    for row in anchors:
+        if remarks := anchor_remarks(row):
+            print(f"Chunk {row['chunk']}: {remarks}")
     print(
         f"{result.run.ending.capitalize()}; {result.generated:,} rollouts were new, in {duration(result.seconds)}.",
         provenance([result.trace]),

@@ -11,6 +11,10 @@ class Unavailable(FrugalError):
     """A model can't be reached or keeps failing, whatever it is asked."""
 
 
+class TooLong(FrugalError):
+    """A prompt leaves no room for a reply in the model's context."""
+
+
 class Stopped(FrugalError):
     """The user stopped the work."""
 

@@ -15,6 +15,13 @@ def decimal(value: float | None, digits: int = 3) -> str:
     return UNDEFINED if value is None or math.isnan(value) else f"{value:.{digits}f}"
 
 
+def chance(probability: float) -> str:
+    """Never rounded to a certainty, which no finite sample gives."""
+    if probability < 0.01:
+        return "<1%"
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def times(ratio: float | None) -> str:
     return UNDEFINED if ratio is None or math.isnan(ratio) else f"{ratio:.1f}×"
 

@@ -65,12 +65,18 @@ def _write(experiment: Experiment, store: Store, folder: Path) -> None:
     labeled = []
     for chunk, series in zip(trace.all_chunks, experiment.series, strict=True):
         rollouts = store.rollouts.of(series.key)
-        verdicts = stored_verdicts(experiment, series, store)
+        verdicts = stored_verdicts(experiment, experiment.restart(chunk.index), store)
         records = [_record(series.prompt, rollouts[number].text, verdict) for number, verdict in enumerate(verdicts)]
         if records:
             write(f"chunk_{chunk.index}/solutions.json", records)
         usable = [outcome for outcome in chunk.outcomes if outcome >= 0]
-        row = {"chunk": chunk.text, "chunk_idx": chunk.index, "accuracy": sum(usable) / len(usable) if usable else None}
+        row: dict[str, object] = {
+            "chunk": chunk.text,
+            "chunk_idx": chunk.index,
+            "accuracy": sum(usable) / len(usable) if usable else None,
+        }
+        if chunk.fresh:
+            row["fresh_outcomes"] = chunk.fresh
         labeled.append(row | {f"{name}_importance_accuracy": value for name, value in chunk.measures.items()})
     write("chunks_labeled.json", labeled)
     ORIGIN.write(

@@ -1,15 +1,16 @@
 """Runs and comparisons in a sentence, for pages and reports alike."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from frugal_core.anchors.evaluation.agreement import positives, score
+from frugal_core.anchors.evaluation.agreement import Score, positives, score
 from frugal_core.anchors.evaluation.comparison import Comparison
+from frugal_core.anchors.evaluation.timing import REFERENCE_SLOTS
 from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.anchors.labels import decisive_label
-from frugal_core.anchors.run import Run
-from frugal_core.anchors.target import Target
-from frugal_core.anchors.timing import REFERENCE_SLOTS
-from frugal_core.common.formatting import count, decimal, percent
+from frugal_core.anchors.run import PROBABLE, Run
+from frugal_core.common.formatting import count, decimal, percent, points
 from frugal_core.traces.trace import Trace
 
 SPEEDUP_NOTE = (
@@ -18,31 +19,71 @@ SPEEDUP_NOTE = (
 )
 
 
-def sought(target: Target, number: int) -> str:
-    if target.kind == "shift":
-        return f"{count(number, 'sentence')} that {'moves' if number == 1 else 'move'} the outcome"
+def _open_sentences(number: int) -> str:
     return f"{count(number, 'sentence')} at which the outcome is still open"
 
 
 def run_sentence(trace: Trace, run: Run, full: Run | None) -> str:
-    label = decisive_label(trace.base)
     spent = f"After round {len(run.rounds)}, with" if run.ending == "paused" else "With"
     spent += f" {count(run.samples, 'rollout')}"
+    if full:
+        spent += f", {percent(run.samples / full.samples)} of brute force"
+    found = _shifts_found(trace, run, full) if run.target.kind == "shift" else _labels_found(trace, run, full)
+    return f"{spent}, {run.strategy} {found}"
+
+
+def _alarms(result: Score) -> str:
+    return count(result.false_alarms, "false alarm") if result.false_alarms else "no false alarm"
+
+
+def _labels_found(trace: Trace, run: Run, full: Run | None) -> str:
+    label = decisive_label(trace.base)
     if full is None:
-        return f"{spent}, {run.strategy} finds {sought(run.target, int(positives(run, label).sum()))}."
+        return f"finds {_open_sentences(int(positives(run, label).sum()))}."
     result = score(run, full, label)
-    spent += f", {percent(run.samples / full.samples)} of brute force, {run.strategy}"
-    alarms = count(result.false_alarms, "false alarm") if result.false_alarms else "no false alarm"
     if not (wanted := result.hits + result.misses):
-        return f"{spent} raises {alarms}. Brute force finds {sought(run.target, 0)}."
-    return f"{spent} finds {result.hits} of {sought(run.target, wanted)}, with {alarms}."
+        return f"raises {_alarms(result)}. Brute force finds {_open_sentences(0)}."
+    return f"finds {result.hits} of {_open_sentences(wanted)}, with {_alarms(result)}."
+
+
+def _shifts_found(trace: Trace, run: Run, full: Run | None) -> str:
+    real = int((run.real_probability >= PROBABLE).sum())
+    found = f"finds {count(real, 'sentence')} that probably {'moves' if real == 1 else 'move'} the outcome."
+    if full:
+        result = score(run, full, decisive_label(trace.base))
+        flagged = result.hits + result.misses
+        return (
+            f"{found} It flags {result.hits} of the {flagged} that brute force flags, and {result.false_alarms} more."
+        )
+    if doubtful := int(run.anchors.sum()) - real:
+        return f"{found} It flags {doubtful} more, which may be noise."
+    return found
+
+
+def anchor_remarks(row: Mapping[Any, Any]) -> str:
+    """What a row of `anchor_table` has to add to its numbers."""
+    remarks = []
+    if not math.isnan(row["confirmed"]):
+        remarks.append(
+            f"{row['confirmed_samples']:.0f} fresh rollouts give {points(row['confirmed'])} points "
+            f"(95% interval {points(row['confirmed_low'])} to {points(row['confirmed_high'])})."
+        )
+    if row["ruled_out"]:
+        remarks.append("Ruled out: nearly every rollout writes this sentence again.")
+    if row["fragile"]:
+        remarks.append("The rollouts left out could erase it.")
+    return " ".join(remarks)
 
 
 def comparison_sentence(comparison: Comparison) -> str:
-    total = comparison.results[0].total
+    total, traces = comparison.results[0].total, count(len(comparison.traces), "trace")
+    wanted = total.hits + total.misses
+    found = f"flag {count(wanted, 'shift')}" if comparison.target.kind == "shift" else f"find {_open_sentences(wanted)}"
+    if not comparison.against:
+        return f"In {traces}, brute force spends {count(total.full_samples, 'rollout')} to {found}."
     return (
-        f"In {count(len(comparison.traces), 'trace')}, brute force spends {count(total.full_samples, 'rollout')} "
-        f"to find {sought(comparison.target, total.hits + total.misses)}."
+        f"In {traces}, an independent set of rollouts is taken to {found}. Scored against that, brute force itself "
+        f"reaches F1 {decimal(comparison.ceiling.f1 if comparison.ceiling else None)}: that is the ceiling."
     )
 
 

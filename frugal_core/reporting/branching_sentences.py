@@ -4,8 +4,8 @@ from statistics import fmean
 
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.solution import Solution
-from frugal_core.branching.statistics import wilson
 from frugal_core.common.formatting import count, duration, percent
+from frugal_core.common.statistics import wilson
 
 
 def answer_sentence(solution: Solution) -> str:

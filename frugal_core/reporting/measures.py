@@ -34,8 +34,8 @@ def _rate(outcomes: Sequence[int]) -> float:
 
 
 def _kl(before: Counter[str], after: Counter[str]) -> float:
-    """KL(after ‖ before), in nats."""
-    p, q = (np.array([counts[answer] + SMOOTHING for answer in before | after]) for counts in (after, before))
+    """KL(before ‖ after), in nats: the way round that the Thought Anchors authors take it."""
+    p, q = (np.array([counts[answer] + SMOOTHING for answer in before | after]) for counts in (before, after))
     return float(p @ np.log(p / p.sum() / (q / q.sum())) / p.sum())
 
 
@@ -60,7 +60,9 @@ def measure_table(trace: Trace, embed: Embed | None = None) -> pd.DataFrame:
         if embed and chunk.sentences:
             row["counterfactual"] = sign * _counterfactual(chunk, after, embed)
         rows.append({**row, "text": chunk.text.strip()})
-    return pd.DataFrame(rows, columns=["chunk", "resampling", "counterfactual", "forced", "kl", "text"])
+    return pd.DataFrame(
+        rows, columns=["chunk", "resampling", "counterfactual", "forced", "kl", "text", "counterfactual_kl"]
+    )
 
 
 def tag_table(comparison: Comparison, strategy: str) -> pd.DataFrame:

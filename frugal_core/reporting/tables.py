@@ -7,6 +7,7 @@ from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.evaluation.agreement import chunk_classes
 from frugal_core.anchors.labels import intervals
 from frugal_core.anchors.run import Run
+from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.traces.label import Label
 from frugal_core.traces.trace import Trace
 
@@ -44,13 +45,17 @@ def confusion_table(run: Run, full: Run) -> pd.DataFrame:
 
 
 def anchor_table(trace: Trace, run: Run, most: int = 10) -> pd.DataFrame:
-    """The sentences that moved the rate most, shifts first, with the rate before and after each."""
+    """The run's anchors, and then other sentences up to `most` in all. Those likeliest to be real come first.
+
+    `probability` is that brute force would flag the sentence, which is another matter.
+    """
     chunks = chunk_table(trace, run)
     after = chunks.shift(-1)
     table = pd.DataFrame(
         {
             "chunk": chunks["chunk"],
             "sentence": chunks["text"],
+            "real_probability": chunks["real_probability"],
             "before": chunks["rate"],
             "before_low": chunks["low"],
             "before_high": chunks["high"],
@@ -60,11 +65,18 @@ def anchor_table(trace: Trace, run: Run, most: int = 10) -> pd.DataFrame:
             "change": chunks["change"],
             "shift": chunks["shift"],
             "probability": chunks["shift_probability"],
+            "fragile": chunks["fragile"],
+            "ruled_out": chunks["ruled_out"],
         }
-    ).iloc[:-1]
-    table = table.assign(size=table["change"].abs(), doubt=table["probability"].round(1))
-    ranked = table[table["size"] > 0].sort_values(["shift", "doubt", "size"], ascending=False, kind="stable")
-    return ranked.head(max(most, int(table["shift"].sum()))).drop(columns=["size", "doubt"])
+    )
+    ranked = np.argsort(-run.real_probability, kind="stable").tolist()
+    anchors, moved = run.anchors, np.nan_to_num(run.change) != 0
+    others = [position for position in ranked if moved[position] and not anchors[position]]
+    chosen = {*np.flatnonzero(anchors).tolist(), *others[: max(0, most - int(anchors.sum()))]}
+    positions = [position for position in ranked if position in chosen]
+    fresh = [confirmation(trace, position) or [np.nan] * 4 for position in positions]
+    names = ["confirmed", "confirmed_low", "confirmed_high", "confirmed_samples"]
+    return table.iloc[positions].join(pd.DataFrame(fresh, index=positions, columns=names))
 
 
 def difference_table(trace: Trace, first: Run, second: Run) -> pd.DataFrame:

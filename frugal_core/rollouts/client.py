@@ -1,7 +1,6 @@
 """A run's way to a model: plain blocking calls on top of the scheduler."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Backend, Completion, TokenReading
 from frugal_core.common.errors import Unavailable
 from frugal_core.common.stop import Stop, fail, fulfil, result_of
+from frugal_core.rollouts.limits import TokenLimits
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.scheduler import Scheduler, scheduler_of
 from frugal_core.rollouts.series import Sample
@@ -20,7 +20,6 @@ from frugal_core.rollouts.store import Store, open_store
 from frugal_core.rollouts.usage import Usage
 
 _FAILURES_IN_A_ROW = 8
-_BY_CHANCE = 30  # Replies of this many tokens or fewer often agree by chance.
 
 Submitted = tuple[Sample, Future[Completion]]
 
@@ -32,7 +31,12 @@ class Client:
     scheduler: Scheduler
     store: Store
     monitor: Monitor
+    limits: TokenLimits
     usage: Usage = field(default_factory=Usage)
+
+    @classmethod
+    def of(cls, backend: Backend, store: Store, monitor: Monitor) -> "Client":
+        return cls(scheduler_of(backend), store, monitor, TokenLimits(store, backend.template))
 
     @property
     def backend(self) -> Backend:
@@ -46,7 +50,7 @@ class Client:
 
     def beside(self, backend: Backend) -> "Client":
         """A client for another model in the same task, such as a judge."""
-        return Client(scheduler_of(backend), self.store, self.monitor)
+        return Client.of(backend, self.store, self.monitor)
 
     def submit(self, sample: Sample) -> Submitted:
         return sample, self.scheduler.submit(sample, self.store, self.monitor.stop, self.usage)
@@ -56,16 +60,11 @@ class Client:
 
     def draw(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Completion]]:
         """Each sample with its completion, as they arrive."""
-        texts = defaultdict[str, list[int]](list)
+        submitted = (self.submit(self.limits.resumed(sample)) for sample in samples)
         # Twice the slots keeps them full. All at once, a batch of brute-force runs would hold a million requests.
-        for sample, completion in arrivals(map(self.submit, samples), most_open=2 * self.backend.slots):
-            if sample.series.sampling.temperature and completion.tokens > _BY_CHANCE:
-                texts[sample.series.key].append(hash(completion.text))
-            yield sample, completion
-        telling = [hashes for hashes in texts.values() if len(hashes) >= 4]
-        if telling and all(len({*hashes}) == 1 for hashes in telling):
-            name = self.backend.name
-            self.monitor.warn(f"A whole batch came back identical: {name} may ignore the temperature or the seeds.")
+        yield from arrivals(submitted, most_open=2 * self.backend.slots)
+        for doubt in self.backend.doubts:
+            self.monitor.warn(doubt)
 
 
 def arrivals(submitted: Iterable[Submitted], most_open: int | None = None) -> Iterator[tuple[Sample, Completion]]:
@@ -100,7 +99,7 @@ def _in_a_row(failed: set[int], place: int) -> bool:
 
 def connect(model: Model, monitor: Monitor) -> Client:
     """Open a model for a run, with the user's store."""
-    return Client(scheduler_of(open_backend(model, monitor.stop)), open_store(), monitor)
+    return Client.of(open_backend(model, monitor.stop), open_store(), monitor)
 
 
 def open_backend(model: Model, stop: Stop) -> Backend:

@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from frugal_core.backends.protocol import Backend, Completion, TokenReading
+from frugal_core.common.errors import TooLong
 from frugal_core.common.stop import Stop, fail, fulfil
 from frugal_core.rollouts.series import Sample
 from frugal_core.rollouts.store import Store
@@ -23,7 +24,7 @@ class _Ticket:
 
     key: Hashable
     start: Callable[[], Future[Any]]
-    keep: Callable[[Any, float], Any]  # Takes the reply and its seconds, and returns what to hand over.
+    keep: Callable[[Future[Any], float], Any]  # Takes the reply and its seconds, and returns what to hand over.
     waiters: dict[Future[Any], Stop] = field(default_factory=dict)
     started: float = 0.0
     reply: Future[Any] | None = None
@@ -51,9 +52,11 @@ class Scheduler:
     def submit(self, sample: Sample, store: Store, stop: Stop, usage: Usage) -> Future[Completion]:
         place, handle = (sample.series.key, sample.number), Future[Completion]()
 
-        def keep(completion: Completion, seconds: float) -> Completion:
-            usage.add(completion.tokens, seconds)
-            return store.rollouts.add(*place, completion)
+        def keep(reply: Future[Completion], seconds: float) -> Completion:
+            if sample.head and isinstance(reply.exception(), TooLong):  # It was the context that cut it off.
+                return store.rollouts.add(*place, sample.head.written)
+            usage.add(reply.result().tokens, seconds)
+            return store.rollouts.add(*place, sample.whole(reply.result()))
 
         ticket = _Ticket((store.path, place), lambda: self.backend.submit(sample.request()), keep)
         with self._lock:  # A reply is stored before its ticket goes, so one of the two is always found.
@@ -67,7 +70,9 @@ class Scheduler:
 
     def read(self, prompt: str, start: int, end: int, stop: Stop) -> Future[list[TokenReading] | None]:
         handle = Future[list[TokenReading] | None]()
-        ticket = _Ticket((prompt, start, end), partial(self.backend.read, prompt, start, end), lambda reply, _: reply)
+        ticket = _Ticket(
+            (prompt, start, end), partial(self.backend.read, prompt, start, end), lambda reply, _: reply.result()
+        )
         with self._lock:
             self._queue(ticket, handle, stop)
         self._fill()
@@ -127,7 +132,7 @@ class Scheduler:
         hand_over: Callable[[Future[Any]], object] = Future.cancel
         if not reply.cancelled():
             try:
-                hand_over = partial(fulfil, result=ticket.keep(reply.result(), time.monotonic() - ticket.started))
+                hand_over = partial(fulfil, result=ticket.keep(reply, time.monotonic() - ticket.started))
             except Exception as error:  # The backend's or the store's. Either way the waiters must hear of it.
                 hand_over = partial(fail, error=error)
         with self._lock:

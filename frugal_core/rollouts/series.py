@@ -5,20 +5,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from frugal_core.backends.protocol import Request, Sampling
+from frugal_core.backends.protocol import Completion, Request, Sampling
 from frugal_core.common.keys import key_of, keyed_settings
 
 ORIGINAL_SAMPLING = ("temperature", "top_p", "top_k", "max_tokens", "seed")
 
-# Keeps rollouts at the first chunk from repeating the seed of the branch that is being studied.
-_ROLLOUT_SEEDS = 1_000_000
+Purpose = Literal["rollout", "confirmation", "base", "branch", "ruling"]
+
+# Apart, so that rollouts repeat neither the branch that is being studied nor the rollouts that they confirm.
+_FIRST_SEEDS: dict[Purpose, int] = {"rollout": 1_000_000, "confirmation": 2_000_000}
 
 
 @dataclass(frozen=True)
 class Series:
     """The numbered samples from one prompt, whichever run or strategy asks for them."""
 
-    purpose: Literal["rollout", "base", "branch", "ruling"]
+    purpose: Purpose
     identity: str  # The backend's.
     prompt: str
     sampling: Sampling
@@ -35,13 +37,31 @@ class Series:
         return key if self.purpose == "rollout" else key_of(self.purpose, key)
 
 
+class Head(NamedTuple):
+    """The start of a sample, which was cut off under a lower limit."""
+
+    written: Completion
+    room: int  # Tokens left for the rest.
+
+
 class Sample(NamedTuple):
     series: Series
     number: int
     on_text: Callable[[str], None] | None = None
+    head: Head | None = None
 
     def request(self) -> Request:
-        series = self.series
-        first_seed = _ROLLOUT_SEEDS if series.purpose == "rollout" else 0
-        request = series.sampling.request(series.prompt, first_seed + self.number, series.wants_logprob)
+        series, prompt, sampling = self.series, self.series.prompt, self.series.sampling
+        if self.head:
+            prompt, sampling = prompt + self.head.written.text, sampling.but(max_tokens=self.head.room)
+        request = sampling.request(prompt, _FIRST_SEEDS.get(series.purpose, 0) + self.number, series.wants_logprob)
         return replace(request, context=series.context, on_text=self.on_text)
+
+    def whole(self, reply: Completion) -> Completion:
+        """The sample's completion, given the reply to its request."""
+        if not self.head or reply.finish == "error":
+            return reply
+        head, tokens, logprob = self.head.written, self.head.written.tokens + reply.tokens, self.head.written.logprob
+        if logprob is not None and reply.logprob is not None:
+            logprob = (logprob * head.tokens + reply.logprob * reply.tokens) / tokens
+        return Completion(head.text + reply.text, tokens, reply.finish, logprob)

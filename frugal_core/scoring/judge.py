@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from frugal_core.answers.thinking import after_thinking
 from frugal_core.backends.protocol import Completion, Sampling
 from frugal_core.rollouts.client import Client, Submitted
 from frugal_core.rollouts.series import Sample, Series
@@ -42,8 +43,9 @@ class Judge:
 
 def decision(ruling: Completion) -> bool | None:
     """Yes, no, or None where the judge gave neither."""
-    still_thinking = ruling.tokens > _BRIEF and ruling.finish == "length" and "</think>" not in ruling.text
-    word = re.search(r"\b(yes|no)\b", ruling.text.rpartition("</think>")[2], re.I)
+    reply = after_thinking(ruling.text)
+    still_thinking = ruling.tokens > _BRIEF and ruling.finish == "length" and reply == ruling.text
+    word = re.search(r"\b(yes|no)\b", reply, re.I)
     if ruling.finish == "error" or still_thinking or not word:
         return None
     return word[1].lower() == "yes"

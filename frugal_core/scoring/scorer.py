@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from frugal_core.answers import GRADER_VERSION, equivalent, extract
+from frugal_core.answers.extraction import NEVER_CLOSED
+from frugal_core.answers.thinking import after_thinking, is_thinking
 from frugal_core.backends.protocol import Completion
 from frugal_core.rollouts.store import Verdict
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.scoring.prefixes import Prefix
 from frugal_core.traces.splitting import split
-from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE
+from frugal_core.traces.trace import CUT_OFF, FAILED, SENTENCE_CHARACTERS, UNUSABLE
 
-FAILED, NO_RULING = "failed", "no verdict"
+NO_RULING = "no verdict"
 
 
 class _Grade(NamedTuple):
@@ -25,31 +28,32 @@ class Scorer:
     outcome: Outcome
     expected: str  # The gold answer, or the trace's own.
 
-    def score(self, kept: str, rollout: Completion, earlier: Verdict | None = None) -> Verdict | None:
-        """The verdict on a rollout that continues `kept`, or None if it takes a judge.
+    def score(self, prefix: Prefix, rollout: Completion, earlier: Verdict | None = None) -> Verdict | None:
+        """The verdict on a rollout, or None if it takes a judge.
 
         A ruling was paid for, so that of an `earlier` verdict stands.
         """
-        if grade := self._grade(kept, rollout):
-            return _verdict(grade, rollout)
-        if earlier and earlier.outcome != UNUSABLE:
-            return _verdict(_Grade(earlier.outcome), rollout)
-        return None
+        if problem := _unfinished(prefix, rollout):
+            return _verdict(_Grade(UNUSABLE, problem=problem), rollout)
+        if self.outcome.kind == "pattern":
+            return _verdict(_Grade(1 if re.search(self.outcome.pattern, prefix.text + rollout.text) else 0), rollout)
+        if self.outcome.kind == "judge":
+            return _verdict(_Grade(earlier.outcome), rollout) if earlier and earlier.outcome != UNUSABLE else None
+        answer, rule = extract(prefix.lead + rollout.text, cut_off=rollout.finish == "length")
+        if answer is None:
+            return _verdict(_Grade(UNUSABLE, problem=rule), rollout)
+        return _verdict(_Grade(1 if equivalent(self.expected, answer) else 0, answer), rollout)
 
-    def _grade(self, kept: str, rollout: Completion) -> _Grade | None:
-        reply, cut_off = kept + rollout.text, rollout.finish == "length"
-        if rollout.finish == "error":
-            return _Grade(UNUSABLE, problem=FAILED)
-        if self.outcome.kind in ("own", "gold"):
-            answer, rule = extract(reply, cut_off)
-            if answer is None:
-                return _Grade(UNUSABLE, problem=rule)
-            return _Grade(1 if equivalent(self.expected, answer) else 0, answer)
-        if self.outcome.kind == "pattern" and re.search(self.outcome.pattern, reply):
-            return _Grade(1)
-        if cut_off:
-            return _Grade(UNUSABLE, problem="cut off")
-        return _Grade(0) if self.outcome.kind == "pattern" else None
+
+def _unfinished(prefix: Prefix, rollout: Completion) -> str:
+    """Why a rollout has concluded nothing, whatever guesses it holds; or nothing."""
+    if rollout.finish == "error":
+        return FAILED
+    if rollout.finish == "length" and not prefix.forced:
+        return CUT_OFF
+    if not (prefix.concluded or after_thinking(rollout.text).strip()):
+        return "empty"
+    return NEVER_CLOSED if is_thinking(prefix.opening + prefix.text + rollout.text) else ""
 
 
 def ruled(rollout: Completion, yes: bool | None) -> Verdict:

@@ -16,7 +16,7 @@ _UNBREAKABLE = re.compile(
     r"|(?:\d|\)|\b[a-z])!(?= +[^A-Z\s]))",  # A factorial.
     re.DOTALL | re.MULTILINE,
 )
-_END = re.compile(r"""[.?!]+["'”’)\]*]*(?=\s)|\S(?=[ \t\r]*\n[ \t\r]*\n)|</think>""")
+_END = re.compile(r"""[.?!]+["'”’)\]*]*(?=\s)|\S(?=[ \t\r]*\n[ \t\r]*\n)|</think>|<\|end\|>""")
 
 
 def split(text: str) -> list[str]:

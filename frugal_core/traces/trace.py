@@ -15,6 +15,7 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.traces.terms import TERMS, Terms
 
 UNUSABLE: Final = -1
+CUT_OFF, FAILED = "cut off", "failed"  # Two of the reasons for that.
 CHARACTERS_PER_TOKEN = 4
 SENTENCE_CHARACTERS = 300  # Kept of each rollout's first sentence, and of its answer.
 
@@ -32,7 +33,7 @@ def rest_tokens(texts: Sequence[str]) -> Floats:
 class Chunk:
     """One sentence, and the rollouts that keep everything before it.
 
-    `tokens`, `answers` and `sentences` are empty or have one entry for each outcome.
+    `tokens`, `answers`, `sentences` and `problems` are empty or have one entry for each outcome.
     """
 
     index: int
@@ -47,6 +48,8 @@ class Chunk:
     tags: tuple[str, ...] = ()
     measures: dict[str, float] = field(default_factory=dict)
     true_rate: float | None = None  # Known in simulation only.
+    problems: tuple[str, ...] = ()  # Why each unusable rollout is so.
+    fresh: tuple[Literal[-1, 0, 1], ...] = ()  # The outcomes of rollouts drawn only to confirm a shift.
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,22 @@ class Trace:
         """Tokens that a rollout at each chunk is expected to take: the rest of the base trace."""
         rest = rest_tokens([chunk.text for chunk in self.all_chunks])
         return rest[np.isin([chunk.index for chunk in self.all_chunks], self.indices)]
+
+    @cached_property
+    def repeatable(self) -> tuple[str | None, ...]:
+        """For each chunk, the first sentence that would put a rollout just where those at the next chunk start."""
+        texts = [
+            chunk.text.strip() if following.index == chunk.index + 1 else ""
+            for chunk, following in pairwise(self.chunks)
+        ]
+        return (*(text if 0 < len(text) < SENTENCE_CHARACTERS else None for text in texts), None)
+
+    @cached_property
+    def listed_repeats(self) -> tuple[Ints, Ints]:
+        """By chunk: the first sentences that are published without outcomes, and those of them that repeat it."""
+        listed = [[] if chunk.sentences else [text.strip() for text in chunk.alternatives] for chunk in self.chunks]
+        repeats = [texts.count(own) if own else 0 for texts, own in zip(listed, self.repeatable, strict=True)]
+        return np.array([len(texts) for texts in listed]), np.array(repeats)
 
     @property
     def terms(self) -> Terms:

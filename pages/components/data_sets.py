@@ -1,9 +1,12 @@
 """Choosing a data set and a trace, and getting more."""
 
 from collections import Counter
+from contextlib import suppress
 
 import streamlit as st
 
+from frugal_core.anchors.evaluation.comparison import twins_of
+from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.datasets.downloads.published import download_rates
 from frugal_core.datasets.library import DataSet, Library, load_library
@@ -21,6 +24,19 @@ def library() -> Library:
 def pick_data_set() -> DataSet:
     data_sets = library().data_sets
     return data_sets[controls.choose("Data set", list(data_sets), "data", "Published, your own or simulated traces.")]
+
+
+def pick_independent(data: DataSet) -> DataSet | None:
+    """Offered only where another data set has the same traces with other rollouts."""
+    replicates = {}
+    for name, other in library().data_sets.items():
+        with suppress(FrugalError):
+            twins_of(data.outlines, other.outlines)
+            replicates[name] = other
+    if not replicates:
+        return None
+    help = "Brute force on the same rollouts shares a strategy’s luck. On independent ones it doesn’t."
+    return replicates.get(controls.choose("Score against", ["the same rollouts", *replicates], "against", help))
 
 
 def pick_trace(data: DataSet) -> Trace:

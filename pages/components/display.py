@@ -15,7 +15,14 @@ from frugal_core.reporting.figures.style import MEASURE_TITLES
 _CONFIG = {"displaylogo": False, "displayModeBar": False}
 _PERCENT = {"savings", "token_savings", "accuracy", "share"}
 _THREE_DIGITS = {"recall", "precision", "f1", "agreement"}
-_TITLES = MEASURE_TITLES | {"samples": "Rollouts"}
+_TITLES = MEASURE_TITLES | {
+    "samples": "Rollouts",
+    "real_probability": "Chance it is real",
+    "probability": "Chance brute force flags it",
+    "shift_probability": "Chance brute force flags it",
+    "label_probability": "Chance brute force labels it",
+    "shift": "Flagged",
+}
 
 
 def chart(figure: go.Figure, key: str, on_click: Callable[[Mapping[str, Any]], None] | None = None) -> None:

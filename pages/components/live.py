@@ -26,17 +26,17 @@ def pick_model(defaults: Sampling) -> tuple[Model, Sampling]:
     return model, sampling
 
 
-def start_button(label: str, *models: Model, primary: bool = True) -> bool:
+def start_button(label: str, *models: Model, primary: bool = True, key: str = "", help: str | None = None) -> bool:
     """True once the visitor has asked to start and has agreed to any download. Never in read-only mode."""
     if frame.read_only():
         return False
-    if st.button(label, type="primary" if primary else "secondary", icon=":material/play_arrow:"):
+    if st.button(label, key or None, help, type="primary" if primary else "secondary", icon=":material/play_arrow:"):
         with frame.explained(), st.spinner("Looking for the model…"):
             if not (needed := sum(model.download_bytes() for model in {*models})):
                 return True
-            st.session_state["_download"] = ((label, models), needed)
+            st.session_state["_download"] = ((label, key, models), needed)
     asked, needed = st.session_state.get("_download", (None, 0))
-    if asked == (label, models):
+    if asked == (label, key, models):
         names = " and ".join({model.resolved() for model in models})
         if st.button(f"Download {plain(names)} ({size(needed)}) and start"):
             del st.session_state["_download"]

@@ -13,6 +13,7 @@ from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target
 from frugal_core.common.errors import FrugalError
+from frugal_core.datasets.library import DataSet
 from pages.state import view
 from pages.state.settings import settings_keys, stored_settings
 
@@ -27,6 +28,7 @@ class Conditions:
     target: Target
     budget: Budget
     order: Order
+    against: DataSet | None = None  # Independent rollouts to score against.
 
     def keys(self) -> dict[str, Any]:
         return (

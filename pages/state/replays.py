@@ -38,8 +38,12 @@ def replayed(data: DataSet, trace: Trace, strategy: Strategy, conditions: Condit
 
 
 def bench(data: DataSet, conditions: Conditions) -> Bench:
-    target, order = conditions.target, conditions.order
-    return _BENCHES.get((data, target, order), lambda progress: Bench(scorable(data), target, order))
+    target, order, against = conditions.target, conditions.order, conditions.against
+
+    def work(progress: Progress) -> Bench:
+        return Bench(scorable(data), target, order, scorable(against) if against else ())
+
+    return _BENCHES.get((data, target, order, against), work)
 
 
 def compared(data: DataSet, strategies: Sequence[Strategy], conditions: Conditions) -> Comparison:
@@ -54,7 +58,7 @@ def compared(data: DataSet, strategies: Sequence[Strategy], conditions: Conditio
         return _RESULTS.get((data, conditions, strategy), work)
 
     results = tuple(result(number, strategy) for number, strategy in enumerate(strategies))
-    return Comparison(ready.traces, conditions.target, conditions.order, conditions.budget, results)
+    return ready.comparison(results, conditions.order, conditions.budget)
 
 
 def tuned(data: DataSet, strategy: Strategy, goal: Goal, conditions: Conditions) -> Tuning:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.precedents import Precedents
 from frugal_core.anchors.live.preparing import write_trace
 from frugal_core.anchors.live.recorded import blank_trace
-from frugal_core.anchors.live.runs import only, run_traces
+from frugal_core.anchors.live.runs import confirm_anchor, only, run_traces
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.run import Run
 from frugal_core.common import limits
@@ -32,6 +33,17 @@ class Options(Settings):
     forced: Annotated[
         bool, setting("Forced-answer importance", "Also make the model answer at once, 10 times a chunk.")
     ] = False
+    confirm: Annotated[
+        int,
+        setting(
+            "Rollouts to confirm",
+            "Confirm draws this many on each side of an anchor.",
+            5,
+            limits.ROLLOUTS_PER_CHUNK,
+            step=5,
+            usual=200,
+        ),
+    ] = 50
     judge: Annotated[str, setting("Judge model", "Empty: the model itself.")] = ""
 
 
@@ -50,7 +62,8 @@ def write(given: TraceInput, setup: Setup) -> str:
     def work(job: Job[str]) -> None:
         client = connect(setup.model, job.monitor)
         job.report(0, 1, f"{client.backend.name} is writing")
-        job.show(write_trace(given, setup.sampling, client, job.show))
+        prompt = Precedents(client.backend, client.store).prompt(given)
+        job.show(write_trace(prompt, setup.sampling, client, job.show))
 
     id = key_of(repr(given), repr(setup.model), repr(setup.sampling))
     WRITING.start(id, work)
@@ -63,6 +76,12 @@ def start(given: TraceInput, setup: Setup) -> str:
 
 def resume(experiment: Experiment, setup: Setup) -> str:
     return _run(f"more-{experiment.id}", experiment, setup)
+
+
+def confirm(experiment: Experiment, position: int, setup: Setup) -> str:
+    id = f"more-{experiment.id}"
+    JOBS.start(id, lambda job: confirm_anchor(experiment, position, setup, job.monitor))
+    return id
 
 
 def _run(id: str, row: TraceInput | Experiment, setup: Setup) -> str:

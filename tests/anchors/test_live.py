@@ -6,7 +6,6 @@ import pytest
 
 from frugal_core import Bayes, Budget, FrugalError, Outcome, load_traces, replay
 from frugal_core.anchors.chunk_table import chunk_table
-from frugal_core.anchors.live.recorded import stored_verdicts
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.protocol import Completion
@@ -43,11 +42,9 @@ def test_it_finds_the_anchor_and_counts_what_it_could_not_score():
     result = live(Scripted(unreliable), cap=100)
     assert result.run.estimate.shift[5]
     assert result.run.samples < 700
-    scored = [
-        v for series in result.experiment.series for v in stored_verdicts(result.experiment, series, open_store())
-    ]
-    assert {s.problem for s in scored if s.outcome < 0} == {"failed", "cut off", "no answer"}
-    assert result.trace.left_out == result.run.unusable.sum() == sum(s.outcome < 0 for s in scored)
+    problems = [problem for chunk in result.trace.chunks for problem in chunk.problems if problem]
+    assert {*problems} == {"failed", "cut off", "no answer"}
+    assert result.trace.left_out == result.run.unusable.sum() == len(problems)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

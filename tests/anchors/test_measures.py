@@ -7,16 +7,16 @@ from frugal_core import compare, load_traces
 from frugal_core.backends.model import embed
 from frugal_core.reporting.measures import measure_table, tag_table
 from frugal_core.traces.trace import Chunk
-from tests.support.traces import at_rates, write_rollouts
+from tests.support.traces import at_rates, write, write_rollouts
 
 
 def with_chunks(*chunks):
     return replace(at_rates(1), all_chunks=chunks)
 
 
-def test_kl_is_of_the_smoothed_answers():
+def test_kl_is_of_this_chunks_smoothed_answers_against_the_next():
     trace = with_chunks(Chunk(0, "A.", (1, 0), answers=("1", "2")), Chunk(1, "B.", (1, 1), answers=("1", "1")))
-    assert measure_table(trace)["kl"][0] == pytest.approx(5 / 6 * np.log(5 / 3) + 1 / 6 * np.log(1 / 3))
+    assert measure_table(trace)["kl"][0] == pytest.approx(np.log(3 / 5) / 2 + np.log(3) / 2)
 
 
 @pytest.mark.slow
@@ -30,6 +30,12 @@ def test_counterfactual_importance_leaves_out_paraphrases():
 def test_published_measures_share_the_sign_of_a_shift(published, data):
     correlations = [measure_table(t)[["resampling", "counterfactual"]].corr().iloc[0, 1] for t in published[data]]
     assert np.nanmedian(correlations) > 0.5
+
+
+def test_published_counterfactual_kl_is_kept(tmp_path):
+    rows = [{"chunk_idx": i, "accuracy": 0.5, "counterfactual_importance_kl": 0.25} for i in range(2)]
+    write(tmp_path / "correct_base_solution/problem_1/chunks_labeled.json", rows)
+    assert measure_table(load_traces(tmp_path)[0])["counterfactual_kl"].tolist() == [0.25]
 
 
 def test_forced_answers_come_from_the_sibling_folder(tmp_path):
@@ -52,4 +58,4 @@ def test_tags_count_the_marked_sentences():
 
 def test_the_measures_command(frugal, tmp_path):
     write_rollouts(tmp_path / "correct_base_solution/problem_1", [[0, 1], [1, 1]])
-    assert frugal("measures", tmp_path).out.splitlines()[1].startswith("correct_base_solution/problem_1,0,0.5,,,0.24")
+    assert frugal("measures", tmp_path).out.splitlines()[1].startswith("correct_base_solution/problem_1,0,0.5,,,0.29")

@@ -194,6 +194,14 @@ def test_a_prompt_that_cannot_fit_fails_alone():
     assert [future.result().tokens for future in others] == [6] * 3
 
 
+def test_nan_logits_are_an_error_with_advice():
+    engine = tiny_engine()
+    engine.model.lm_head.weight.data[5] = torch.nan
+    for future in (engine.submit(SHORT.request(TEXT, 0)), engine.read(TEXT, 4, 9)):
+        with pytest.raises(FrugalError, match=r"NaN.*bfloat16 or float32"):
+            future.result()
+
+
 def test_the_context_limit():
     engine = tiny_engine(window=32)
     with pytest.raises(FrugalError, match="has 40 tokens, and tiny reads at most 32"):

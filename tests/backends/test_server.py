@@ -1,5 +1,6 @@
 import math
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from frugal_core.rollouts.client import connect
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.series import Sample, Series
 from tests.support.live import TEXT, anchored
-from tests.support.models import SMOL
+from tests.support.models import SMOL, tokenizer
 from tests.support.servers import CompletionServer, closed_port, llama_server, until
 
 KEY = "sk-not-a-real-key-123"
@@ -106,10 +107,73 @@ def test_extra_fields_are_dropped_for_a_server_that_rejects_them(server):
     assert ["top_k" in request.body for request in server.requests] == [True, False, False, False]
 
 
+def test_a_servers_own_penalties_are_switched_off_as_far_as_it_knows_the_switches(server):
+    server.refuse = lambda body: "repeat_penalty" in body and "Unrecognized request argument: repeat_penalty"
+    several(server, 1)
+    assert [request.body["repetition_penalty"] for request in server.requests] == [1, 1]
+
+
+def counted(prompt):
+    return len(prompt if isinstance(prompt, list) else tokenizer().encode(prompt))
+
+
+def test_a_faithful_server_gets_text_and_raises_no_doubt(server, recwarn):
+    server.count = counted
+    several(server, tokenizer=SMOL)
+    assert ([request.body["prompt"] for request in server.requests[2:]], list(recwarn)) == (["Hi"] * 3, [])
+
+
+def test_a_server_that_doubles_the_bos_token_gets_token_ids(server):
+    server.count = lambda prompt: len(prompt) if isinstance(prompt, list) else counted(prompt) + 1
+    several(server, tokenizer=SMOL)
+    assert server.requests[-1].body["prompt"] == tokenizer().encode("Hi")
+
+
+@pytest.mark.parametrize("surplus", [1, 25])
+def test_a_server_that_alters_prompts_and_takes_no_ids_is_doubted_or_refused(server, surplus):
+    server.count = lambda prompt: counted(prompt) + surplus
+    server.refuse = lambda body: isinstance(body["prompt"], list) and "prompt must be a string"
+    with pytest.warns(match="BOS") if surplus == 1 else pytest.raises(FrugalError, match="chat template again"):
+        several(server, tokenizer=SMOL)
+    assert any(request.body["prompt"] == "Hi" for request in server.requests) == (surplus == 1)
+
+
+def test_ignored_seeds_are_noticed(server):
+    server.script = lambda *_: f" {random.random()}"
+    with pytest.warns(match="ignores seeds"):
+        several(server, tokenizer=SMOL)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "fitted"),
+    [
+        ("maximum context length is 300 tokens. However, you requested 552 tokens (40 in the messages, 512 in…", 260),
+        ("This model's maximum context length is 300 tokens and your request has 40 input tokens", 260),
+        ("maximum context length of 300 tokens. You requested 552 tokens: 40 tokens from the input messages", 260),
+        ("maximum context length is 300 tokens. Your prompt contains at least 1 input tokens", 150),
+        ("max_tokens=512 cannot be greater than max_model_len=260. Please request fewer output tokens.", 260),
+        ("The request exceeds the context window.", 256),
+    ],
+)
+def test_the_limit_is_fitted_to_the_context(server, complaint, fitted):
+    server.refuse = lambda body: body["max_tokens"] > 260 and complaint
+    assert [reply.finish for reply in several(server)] == ["end"] * 3
+    assert [request.body["max_tokens"] for request in server.requests[-3:]] == [fitted] * 3
+
+
+def test_a_rollout_that_filled_the_context_stays_cut_off_under_a_higher_limit(server):
+    server.script, server.extra = lambda *_: " on and on", {"finish_reason": "length"}
+    server.refuse = lambda body: "on and on" in body["prompt"] and "context length is 9 tokens; it has 9 input tokens"
+    for limit in (20, 40):
+        with pytest.warns(match="cut off 100%"):
+            result = trace("Q?", model(server), text=TEXT, rollouts=2, sampling=Sampling(max_tokens=limit))
+        assert result.run.unusable.sum() == result.run.samples > 0
+
+
 def test_an_identical_batch_gives_a_warning(server):
     server.script = lambda *_: " word" * 40
     with pytest.warns(UserWarning, match="identical"):
-        several(server, 4)
+        solve("Q?", model(server), method=Method(mode="static"))
 
 
 def test_signals_come_from_prompt_logprobs_or_are_unavailable(server):

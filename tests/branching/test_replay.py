@@ -6,7 +6,7 @@ import pytest
 from frugal_core import Stopping, load_votes, replay_votes
 from frugal_core.branching.recorded.replay import Orders
 from frugal_core.branching.recorded.votes import VotedQuestion
-from frugal_core.branching.statistics import auroc
+from frugal_core.common.statistics import auroc
 from tests.support.mirrors import VOTES
 
 # Accuracy and mean branches from an independent implementation, which doesn't stop for a settled winner.

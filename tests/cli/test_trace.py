@@ -91,7 +91,12 @@ def test_the_local_engine_end_to_end(frugal, tmp_path):
 def test_one_ctrl_c_cancels_200_open_requests_and_keeps_what_arrived():
     with CompletionServer(writes_then_resamples) as server:
         server.faults = [None] * 51 + ["hang"] * 1000
-        process = subprocess.Popen([*command(server, 200), "--rollouts", "100"], stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [*command(server, 200), "--rollouts", "100"],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background job ignores it.
+        )
         until(lambda: len(server.requests) == 251 and server.busy == 200)
         process.send_signal(signal.SIGINT)
         assert "same command resumes" in process.communicate(timeout=30)[1]  # The requests would hang for 60 s.

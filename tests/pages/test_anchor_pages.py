@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -112,3 +113,12 @@ def test_a_round_is_forgotten_when_the_run_changes(small):
     app = rerun(open_page("explore", strategy="sparse").slider("round").set_value(1))
     assert "After round 1" in words(app)
     assert "After round" not in words(rerun(app.selectbox("strategy").set_value("hybrid")))
+
+
+def test_compare_offers_independent_rollouts_where_there_are_some(tmp_path, monkeypatch):
+    for name, rates in {"a": [0.2, 0.6, 0.6, 1], "b": [0.2, 0.6, 0.7, 0.8]}.items():
+        write_rates(tmp_path / name / "correct_base_solution/problem_1", rates)
+    assert "against" not in [box.key for box in open_page("compare", view="By trace").selectbox]
+    monkeypatch.setenv("FRUGAL_DATA", os.pathsep.join(str(tmp_path / name) for name in "ab"))
+    app = rerun(open_page("compare", view="By trace", data="MATH").selectbox("against").set_value("MATH (b)"))
+    assert "brute force itself reaches F1 0.667" in words(app)

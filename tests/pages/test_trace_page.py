@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+from frugal_core.backends.protocol import Completion
 from frugal_core.rollouts.store import open_store
 from frugal_core.rollouts.store.rollouts import Rollouts, Verdicts
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
@@ -111,3 +112,27 @@ def test_a_run_can_be_renamed_and_deleted():
     assert open_page("explore", data="Your runs", trace=kept).selectbox("trace").options[1].startswith("Pilot")
     app = rerun(button(open_page("data", action="Saved runs"), "Delete this run").click())
     assert app.dataframe[1].value["id"].tolist() == [kept] != [other]
+
+
+def test_the_button_beside_an_anchor_confirms_it(monkeypatch):
+    model = use_model(monkeypatch, Scripted(anchored))
+    id = live(model, cap=100).trace.id
+    before, app = len(model.requests), open_page("trace", study=id)
+    app = finished(rerun(app.button("confirm.5").click()))
+    assert (len(model.requests) - before, app.selectbox("study").value) == (100, id)
+    assert "confirm.5" not in [each.key for each in app.button]
+    assert open_page("explore", data="Your runs", tab="Anchors").dataframe[0].value["confirmed"].iloc[0] > 0.4
+
+
+def test_cut_off_rollouts_are_warned_of_and_one_button_continues_them(monkeypatch):
+    def script(prompt, rng):
+        cut = not prompt.endswith("and so") and rng.random() < 0.5
+        return Completion(" On and so", 30, "length") if cut else f" The answer is {rng.choice([5, 7, 7])}."
+
+    model = use_model(monkeypatch, Scripted(script))
+    first = live(model, "paper")
+    assert "were left out" in open_page("explore", data="Your runs").warning[0].value
+    app = open_page("trace", study=first.trace.id)
+    app = finished(rerun(button(app, "Go on with up to 60").click()))
+    assert (list(app.warning), metrics(app)["Rollouts"]) == ([], "400")
+    assert len(model.requests) == 400 + first.run.unusable.sum()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Model, Sampling
 from frugal_core.backends.protocol import Completion
+from frugal_core.backends.templates import Template
 from frugal_core.common.errors import Stopped
 from frugal_core.common.stop import Stop
 from frugal_core.rollouts.client import open_backend
@@ -19,6 +20,8 @@ REPLY = Completion("Hello.", 2, "end")
 
 class Manual:
     """A backend whose replies the test gives, in whatever order it likes."""
+
+    template = Template()
 
     def __init__(self, slots):
         self.slots, self.started = slots, []

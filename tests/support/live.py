@@ -34,7 +34,7 @@ def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, 
     setup = Setup(
         model=Model(model="main"),
         judge=judge and Model(model="judge"),
-        sampling=Sampling(max_tokens=options.pop("max_tokens", 30)),
+        sampling=Sampling(max_tokens=options.pop("max_tokens", 30), seed=options.pop("seed", 0)),
         rollouts=cap,
         strategy=resolve(strategy),
         budget=budget or Budget(),

@@ -12,7 +12,6 @@ from frugal_core.backends.templates import Template
 from frugal_core.common.stop import fail, fulfil
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.monitor import Monitor
-from frugal_core.rollouts.scheduler import scheduler_of
 from frugal_core.rollouts.store import open_store
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -45,7 +44,7 @@ class Scripted:
     """A `Backend` whose reply is `script(prompt, rng)`. As with real models, replies don't arrive in order."""
 
     name = identity = "scripted"
-    template = Template()
+    template, doubts = Template(), ()
 
     def __init__(self, script, slots=16):
         self.script, self.slots, self.requests = script, slots, []
@@ -72,7 +71,7 @@ class Scripted:
 
 
 def client_of(backend, store=None, **monitor):
-    return Client(scheduler_of(backend), store or open_store(), Monitor(**monitor))
+    return Client.of(backend, store or open_store(), Monitor(**monitor))
 
 
 @contextmanager

@@ -139,6 +139,7 @@ class CompletionServer(Loopback):
     def __init__(self, script=lambda prompt, rng: f" The answer is {rng.randrange(2)}.", delay=0.0):
         super().__init__()
         self.script, self.delay, self.faults, self.requests, self.extra = script, delay, [], [], {}
+        self.count, self.refuse = lambda prompt: None, lambda body: None  # A prompt's tokens; a complaint.
         self.busy = self.most_busy = 0
         self.lock = threading.Lock()
 
@@ -156,12 +157,14 @@ class CompletionServer(Loopback):
             return None
         if isinstance(fault, tuple):
             return request.reply(*fault)
+        if complaint := self.refuse(body):
+            return request.reply(400, json.dumps({"error": {"message": complaint}}).encode())
         text = self.script(body["prompt"], random.Random(body.get("seed")))
         if isinstance(text, tuple):
             return request.reply(*text)
         reply = {
             "choices": [{"text": text, "finish_reason": "stop", **self.extra}],
-            "usage": {"completion_tokens": len(text.split())},
+            "usage": {"completion_tokens": len(text.split()), "prompt_tokens": self.count(body["prompt"])},
         }
         return request.reply(200, json.dumps(reply).encode(), {"Content-Type": "application/json"})
 

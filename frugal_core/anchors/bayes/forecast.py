@@ -7,6 +7,7 @@ from scipy.special import bdtrc, ndtr
 
 from frugal_core.anchors.bayes.posterior import Posterior
 from frugal_core.anchors.bayes.prior import SHARES, STATES
+from frugal_core.anchors.bayes.real import apart
 from frugal_core.anchors.labels import TOLERANCE, differing_needed
 from frugal_core.anchors.probe import Probe
 from frugal_core.common.arrays import Floats, Ints
@@ -42,9 +43,9 @@ class LabelForecaster:
 
     def __call__(self, posterior: Posterior) -> Forecast:
         probe = self._probe
-        changed, self._seen = probe.remaining != self._seen, probe.remaining
+        changed, self._seen = probe.undrawn != self._seen, probe.undrawn
         missing = (differing_needed(probe.caps[changed], probe.base) - probe.differing[changed])[:, None]
-        rest = probe.remaining[changed, None]
+        rest = probe.undrawn[changed, None]
 
         def at_least(count: Ints, among: Ints) -> Floats:
             return np.where(count <= 0, 1.0, bdtrc(np.clip(count - 1, 0, among), among, SHARES))
@@ -63,7 +64,7 @@ class ShiftForecaster:
 
     def __call__(self, posterior: Posterior) -> Forecast:
         probe = self._probe
-        changed, self._seen = probe.remaining != self._seen, probe.remaining
+        changed, self._seen = probe.undrawn != self._seen, probe.undrawn
         caps = np.maximum(probe.caps, 1)
         self._renew(np.flatnonzero(changed[:-1] | changed[1:]), caps, posterior.step)
         left, right = posterior.over_pairs(self._yes)
@@ -93,3 +94,16 @@ class ShiftForecaster:
             yes[near] += ndtr(close)
             slope[near] += sign * np.exp(-(close**2) / 2) / (np.sqrt(2 * np.pi) * spread[near])
         self._yes[pairs], self._slope[pairs] = (yes * step)[inverse], (slope * step)[inverse]
+        unmeasurable = pairs[(probe.caps[pairs] == 0) | (probe.caps[pairs + 1] == 0)]  # Every rollout was left out.
+        self._yes[unmeasurable] = self._slope[unmeasurable] = 0
+
+
+class RealForecaster:
+    """Whether the true rates differ by the shift size. Brute force's own noise has no part in that."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._apart = apart(probe.target.size)
+
+    def __call__(self, posterior: Posterior) -> Forecast:
+        left, right = posterior.over_pairs(self._apart * posterior.step)
+        return Forecast(1, left, right, own_left=np.zeros(len(left)), own_right=np.zeros(len(left)))

@@ -24,7 +24,8 @@ class Posterior:
     def __init__(self, prior: Prior, differing: Ints, scored: Ints) -> None:
         size, evidence = len(scored), likelihoods(differing, scored)
         links = chain(prior, size)
-        self.step = links.step
+        self.step, self.differing, self.scored = links.step, differing, scored
+        self._links, self._evidence = links, evidence
 
         # Both directions in one loop, whose Python overhead is most of the cost.
         both = np.stack([evidence, evidence[::-1]], 1)[:, :, None]
@@ -35,10 +36,18 @@ class Posterior:
             message = (message * both[i]) @ steps
             if i % 16 == 0:
                 message = _normal(message)
-        self.forward = _normal(messages[:, 0, 0] * evidence)  # Given the draws at and before each chunk.
+        self.arriving = _normal(messages[:, 0, 0])  # Given the draws before each chunk.
+        self.forward = _normal(messages[:, 0, 0] * evidence)  # Given those at and before it.
         self.backward = _normal(messages[::-1, 1, 0] * evidence)  # The likelihood of those at and after it.
         self.states = _normal(self.forward * _normal(messages[::-1, 1, 0]))
         self.mean: Floats = self.states @ SHARES
+
+    @property
+    def log_evidence(self) -> float:
+        """How well the prior explains the draws, up to a constant that all priors share."""
+        links, size = self._links, len(self.scored)
+        draws = np.log((self.arriving * self._evidence).sum(1)).sum() + np.log(self.forward[-1] @ links.end)
+        return float(draws - np.log(links.start @ np.linalg.matrix_power(links.step, size - 1) @ links.end))
 
     def over_pairs(self, weighted: Floats) -> tuple[Floats, Floats]:
         """Each neighbouring pair's posterior times a value, summed to either side.

@@ -4,7 +4,7 @@ The state is the share of rollouts that end *unlike* the base trace, on a grid t
 `python -m benchmarks.fit_prior` fits the constants.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -53,8 +53,13 @@ FITTED = Prior(
     end_pull=5.76,
 )
 
+# The fitted prior expects many middling moves, and alone would explain away a clean jump as one. So real shifts are
+# also judged, as equally likely, under curves that between jumps are still, gently drifting or restless. More weight on
+# those would overstate shifts on curves like the published ones.
+CURVES = (FITTED, *(replace(FITTED, move_odds=0, drift_width=width) for width in (0.004, 0.022, 0.04)))
 
-@lru_cache(maxsize=512)
+
+@lru_cache(maxsize=2048)
 def chain(prior: Prior, size: int) -> Chain:
     def kernel(width: float) -> Floats:
         mass = np.diff(ndtr((EDGES - ANGLES[:, None]) / width)) * (1 - SHARES) ** prior.pull

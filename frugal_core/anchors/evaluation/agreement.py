@@ -1,12 +1,12 @@
-"""How well a run agrees with brute force on the same rollouts, and what it saved."""
+"""How well a run agrees with brute force, and what it saved."""
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from frugal_core.anchors.evaluation.timing import run_time
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.timing import run_time
 from frugal_core.common.arrays import Flags, Ints
 from frugal_core.traces.label import Label
 
@@ -78,8 +78,10 @@ def positives(run: Run, positive: Label) -> Flags:
     return np.equal(run.estimate.label, positive) if run.target.kind == "label" else run.estimate.shift
 
 
-def score(run: Run, full: Run, positive: Label) -> Score:
-    found, wanted = positives(run, positive), positives(full, positive)
+def score(run: Run, full: Run, positive: Label, reference: Run | None = None) -> Score:
+    """Cost against `full`; quality against that too, or against a `reference` made of other rollouts."""
+    reference = reference or full
+    found, wanted = positives(run, positive), positives(reference, positive)
     return Score(
         chunks=len(found),
         samples=run.samples,
@@ -91,5 +93,5 @@ def score(run: Run, full: Run, positive: Label) -> Score:
         misses=int((~found & wanted).sum()),
         time=run_time(run),
         full_time=run_time(full),
-        agreed=int((chunk_classes(run) == chunk_classes(full)).sum()),
+        agreed=int((chunk_classes(run) == chunk_classes(reference)).sum()),
     )

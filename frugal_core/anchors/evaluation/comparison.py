@@ -10,7 +10,7 @@ from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.evaluation.agreement import Score, pool, score
 from frugal_core.anchors.replay_sampler import RECORDED, Order, OrderedRollouts, ReplaySampler
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.runner import run_strategy
+from frugal_core.anchors.runner import replay, run_strategy
 from frugal_core.anchors.strategies import STRATEGIES, Paper, Strategy, resolve
 from frugal_core.anchors.target import LABEL, Target
 from frugal_core.common.errors import FrugalError
@@ -31,22 +31,61 @@ class Result:
 
 
 class Bench:
-    """Traces in one order with their brute-force runs, ready to try any number of strategies on."""
+    """Traces in one order with their brute-force runs, ready to try any number of strategies on.
 
-    def __init__(self, traces: Iterable[Trace], target: Target = LABEL, order: Order = RECORDED) -> None:
-        self.traces = tuple(traces)
+    With `against`, the same traces with independent rollouts, quality is scored against brute force on those.
+    """
+
+    def __init__(
+        self, traces: Iterable[Trace], target: Target = LABEL, order: Order = RECORDED, against: Iterable[Trace] = ()
+    ) -> None:
+        self.traces, self.against = tuple(traces), tuple(against)
         if not self.traces:
             raise FrugalError("There are no traces to compare on.")
-        if partial := [trace.id for trace in self.traces if not trace.complete]:
+        twins = twins_of(self.traces, self.against) if self.against else []
+        if partial := [trace.id for trace in (*self.traces, *twins) if not trace.complete]:
             raise FrugalError(f"{partial[0]} has no brute-force run to score against. Finish it with `paper` first.")
         self.target = target
         self._ordered = [OrderedRollouts(trace, order) for trace in self.traces]
         self.full = [run_strategy(Paper(), ReplaySampler(rollouts), target) for rollouts in self._ordered]
+        self._references = [replay(twin, Paper(), target=target) for twin in twins] or self.full
+
+    @property
+    def ceiling(self) -> Score | None:
+        """Brute force's own score against the independent rollouts."""
+        return pool(self._scores(self.full)) if self.against else None
 
     def run(self, strategy: Strategy, budget: Budget = UNLIMITED) -> Result:
         runs = tuple(run_strategy(strategy, ReplaySampler(rollouts), self.target, budget) for rollouts in self._ordered)
-        scores = (score(run, full, t.terms.positive) for run, full, t in zip(runs, self.full, self.traces, strict=True))
-        return Result(strategy, runs, tuple(scores))
+        return Result(strategy, runs, self._scores(runs))
+
+    def comparison(self, results: Iterable[Result], order: Order, budget: Budget) -> "Comparison":
+        return Comparison(
+            self.traces, self.target, order, budget, tuple(results), against=self.against, ceiling=self.ceiling
+        )
+
+    def _scores(self, runs: Sequence[Run]) -> tuple[Score, ...]:
+        each = zip(runs, self.full, self.traces, self._references, strict=True)
+        return tuple(score(run, full, trace.terms.positive, reference) for run, full, trace, reference in each)
+
+
+def twins_of(traces: Sequence[Trace], others: Sequence[Trace]) -> list[Trace]:
+    """For each trace, the one among `others` that is the same trace with other rollouts."""
+    by_id = {other.id: other for other in others}
+    for trace in traces:
+        twin = by_id.get(trace.id)
+        if twin is None:
+            raise FrugalError(f"The independent rollouts have no trace {trace.id}.")
+        if (twin.base, twin.indices.tolist()) != (trace.base, trace.indices.tolist()):
+            raise FrugalError(f"{trace.id} has other chunks or another base outcome in the independent rollouts.")
+    twins = [by_id[trace.id] for trace in traces]
+    if _outcomes(traces) == _outcomes(twins):
+        raise FrugalError("The rollouts to score against are the very same, so they are not independent.")
+    return twins
+
+
+def _outcomes(traces: Sequence[Trace]) -> list[tuple[int, ...]]:
+    return [chunk.outcomes for trace in traces for chunk in trace.chunks]
 
 
 @dataclass(frozen=True)
@@ -56,6 +95,8 @@ class Comparison:
     order: Order
     budget: Budget
     results: tuple[Result, ...]
+    against: tuple[Trace, ...] = ()
+    ceiling: Score | None = None
 
     def table(self) -> pd.DataFrame:
         """A row a strategy, with chunks pooled over traces. Undefined scores are NaN."""
@@ -75,8 +116,9 @@ def compare(
     target: Target = LABEL,
     budget: Budget = UNLIMITED,
     order: Order = RECORDED,
+    against: Iterable[Trace] = (),
 ) -> Comparison:
-    """Replay strategies, by default all, on every trace."""
+    """Replay strategies, by default all, on every trace. `against` has the same traces with independent rollouts."""
     chosen = [resolve(strategy) for strategy in strategies or STRATEGIES]
-    bench = Bench(traces, target, order)
-    return Comparison(bench.traces, target, order, budget, tuple(bench.run(strategy, budget) for strategy in chosen))
+    bench = Bench(traces, target, order, against)
+    return bench.comparison((bench.run(strategy, budget) for strategy in chosen), order, budget)

@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from frugal_core.anchors.bayes.prior import EDGES, FITTED, STATES, chain
 from frugal_core.common.arrays import Floats
 from frugal_core.traces.trace import Chunk, Trace
 
-Process = Literal["drift", "plateaus", "waves"]
+Process = Literal["drift", "plateaus", "waves", "fitted"]
 
 _FILLER = (
     ("fact_retrieval", "The model recalls a formula, \\(a^2 + b^2 = c^2\\)."),
@@ -46,11 +47,21 @@ def _true_rates(rng: np.random.Generator, size: int, base: int, process: Process
     return np.asarray(1 / (1 + (1 - rates) / rates * np.exp(-wander)))
 
 
+def _rates_from_prior(rng: np.random.Generator, size: int, base: int) -> Floats:
+    """A path of the chain that was fitted to the published traces, which is rougher than the other processes."""
+    links = chain(FITTED, size)
+    states = [rng.choice(STATES, p=links.start)]
+    for _ in range(size - 1):
+        states.append(rng.choice(STATES, p=links.step[states[-1]]))
+    differing: Floats = np.sin(EDGES[states] + EDGES[1] * rng.random(size)) ** 2
+    return 1 - differing if base else differing
+
+
 def simulate_trace(seed: int, size: int | None = None, process: Process = "drift", rollouts: int = 100) -> Trace:
     rng = np.random.default_rng(seed)
     size = size or int(rng.integers(50, 301))
     base = int(rng.random() < 0.65)
-    rates = _true_rates(rng, size, base, process)
+    rates = _rates_from_prior(rng, size, base) if process == "fitted" else _true_rates(rng, size, base, process)
     moves = np.append(np.abs(np.diff(rates)) > 0.12, False)
     chunks = []
     for index, (rate, moved) in enumerate(zip(rates.tolist(), moves, strict=True)):

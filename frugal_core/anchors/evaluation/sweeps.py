@@ -50,7 +50,8 @@ def over_orders(comparison: Comparison, orders: int = 5, progress: Progress = qu
     rows = []
     for seed in range(orders):
         progress(seed, orders, f"Order {seed + 1} of {orders}")
-        bench = Bench(comparison.traces, comparison.target, comparison.order.but(seed=seed, shuffle=True))
+        order = comparison.order.but(seed=seed, shuffle=True)
+        bench = Bench(comparison.traces, comparison.target, order, comparison.against)
         for result in comparison.results:
             total = bench.run(result.strategy, comparison.budget).total
             rows.append({"strategy": result.strategy.name, "seed": seed, **total.summary()})

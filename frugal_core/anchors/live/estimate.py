@@ -8,11 +8,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.anchors.evaluation.timing import rounds_time
 from frugal_core.anchors.live.pace import Pace
 from frugal_core.anchors.live.setup import Setup
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.strategies import Bayes
-from frugal_core.anchors.timing import rounds_time
 from frugal_core.common.arrays import Floats
 from frugal_core.common.settings import Settings, setting
 from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, rest_tokens

@@ -1,17 +1,28 @@
 """A trace made ready to resample: its chunks, the model that continues them, and what counts as success."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
+from frugal_core.answers.thinking import opened_by
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.keys import key_of
 from frugal_core.rollouts.series import Series
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.scoring.prefixes import Prefix, concluding_chunk, prefix_at
 from frugal_core.scoring.scorer import Scorer
 
 FORCED_ROLLOUTS = 10
 FORCED_TOKENS = 24
+
+
+class Restart(NamedTuple):
+    """A place from which the model goes on."""
+
+    series: Series
+    prefix: Prefix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,21 +53,37 @@ class Experiment:
     @cached_property
     def series(self) -> list[Series]:
         """The rollouts at each chunk."""
-        prefixes = list(accumulate(self.chunks[:-1], initial=self.prompt))
-        return [Series("rollout", self.identity, prefix, self.sampling, context=prefixes[-1]) for prefix in prefixes]
+        prompts = list(accumulate(self.chunks[:-1], initial=self.prompt))
+        return [Series("rollout", self.identity, prompt, self.sampling, context=prompts[-1]) for prompt in prompts]
 
-    @cached_property
-    def forced_series(self) -> list[Series]:
-        """At each chunk, the rollouts that follow a demand for the answer at once."""
-        brief = self.sampling.but(max_tokens=FORCED_TOKENS)
-        return [
-            Series("rollout", self.identity, self._forced(series.prompt), brief, context=series.context)
-            for series in self.series
-        ]
+    def restart(self, position: int) -> Restart:
+        return Restart(
+            self.series[position], prefix_at(self.chunks, position, opened_by(self.prompt), self._conclusion)
+        )
 
-    def kept(self, series: Series) -> str:
-        """The part of the reply that comes before these rollouts."""
-        return series.prompt.removeprefix(self.prompt)
+    def fresh(self, position: int) -> Restart:
+        """Rollouts that no strategy sees, to confirm what one has found."""
+        series, prefix = self.restart(position)
+        return Restart(replace(series, purpose="confirmation"), prefix)
+
+    def forced(self, position: int) -> Restart:
+        """Rollouts that follow a demand for the answer at once."""
+        series, prefix = self.restart(position)
+        prefix, brief = prefix.with_demand(), self.sampling.but(max_tokens=FORCED_TOKENS)
+        return Restart(replace(series, prompt=self.prompt + prefix.text, sampling=brief), prefix)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A pattern is searched for in the whole reply, so the trace's own text can settle it."""
+        if self.outcome.kind != "pattern":
+            return []
+        for index, kept in enumerate(accumulate(self.chunks[:-1])):
+            if re.search(self.outcome.pattern, kept):
+                return [
+                    f"The pattern matches the trace's own text at chunk {index}, so every finished rollout after it "
+                    "succeeds. A shift there says only that."
+                ]
+        return []
 
     def verdicts_key(self, series: Series) -> str:
         return key_of("verdicts", series.key, self._scoring)
@@ -66,9 +93,7 @@ class Experiment:
         outcome = (self.outcome.kind, self.outcome.pattern, self.outcome.rubric)
         return key_of(*outcome, self.judge, self.expected, self.prompt)
 
-    def _forced(self, prefix: str) -> str:
-        if prefix.rfind("<think>") > prefix.rfind("</think>"):
-            return f"{prefix}\n</think>\n\nThe answer is"
-        if prefix == self.prompt:
-            return f"{prefix}The answer is"
-        return f"{prefix}\n\nThe answer is"
+    @cached_property
+    def _conclusion(self) -> int | None:
+        # Where the outcome isn't an answer, a trace's last number is no sign that it has finished.
+        return concluding_chunk(self.chunks, explicit_only=self.outcome.kind in ("pattern", "judge"))

@@ -1,12 +1,13 @@
 """From what a user gave to an experiment: the trace is written if need be, split, and scored itself."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.precedents import Precedents
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.answers import extract
+from frugal_core.answers.thinking import as_reply, is_thinking, opened_by
 from frugal_core.backends.protocol import Backend, Completion, Sampling
 from frugal_core.backends.templates import Template
 from frugal_core.common import limits
@@ -15,18 +16,16 @@ from frugal_core.common.stop import result_of
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.scoring.judge import Judge, decision
+from frugal_core.scoring.prefixes import Prefix
 from frugal_core.scoring.scorer import ruled
-from frugal_core.traces import prompts
+from frugal_core.traces.snapping import snap
 from frugal_core.traces.splitting import split
 from frugal_core.traces.trace import UNUSABLE
 
 
-def write_trace(
-    given: TraceInput, sampling: Sampling, client: Client, on_text: Callable[[str], None] | None = None
-) -> str:
-    """The model's own trace for a question. It is stored, so that a resumed run studies the same one."""
-    series = Series("base", client.backend.identity, _prompt(given, client.backend.template), sampling)
-    [(_, reply)] = client.draw([Sample(series, 0, on_text)])
+def write_trace(prompt: str, sampling: Sampling, client: Client, on_text: Callable[[str], None] | None = None) -> str:
+    """The model's own trace. It is stored, so that a resumed run studies the same one."""
+    [(_, reply)] = client.draw([Sample(Series("base", client.backend.identity, prompt, sampling), 0, on_text)])
     if reply.finish == "error":
         raise Unavailable(f"The model didn't write a trace. {reply.text}")
     if reply.finish == "length":
@@ -34,62 +33,86 @@ def write_trace(
             f"The model didn't finish a trace: it was cut off at {reply.tokens} tokens; "
             "allow more new tokens, or try another seed."
         )
+    if is_thinking(opened_by(prompt) + reply.text):
+        raise FrugalError("The model didn't finish a trace: its thinking never closed. Try another seed.")
     return reply.text
 
 
-def prepare(given: TraceInput, setup: Setup, client: Client, judge: Backend) -> Experiment:
-    outcome, backend = given.outcome, client.backend
-    if outcome.field and not getattr(outcome, outcome.field).strip():
-        raise FrugalError(f"The outcome {outcome.kind!r} needs a {outcome.field.replace('gold', 'gold answer')}.")
-    limits.check(len(given.text), limits.TEXT_CHARACTERS, "characters in a trace")
-    prompt = _prompt(given, backend.template)
-    text = _as_continuation(given.text or write_trace(given, setup.sampling, client), prompt, backend.template)
-    if not (chunks := split(text)):
-        raise FrugalError("The trace is empty.")
-    limits.check(len(chunks), limits.CHUNKS, "chunks in a trace")
+@dataclass(frozen=True)
+class Preparer:
+    setup: Setup
+    judge: Backend
+    precedents: Precedents
 
-    unscored = Experiment(
-        question=given.question,
-        instruction=given.instruction,
-        shots=given.shots,
-        prompt=prompt,
-        chunks=tuple(chunks),
-        model=backend.name,
-        identity=backend.identity,
-        sampling=setup.sampling.but(max_tokens=setup.sampling.token_limit(backend.template)),
-        outcome=outcome,
-        judge=judge.identity if outcome.kind == "judge" else "",
-        expected={"gold": outcome.gold, "own": extract(text).value or ""}.get(outcome.kind, ""),
-        base=UNUSABLE,
-        cap=setup.rollouts,
-    )
-    return replace(unscored, base=_own_outcome(unscored, client.beside(judge)))
+    def ready(self, row: TraceInput | Experiment, client: Client) -> Experiment:
+        if isinstance(row, TraceInput):
+            return self._prepare(row, client)
+        if row.identity != client.backend.identity or row.judge not in ("", self.judge.identity):
+            raise FrugalError(f"This run used {row.identity} {row.judge}".strip() + ". Choose the same to go on.")
+        return row
 
+    def _prepare(self, given: TraceInput, client: Client) -> Experiment:
+        outcome, backend, sampling = given.outcome, client.backend, self.setup.sampling
+        if outcome.field and not getattr(outcome, outcome.field).strip():
+            raise FrugalError(f"The outcome {outcome.kind!r} needs a {outcome.field.replace('gold', 'gold answer')}.")
+        limits.check(len(given.text), limits.TEXT_CHARACTERS, "characters in a trace")
+        prompt = self.precedents.prompt(given)
+        text = _as_continuation(given.text or write_trace(prompt, sampling, client), prompt, backend.template)
+        chunks = self.precedents.chunks(given.question, prompt, text) or _cut(text, prompt, backend.template)
 
-def _prompt(given: TraceInput, template: Template) -> str:
-    return prompts.build(template, given.question, given.instruction, given.shots).text
+        # People often paste a trace's thinking alone. It is complete on their word, and its end is its conclusion.
+        reply = as_reply("".join(chunks))
+        unscored = Experiment(
+            question=given.question,
+            instruction=given.instruction,
+            shots=given.shots,
+            prompt=prompt,
+            chunks=chunks,
+            model=backend.name,
+            identity=backend.identity,
+            sampling=sampling.but(max_tokens=sampling.token_limit(backend.template)),
+            outcome=outcome,
+            judge=self.judge.identity if outcome.kind == "judge" else "",
+            expected={"gold": outcome.gold, "own": extract(reply).value or ""}.get(outcome.kind, ""),
+            base=UNUSABLE,
+            cap=self.setup.rollouts,
+        )
+        return replace(unscored, base=self._own_outcome(unscored, Completion(reply, 0, "end"), client))
+
+    def _own_outcome(self, experiment: Experiment, reply: Completion, client: Client) -> int:
+        verdict = experiment.scorer.score(Prefix(), reply)
+        if verdict is None:
+            if (base := self.precedents.ruled_base(experiment)) is not None:
+                return base
+            _, handle = Judge(client.beside(self.judge), experiment.question, experiment.outcome.rubric).ask(reply.text)
+            if (ruling := result_of(handle)).finish == "error":
+                raise Unavailable(f"The judge didn't rule on the trace. {ruling.text}")
+            verdict = ruled(reply, decision(ruling))
+        if verdict.outcome == UNUSABLE:
+            raise FrugalError(
+                f"The trace itself can't be scored ({verdict.problem}). Use another trace, seed or outcome."
+            )
+        return verdict.outcome
 
 
 def _as_continuation(text: str, prompt: str, template: Template) -> str:
-    """A pasted trace as the model would have written it after this prompt."""
+    """A trace as the model would have written it after this prompt."""
     text = text.rstrip()
-    if prompt.rstrip().endswith("<think>"):  # The template has supplied the opening tag.
-        text = text.removeprefix("<think>\n").removeprefix("<think>")
-    if not template.chat and not text[:1].isspace():
-        text = " " + text
-    return text
+    if opening := opened_by(prompt):  # The template has supplied it.
+        text = text.removeprefix(f"{opening}\n").removeprefix(opening)
+    if template.has_channels and "<|channel|>" not in text:
+        raise FrugalError(
+            "This model marks its thinking with tokens such as <|channel|>, and the trace has none. Paste it with "
+            "them; if a server wrote it, have that keep special tokens (llama-server: --special)."
+        )
+    if not template.chat:
+        return text if text[:1].isspace() else " " + text
+    # White space could make one token with that at the end of the prompt.
+    return text if template.ends_token(prompt + text, len(prompt)) else text.lstrip()
 
 
-def _own_outcome(experiment: Experiment, judging: Client) -> int:
-    reply = Completion("".join(experiment.chunks), 0, "end")
-    verdict = experiment.scorer.score("", reply)
-    if verdict is None:
-        if saved := judging.store.runs.load(TRACE_RUN, experiment.id):  # A run keeps the ruling that it began with.
-            return saved.experiment.base
-        _, handle = Judge(judging, experiment.question, experiment.outcome.rubric).ask(reply.text)
-        if (ruling := result_of(handle)).finish == "error":
-            raise Unavailable(f"The judge didn't rule on the trace. {ruling.text}")
-        verdict = ruled(reply, decision(ruling))
-    if verdict.outcome == UNUSABLE:
-        raise FrugalError(f"The trace itself can't be scored ({verdict.problem}). Use another trace, seed or outcome.")
-    return verdict.outcome
+def _cut(text: str, prompt: str, template: Template) -> tuple[str, ...]:
+    if not (chunks := split(text)):
+        raise FrugalError("The trace is empty.")
+    limits.check(len(chunks), limits.CHUNKS, "chunks in a trace")
+    return tuple(snap(prompt, chunks, template))

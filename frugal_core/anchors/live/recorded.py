@@ -3,18 +3,19 @@
 from itertools import pairwise
 from statistics import fmean
 
-from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, Experiment
+from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, Experiment, Restart
+from frugal_core.common import limits
 from frugal_core.common.formatting import shorten
-from frugal_core.rollouts.series import Series
 from frugal_core.rollouts.store import Store, Verdict
 from frugal_core.scoring.scorer import is_final
 from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
 
 
-def stored_verdicts(experiment: Experiment, series: Series, store: Store, most: int | None = None) -> list[Verdict]:
+def stored_verdicts(experiment: Experiment, restart: Restart, store: Store, most: int | None = None) -> list[Verdict]:
     """In order of sample number, up to the first that is missing. Short rollouts finish first, so any taken from
     beyond a gap would favour them. Verdicts that are missing or outdated are made here, unless that takes a judge.
     """
+    series, prefix = restart
     held = min(store.rollouts.unbroken(series.key), most or experiment.cap)
     if not held:
         return []
@@ -23,7 +24,7 @@ def stored_verdicts(experiment: Experiment, series: Series, store: Store, most: 
     for number in range(held):
         verdict = known.get(number)
         if not (verdict and is_final(verdict)) and (rollout := store.rollouts.get(series.key, number)):
-            verdict = experiment.scorer.score(experiment.kept(series), rollout, verdict) or verdict
+            verdict = experiment.scorer.score(prefix, rollout, verdict) or verdict
             if verdict and is_final(verdict):
                 renewed.append((key, number, verdict))
         if verdict is None:
@@ -41,8 +42,10 @@ def blank_trace(experiment: Experiment) -> Trace:
 def recorded_trace(experiment: Experiment, store: Store) -> Trace:
     """The experiment's trace with every rollout stored so far, for replay."""
     forced, chunks = _forced_importance(experiment, store), []
-    for index, (text, series) in enumerate(zip(experiment.chunks, experiment.series, strict=True)):
-        verdicts = stored_verdicts(experiment, series, store)
+    for index, text in enumerate(experiment.chunks):
+        verdicts = stored_verdicts(experiment, experiment.restart(index), store)
+        fresh = stored_verdicts(experiment, experiment.fresh(index), store, limits.ROLLOUTS_PER_CHUNK)
+        problems = tuple(verdict.problem for verdict in verdicts)
         answers, sentences = tuple(v.answer for v in verdicts), tuple(v.sentence for v in verdicts)
         chunk = Chunk(
             index,
@@ -52,6 +55,8 @@ def recorded_trace(experiment: Experiment, store: Store) -> Trace:
             answers=answers if any(answers) else (),
             sentences=sentences if any(sentences) else (),
             measures={"forced": forced[index]} if index in forced else {},
+            problems=problems if any(problems) else (),
+            fresh=tuple(verdict.outcome for verdict in fresh),
         )
         chunks.append(chunk)
     return _trace(experiment, chunks)
@@ -59,8 +64,8 @@ def recorded_trace(experiment: Experiment, store: Store) -> Trace:
 
 def _forced_importance(experiment: Experiment, store: Store) -> dict[int, float]:
     usable = [
-        [v.outcome for v in stored_verdicts(experiment, series, store, FORCED_ROLLOUTS) if v.outcome != UNUSABLE]
-        for series in experiment.forced_series
+        [v.outcome for v in stored_verdicts(experiment, restart, store, FORCED_ROLLOUTS) if v.outcome != UNUSABLE]
+        for restart in map(experiment.forced, range(len(experiment.chunks)))
     ]
     pairs = enumerate(pairwise(usable))
     return {index: fmean(after) - fmean(before) for index, (before, after) in pairs if before and after}

@@ -7,9 +7,11 @@ from functools import partial
 from typing import TypeVar
 
 from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.live.confirming import confirm_shifts
 from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, FORCED_TOKENS, Experiment
 from frugal_core.anchors.live.pace import record_pace
-from frugal_core.anchors.live.preparing import prepare
+from frugal_core.anchors.live.precedents import Precedents
+from frugal_core.anchors.live.preparing import Preparer
 from frugal_core.anchors.live.recorded import recorded_trace
 from frugal_core.anchors.live.sampler import LiveSampler
 from frugal_core.anchors.live.saved import TRACE_RUN, SavedTrace
@@ -17,7 +19,7 @@ from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import run_strategy
-from frugal_core.backends.protocol import Backend
+from frugal_core.anchors.trust.warnings import run_warnings
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.rollouts.batch import run_each
@@ -44,6 +46,10 @@ class LiveRun:
     seconds: float
 
     @property
+    def warnings(self) -> list[str]:
+        return self.experiment.warnings + run_warnings(self.trace, self.run)
+
+    @property
     def subject(self) -> Experiment:
         """The name under which `experiment` was released."""
         return self.experiment
@@ -51,12 +57,12 @@ class LiveRun:
 
 def prepare_traces(rows: Sequence[Row], setup: Setup, monitor: Monitor) -> list[Experiment | FrugalError]:
     """Have the missing traces written, and split them. No rollout is drawn."""
-    client, judge = _connect(setup, monitor)
+    client, preparer = _connect(setup, monitor)
 
     def report(done: dict[int, Experiment | FrugalError]) -> None:
         monitor.progress(len(done), len(rows), f"{len(done)} of {count(len(rows), 'trace')} ready")
 
-    return run_each(rows, lambda row, task: _ready(row, setup, task, judge), client, report)
+    return run_each(rows, lambda row, task: _ready(row, preparer, task), client, report)
 
 
 def run_traces(
@@ -66,13 +72,13 @@ def run_traces(
 
     To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
     """
-    client, judge = _connect(setup, monitor)
+    client, preparer = _connect(setup, monitor)
     start, samplers = time.monotonic(), list[LiveSampler]()
 
     def work(row: Row, task: Client) -> LiveRun:
-        experiment = _ready(row, setup, task, judge)
+        experiment = _ready(row, preparer, task)
         with task.task() as drawing:  # Its usage leaves out the writing of the trace.
-            samplers.append(sampler := LiveSampler(experiment, drawing, judge))
+            samplers.append(sampler := LiveSampler(experiment, drawing, preparer.judge))
             return _run(experiment, setup, sampler, drawing, on_round)
 
     def report(done: dict[int, LiveRun | FrugalError]) -> None:
@@ -88,6 +94,19 @@ def run_traces(
     return results
 
 
+def confirm_anchor(experiment: Experiment, position: int, setup: Setup, monitor: Monitor) -> None:
+    """Draw `setup.confirm` fresh rollouts on each side of one sentence of a saved run."""
+    client, preparer = _connect(setup, monitor)
+    with client.task() as task:
+        monitor.progress(0, 1, f"Drawing {setup.confirm} fresh rollouts on each side")
+        try:
+            LiveSampler(preparer.ready(experiment, task), task, preparer.judge).confirm(
+                {position, position + 1}, setup.confirm
+            )
+        finally:
+            client.store.runs.touch(experiment.id)
+
+
 def only(results: Sequence[T | FrugalError]) -> T:
     """The result of a batch of one, or its error raised."""
     [result] = results
@@ -96,19 +115,16 @@ def only(results: Sequence[T | FrugalError]) -> T:
     return result
 
 
-def _connect(setup: Setup, monitor: Monitor) -> tuple[Client, Backend]:
+def _connect(setup: Setup, monitor: Monitor) -> tuple[Client, Preparer]:
     client = connect(setup.model, monitor)
-    return client, open_backend(setup.judge, monitor.stop) if setup.judge else client.backend
+    judge = open_backend(setup.judge, monitor.stop) if setup.judge else client.backend
+    return client, Preparer(setup, judge, Precedents(client.backend, client.store))
 
 
-def _ready(row: Row, setup: Setup, client: Client, judge: Backend) -> Experiment:
+def _ready(row: Row, preparer: Preparer, client: Client) -> Experiment:
     if isinstance(row, FrugalError):
         raise FrugalError(str(row))  # Not the error itself: an old outage says nothing about the model now.
-    if isinstance(row, TraceInput):
-        return prepare(row, setup, client, judge)
-    if row.identity != client.backend.identity or row.judge not in ("", judge.identity):
-        raise FrugalError(f"This run used {row.identity} {row.judge}".strip() + ". Choose the same to go on.")
-    return row
+    return preparer.ready(row, client)
 
 
 def _run(
@@ -123,7 +139,9 @@ def _run(
         run = run_strategy(setup.strategy, sampler, setup.target, budget, watch=watch)
         sampler.check_any_reply()
         if setup.forced:
-            sampler.obtain([(series, range(FORCED_ROLLOUTS)) for series in experiment.forced_series])
+            sampler.obtain([(experiment.forced(i), range(FORCED_ROLLOUTS)) for i in range(len(experiment.chunks))])
+        if setup.confirm:
+            confirm_shifts(sampler, run, budget, setup.confirm, client.monitor)
     finally:
         store.runs.touch(experiment.id)
     return LiveRun(

@@ -33,6 +33,7 @@ class Setup:
     sampling: Sampling = field(default_factory=Sampling)
     rollouts: int = 100  # At a chunk, in brute force.
     forced: bool = False
+    confirm: int = 0  # Fresh rollouts on each side of every shift found.
     strategy: Strategy = field(default_factory=Bayes)
     target: Target = SHIFT
     budget: Budget = UNLIMITED
@@ -40,7 +41,9 @@ class Setup:
     def __post_init__(self) -> None:
         if self.rollouts < 1:
             raise FrugalError("Brute force needs at least one rollout a chunk.")
-        limits.check(self.rollouts, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
+        if self.confirm < 0:
+            raise FrugalError("The rollouts to confirm a shift can't be fewer than 0.")
+        limits.check(max(self.rollouts, self.confirm), limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
 
     @property
     def models(self) -> list[Model]:

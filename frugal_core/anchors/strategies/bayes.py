@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -6,17 +6,18 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from frugal_core.anchors.bayes.band import band
-from frugal_core.anchors.bayes.forecast import LabelForecaster, ShiftForecaster
+from frugal_core.anchors.bayes.forecast import Forecast, LabelForecaster, RealForecaster, ShiftForecaster
 from frugal_core.anchors.bayes.gain import expected_gain
 from frugal_core.anchors.bayes.posterior import Posterior
 from frugal_core.anchors.bayes.prior import FITTED, Prior
+from frugal_core.anchors.bayes.real import real_probability
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate, Selection
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.anchors.target import TargetKind
-from frugal_core.common.arrays import Flags, Floats, Ints
+from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.settings import setting
 from frugal_core.traces.label import Label
 
@@ -24,8 +25,8 @@ _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.
 _LAST_ROUNDS = 12  # In these, a chunk no longer waits to see what a more promising neighbour shows.
 _SHORT = 12  # A trace with fewer chunks has only those last rounds: more would be too small to fill a model's batch.
-_MOST_WIDENING = 4
-_WIDE_WORTH = 0.5  # A widened round is drawn only if, on average, its rollouts still promise this much of the price.
+_USUAL_ROLLOUTS = 9  # A chunk. With a `width`, there are as many rounds as it takes to draw these,
+_FEWEST_WIDE_ROUNDS = 5  # but enough to find a jump and then close in on it.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,16 @@ class Bayes(Strategy):
             usual=12,
         ),
     ] = _USUAL_EFFORT
+    aim: Annotated[
+        Literal["agreement", "real"],
+        setting(
+            "Aim",
+            "For shifts. agreement: find what brute force would flag, noise and all. real: find true changes of rate, "
+            "which takes fewer rollouts.",
+            advanced=True,
+            tries=(),
+        ),
+    ] = "agreement"
     threshold: Annotated[
         float,
         setting(
@@ -102,28 +113,24 @@ class Bayes(Strategy):
 
     def sample(self, probe: Probe) -> None:
         tactics, extra = self.tactics[probe.target.kind], self.effort - _USUAL_EFFORT
+        forecaster, rounds = self._forecaster(probe), self._rounds(probe.size)
+        enlargement = max(1, _AMPLE_ROUNDS / rounds)
         price = tactics.price * 2**-extra * (100 / np.clip(probe.size, 20, 200)) ** tactics.shortness
+        if self.width:  # Large draws overshoot what was needed, so they must promise more.
+            price *= np.sqrt(enlargement)
         prices = price * (np.maximum(probe.costs / probe.costs.mean(), 0.2) if self.spend == "tokens" else 1)
         least = tactics.draw * 1.12**extra
-        forecaster = (LabelForecaster if probe.target.kind == "label" else ShiftForecaster)(probe)
-        rounds = min(self.rounds, _LAST_ROUNDS) if probe.size < _SHORT else self.rounds
 
-        first = np.zeros(probe.size, np.int64)
-        first[steps.grid(probe, tactics.grid)] = round(least)
-        probe.draw(self._widened(first, probe), Selection.GRID)
+        probe.top_up(steps.grid(probe, tactics.grid), round(least), Selection.GRID)
         for number in range(1, rounds):
             # Draws grow with what a chunk has had, and as the rounds run out.
-            haste = (1 + 3 * (number / rounds) ** 2) * max(1, _AMPLE_ROUNDS / rounds)
+            haste = (1 + 3 * (number / rounds) ** 2) * enlargement
             draws = np.minimum(np.maximum(least, probe.scored / 3) * haste, probe.remaining).round().astype(np.int64)
             posterior = Posterior(self.prior, probe.differing, probe.scored)
             gain = expected_gain(posterior, forecaster(posterior), draws, tactics.curiosity)
             worth = np.where(draws > 0, gain / np.maximum(draws, 1) / prices, 0)
-            chosen = worth >= 1
-            if not self.width and rounds - number >= _LAST_ROUNDS:
-                chosen &= _peaks(worth)
-            needed = np.where(chosen, draws, 0)
-            draws = self._widened(needed, probe)
-            if not chosen.any() or worth @ needed < _WIDE_WORTH * draws.sum():
+            chosen = (worth >= 1) & (_peaks(worth) | (rounds - number < _LAST_ROUNDS))
+            if not chosen.any():
                 return
             for position in np.flatnonzero(chosen).tolist():
                 reason = (
@@ -131,17 +138,26 @@ class Bayes(Strategy):
                     f"{worth[position]:.1f} times as much doubt as this effort asks for."
                 )
                 probe.note("draw", (position,), reason, float(worth[position]))
-            probe.draw(draws)
+            probe.draw(np.where(chosen, draws, 0))
 
-    def _widened(self, draws: Ints, probe: Probe) -> Ints:
-        """More at each of the same chunks, until the round is `width` wide."""
-        scale = np.clip(self.width / max(draws.sum(), 1), 1, _MOST_WIDENING)
-        return np.asarray(np.minimum(draws * scale, probe.remaining), np.int64)
+    def _rounds(self, size: int) -> int:
+        most = min(self.rounds, _LAST_ROUNDS) if size < _SHORT else self.rounds
+        if not self.width:
+            return most
+        return min(most, max(_FEWEST_WIDE_ROUNDS, round(_USUAL_ROLLOUTS * size / self.width)))
+
+    def _forecaster(self, probe: Probe) -> Callable[[Posterior], Forecast]:
+        if probe.target.kind == "label":
+            return LabelForecaster(probe)
+        return RealForecaster(probe) if self.aim == "real" else ShiftForecaster(probe)
 
     def conclude(self, probe: Probe) -> Estimate:
         posterior = Posterior(self.prior, probe.differing, probe.scored)
         label_probability = LabelForecaster(probe)(posterior).probability
         shift_probability = np.append(ShiftForecaster(probe)(posterior).probability, 0)
+        called_on = shift_probability
+        if self.aim == "real":
+            called_on = real_probability(probe.differing, probe.scored, probe.target.size, probe.repeats)
         rate, (low, high) = posterior.mean, band(posterior, self.confidence)
         if probe.base:  # The model's share is of rollouts unlike the base trace, which here are the failures.
             rate, low, high = 1 - rate, 1 - high, 1 - low
@@ -150,7 +166,7 @@ class Bayes(Strategy):
             low=low,
             high=high,
             label=np.where(label_probability >= self.threshold, decisive_label(probe.base), Label.UNCERTAIN),
-            shift=shift_probability >= self.threshold,
+            shift=called_on >= self.threshold,
             confidence=self.confidence,
             label_probability=label_probability,
             shift_probability=shift_probability,
@@ -159,12 +175,15 @@ class Bayes(Strategy):
 
     def _explain(self, probe: Probe, label_probability: Floats, shift_probability: Floats) -> Iterator[Decision]:
         label = decisive_label(probe.base).name
+        rule = f"Each is called from {self.threshold:.2f}."
+        if self.aim == "real":
+            rule = f"The label is called from {self.threshold:.2f}, and a shift once it is that likely to be real."
         for position, scored in enumerate(probe.scored.tolist()):
             evidence = f"its {scored} rollouts and its neighbours’" if scored else "its neighbours’ rollouts alone"
             reason = (
                 f"From {evidence}, brute force would call it {label} with probability "
                 f"{label_probability[position]:.2f} and a shift with {shift_probability[position]:.2f}. "
-                f"Each is called from {self.threshold:.2f}."
+                f"{rule}"
             )
             yield Decision(len(probe.rounds), "label", (position,), reason)
 

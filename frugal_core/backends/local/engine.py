@@ -12,6 +12,7 @@ import torch
 
 from frugal_core.backends.local.batching import Batch, out_of_memory
 from frugal_core.backends.local.rows import Row
+from frugal_core.backends.local.sampling import check_finite
 from frugal_core.backends.local.text import Codec
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.templates import Template
@@ -25,6 +26,8 @@ _GATHER_SECONDS = 0.01  # The requests of a round come one by one, and do best i
 
 class LocalEngine:
     """All work on the model happens on one thread, which runs while there is any."""
+
+    doubts = ()
 
     def __init__(self, model: Any, tokenizer: Any, name: str, identity: str, batch: int = 64) -> None:
         self.model, self.name, self.identity = model.eval(), name, identity
@@ -95,6 +98,7 @@ class LocalEngine:
         ids, offsets = self._codec.encode(prompt)
         inside = [i for i, (first, last) in enumerate(offsets) if i and first < end and last > start]
         logits = self.batch.prefills.logits_at(ids, [i - 1 for i in inside])
+        check_finite(logits)
         readings = []
         for i, row in zip(inside, logits, strict=True):
             logprobs = row.float().log_softmax(0)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from frugal_core.backends.local.rows import Row
 from frugal_core.backends.protocol import Sampling
+from frugal_core.common.errors import Unavailable
 
 _HEAD = 64
 
@@ -43,8 +44,18 @@ def sample(logits: Tensor, uniforms: Sequence[float], sampling: Sampling) -> tup
     return tokens[:, 0].tolist(), logits.log_softmax(1).gather(1, tokens)[:, 0].tolist()
 
 
+def check_finite(logits: Tensor) -> None:
+    """Sampling from NaN would write nonsense that is then stored as a result."""
+    if not logits.amax(1).isfinite().all():
+        raise Unavailable(
+            "The model's logits are NaN or infinite. That is usually an overflow in float16: set the precision "
+            "(--dtype) to bfloat16 or float32. If it stays, turn off quantisation and check the weights."
+        )
+
+
 def sample_rows(logits: Tensor, rows: Sequence[Row]) -> tuple[list[int], list[float]]:
     """`sample`, with each row's own settings."""
+    check_finite(logits)
     groups = defaultdict[tuple[float, float, int], list[int]](list)
     for slot, row in enumerate(rows):
         settings = row.request.sampling

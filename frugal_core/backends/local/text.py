@@ -7,7 +7,7 @@ from typing import Any
 from frugal_core.backends.local.rows import Row
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.errors import TooLong
 
 
 class Codec:
@@ -22,7 +22,7 @@ class Codec:
         """Token ids, and the characters that each covers."""
         ids, offsets = self._encoded(prompt)
         if len(ids) >= self.window:
-            raise FrugalError(f"The prompt has {len(ids):,} tokens, and {self._name} reads at most {self.window:,}.")
+            raise TooLong(f"The prompt has {len(ids):,} tokens, and {self._name} reads at most {self.window:,}.")
         return tuple(ids), offsets
 
     def completion(self, row: Row) -> Completion | None:

@@ -23,6 +23,10 @@ def completion_of(body: bytes, limit: int) -> Completion:
     return Completion(text, tokens, "length" if finish == "length" else "end", fmean(values) if values else None)
 
 
+def prompt_tokens_of(body: bytes) -> int | None:
+    return int((json.loads(body).get("usage") or {}).get("prompt_tokens") or 0) or None
+
+
 def readings_of(body: bytes, prompt: str, start: int, end: int) -> list[TokenReading] | None:
     """The entropy is a lower bound: what the five likeliest tokens leave over counts as one more."""
     logprobs = json.loads(body)["choices"][0]["logprobs"]

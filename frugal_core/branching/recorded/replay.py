@@ -9,12 +9,12 @@ import pandas as pd
 
 from frugal_core.branching.method import Method
 from frugal_core.branching.recorded.votes import VotedQuestion
-from frugal_core.branching.statistics import Interval, paired
 from frugal_core.branching.stopping import LADDERS, RULES, Stopping
 from frugal_core.branching.tally import tally
 from frugal_core.common import limits
 from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.statistics import Interval, paired
 
 _MOST_BRANCHES_REPLAYED = 50_000_000
 

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx2
-from huggingface_hub import HfApi, RepoFile, constants
+from huggingface_hub import HfApi, RepoFile, constants, get_session
 from huggingface_hub.errors import (
     HfHubHTTPError,
     LocalEntryNotFoundError,
@@ -55,6 +55,7 @@ class Hub:
             tempfile.TemporaryDirectory(dir=target.parent, prefix=".fetching-") as scratch,
             _reaching(api.endpoint, f"{self.name}/{path}"),
         ):
+            _knock(api.endpoint)
             try:
                 file = api.hf_hub_download(
                     self.name,
@@ -75,6 +76,12 @@ def _hub_api() -> HfApi:
     if mirror in ("", constants.ENDPOINT):
         return HfApi()
     return HfApi(endpoint=mirror, token=False)  # A mirror doesn't get the Hub's token.
+
+
+@cache
+def _knock(endpoint: str) -> None:
+    """Offline, this fails at once. The Hub's client would try each file again for half a minute."""
+    get_session().head(endpoint, timeout=10)
 
 
 def _reporting_to(on_bytes: OnBytes) -> Any:

@@ -45,8 +45,10 @@ def with_rollouts(chunk: Chunk, rollouts: list[ReplyRecord], inverted: bool, kee
     tokens = tuple(count for rollout in kept if (count := token_count(rollout)) is not None)
     answers = tuple(sys.intern(str(r.answer or "")[:SENTENCE_CHARACTERS]) for r in kept)
     sentences = tuple(sys.intern((r.chunk_resampled or "")[:SENTENCE_CHARACTERS]) for r in kept)
+    problems = tuple(str(rollout.error or "")[:SENTENCE_CHARACTERS] for rollout in kept)
     return replace(
         chunk,
+        problems=problems if any(problems) else (),
         outcomes=tuple(_outcome(rollout, inverted) for rollout in kept),
         dropped=len(rollouts) - len(kept),
         tokens=tokens if len(tokens) == len(kept) else (),
@@ -57,7 +59,10 @@ def with_rollouts(chunk: Chunk, rollouts: list[ReplyRecord], inverted: bool, kee
 
 def published_measures(row: LabeledChunk) -> dict[str, float]:
     """Importance measures as after minus before, in the data's own terms. Counterfactuals come the other way round."""
-    fields: dict[str, tuple[str, ...]] = {"kl": ("resampling_importance_kl",)} | {
+    fields: dict[str, tuple[str, ...]] = {
+        "kl": ("resampling_importance_kl",),
+        "counterfactual_kl": ("counterfactual_importance_kl",),
+    } | {
         measure: tuple(f"{measure}_importance_{name}" for name in _RATE_NAMES)
         for measure in ("counterfactual", "forced")
     }

@@ -13,6 +13,7 @@ from frugal_core.version import __version__
 
 TRACE = Format("frugal-trace", Trace)
 SUFFIX = ".trace.json.gz"
+_READER = 2  # Raise it when `read_folder` keeps more, so that cached traces are read again.
 
 
 def _digest(value: object) -> str:
@@ -26,7 +27,7 @@ def read_cached(folder: Path, warnings: list[str]) -> Trace:
         return read_folder(folder, warnings)
     files = [*sorted(folder.glob("*.json")), *rollouts.values(), *rollout_files(forced_folder(folder)).values()]
     state = [(str(file), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files]
-    entry = home() / "cache" / _digest(str(folder)) / (_digest((__version__, state)) + SUFFIX)
+    entry = home() / "cache" / _digest(str(folder)) / (_digest((__version__, _READER, state)) + SUFFIX)
     with suppress(FrugalError):
         return TRACE.read(entry)
 

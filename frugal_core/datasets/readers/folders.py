@@ -89,6 +89,7 @@ def read_folder(folder: Path, warnings: list[str]) -> Trace:
             tags=tuple(row.function_tags or ()),
             alternatives=tuple(alternatives.get(index, ())),
             measures=chunk_data.published_measures(row),
+            fresh=row.fresh_outcomes,
         )
         if index in files:
             rollouts = schemas.read(files[index], schemas.ROLLOUTS) or []

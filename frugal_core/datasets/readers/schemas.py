@@ -1,7 +1,7 @@
 """The parts of Thought Anchors files that Frugal reads. Other fields are ignored."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -27,6 +27,7 @@ class LabeledChunk(_Record):
     accuracy: Rate = None
     blackmail_rate: Rate = None
     whistleblowing_rate: Rate = None
+    fresh_outcomes: tuple[Literal[-1, 0, 1], ...] = ()  # In Frugal's exports.
 
     @property
     def rate(self) -> float | None:

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from frugal_core.anchors.labels import decisive_label
-from frugal_core.anchors.run import Run
+from frugal_core.anchors.run import PROBABLE, Run
 from frugal_core.reporting.figures import style
 from frugal_core.traces.trace import Trace
 
@@ -19,7 +19,7 @@ def clarity(full: Run) -> float:
 
 
 def explainer(trace: Trace, full: Run) -> go.Figure:
-    """The brute-force rate, with the label's stretch shaded and the shifts marked."""
+    """The brute-force rate, with the label's stretch shaded and the probably real shifts marked."""
     x, rate = full.indices, trace.terms.shown(full.estimate.rate)
     hovers = [
         f"<b>Chunk {c.index}</b> · {r:.0%}<br>{style.hover_text(c.text)}"
@@ -37,11 +37,13 @@ def explainer(trace: Trace, full: Run) -> go.Figure:
     figure.add_scatter(x=xs, y=ys, fill="toself", fillcolor=shade, mode="none", name=name, hoverinfo="skip")
     line = {"color": style.GREY, "width": 2}
     figure.add_scatter(x=x, y=rate, mode="lines", line=line, hovertext=hovers, hoverinfo="text", showlegend=False)
-    steps = [i for position in np.flatnonzero(full.estimate.shift) for i in (position, position + 1, None)]
+    steps = [
+        i for position in np.flatnonzero(full.real_probability >= PROBABLE) for i in (position, position + 1, None)
+    ]
     figure.add_scatter(
         x=[None if i is None else x[i] for i in steps],
         y=[None if i is None else rate[i] for i in steps],
-        name="<b>Shift</b>: this sentence moves it",
+        name="<b>Shift</b>: this sentence probably moves it",
         mode="lines+markers",
         line={"color": style.SHIFT.colour, "width": 4},
         marker={"symbol": style.SHIFT.symbol, "size": [13, 0, 0] * (len(steps) // 3), "opacity": 1},

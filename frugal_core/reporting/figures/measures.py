@@ -44,10 +44,15 @@ def measures_figure(table: pd.DataFrame, rate_name: str) -> go.Figure:
         if table[name].notna().any():
             figure.add_scatter(y=table[name], name=name, line={"color": colour, "dash": dash, "width": 1.5}, **shared)
     style.finish(figure, 380, "Chunk", f"Change in {rate_name}", showlegend=True)
-    if table["kl"].notna().any():
-        figure.add_scatter(
-            y=table["kl"], name="KL of the answers", yaxis="y2", line={"color": style.GREY, "width": 1.5}, **shared
-        )
+    divergences = {
+        "kl": ("KL of the answers", "solid"),
+        "counterfactual_kl": ("counterfactual KL, as published", "dot"),
+    }
+    if known := [column for column in divergences if table[column].notna().any()]:
+        for column in known:
+            name, dash = divergences[column]
+            line = {"color": style.GREY, "width": 1.5, "dash": dash}
+            figure.add_scatter(y=table[column], name=name, yaxis="y2", line=line, **shared)
         figure.update_layout(
             xaxis_anchor="y2", yaxis_domain=[0.36, 1], yaxis2={"domain": [0, 0.28], "title": "KL (nats)"}
         )

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from frugal_core.anchors.evaluation.agreement import chunk_classes
-from frugal_core.anchors.run import Run, Selection
+from frugal_core.anchors.run import PROBABLE, Run, Selection
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.reporting.figures import style
 from frugal_core.traces.label import Label
@@ -64,18 +64,32 @@ def run_figure(
     if full:
         lines.insert(0, ("brute force", shown(full.estimate.rate), {"color": style.GREY, "width": 1.2, "dash": "dot"}))
     layers += [go.Scatter(x=x, y=y, name=name, mode="lines", line=line, hoverinfo="skip") for name, y, line in lines]
+    if run.unusable.any():
+        least, most = (shown(bound) for bound in run.bounds)
+        line = {"color": style.GOLD, "width": 1.2, "dash": "dash"}
+        both = {"x": [*x, None, *x], "y": [*least, None, *most]}
+        layers.append(go.Scatter(name="bounds, with those left out", mode="lines", line=line, hoverinfo="skip", **both))
 
     size = 7 if len(x) < 160 else 6
     classes = [(label.name, estimate.label == label, mark, size) for label, mark in style.LABELS.items()]
     if not importance:
         steady = style.LABELS[Label.UNCERTAIN]
-        classes = [("no shift", ~estimate.shift, steady, size - 2), ("shift", estimate.shift, style.SHIFT, 13)]
+        real = run.real_probability >= PROBABLE
+        classes = [
+            ("no shift", ~run.anchors, steady, size - 2),
+            ("flagged, may be noise", run.anchors & ~real, style.DOUBTFUL_SHIFT, 11),
+            ("probably real", real, style.SHIFT, 13),
+        ]
     for name, members, mark, pixels in classes:
         marker = {"color": mark.colour, "symbol": mark.symbol, "size": np.where(sampled, pixels, pixels * 0.6)[members]}
-        layers += points(name, members, y, marker | {"line": {"width": 0}, "opacity": 1})
+        layers += points(
+            name, members, y, marker | {"line": {"width": 2 if "open" in mark.symbol else 0}, "opacity": 1}
+        )
     if full:
         cross = {"symbol": "x-thin", "size": 7, "line": {"color": style.RED, "width": 2}}
-        layers += points("disagrees", chunk_classes(run) != chunk_classes(full), shown(full.estimate.rate), cross)
+        layers += points(
+            "brute force differs", chunk_classes(run) != chunk_classes(full), shown(full.estimate.rate), cross
+        )
 
     for how, (fill, pattern) in style.SELECTIONS.items():
         if (where := run.how == how).any():

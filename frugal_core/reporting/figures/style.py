@@ -26,7 +26,7 @@ LABELS = {
     Label.NEGLIGIBLE: Mark(BLUE, "triangle-down"),
     Label.UNCERTAIN: Mark(GREY, "circle"),
 }
-SHIFT = Mark(VIOLET, "diamond")
+SHIFT, DOUBTFUL_SHIFT = Mark(VIOLET, "diamond"), Mark(VIOLET, "diamond-open")
 SELECTIONS = {
     Selection.GRID: (SKY, ""),
     Selection.FILLED_IN: (GOLD, "/"),

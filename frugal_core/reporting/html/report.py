@@ -15,6 +15,7 @@ from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import brute_force
+from frugal_core.anchors.trust.warnings import run_warnings
 from frugal_core.common.formatting import SCORE_HEADINGS, score_cells
 from frugal_core.common.settings import as_text
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, comparison_sentence, provenance, run_sentence
@@ -31,6 +32,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1d232b; background: #fff;
   max-width: 1080px; margin: 2rem auto; padding: 0 1.5rem; }
 h1 { margin-bottom: .2rem; line-height: 1.2; } h2 { margin-top: 2.2rem; font-size: 1.25rem; }
 .lead { font-size: 1.15rem; margin-top: 0; } .note { color: #5b6572; font-size: .875rem; }
+.warning { background: #fff6dd; border-left: 3px solid #e69f00; padding: .4rem .7rem; }
 .prose { white-space: pre-wrap; overflow-wrap: anywhere; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #dde2e8; text-align: left; }
@@ -76,10 +78,13 @@ def _document(
 def trace_report(trace: Trace, run: Run, budget: Budget, order: Order) -> bytes:
     full = brute_force(trace, run.target)
     sections = {
+        "Warnings": "".join(f'<p class="warning">{escape(warning)}</p>' for warning in run_warnings(trace, run)),
         "Question": trace.question and f'<p class="prose">{rich(trace.question)}</p>',
-        "Anchors": trace_text.anchors_html(trace, run, max(3, int(run.estimate.shift.sum()))),
+        "Anchors": trace_text.anchors_html(trace, run, max(3, int(run.anchors.sum()))),
         "The curve, and what was spent": _figure(run_figure(trace, run, full)),
-        "Against brute force": _scores([(run.strategy, score(run, full, decisive_label(trace.base)))]) if full else "",
+        "Agreement with brute force": _scores([(run.strategy, score(run, full, decisive_label(trace.base)))])
+        if full
+        else "",
         "Answers along the trace": _figure(answers_along(trace))
         if any(chunk.answers for chunk in trace.chunks)
         else "",

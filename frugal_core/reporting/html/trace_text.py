@@ -1,9 +1,12 @@
 """A trace's text as HTML, coloured by what a run found."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
 
-from frugal_core.anchors.run import Run
+from frugal_core.anchors.run import PROBABLE, Run
+from frugal_core.common.formatting import chance
+from frugal_core.reporting.anchor_sentences import anchor_remarks
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.html.mathtext import rich
 from frugal_core.reporting.tables import anchor_table
@@ -20,9 +23,10 @@ CSS = """
 .chunk > small { opacity: .7; text-align: right; font-variant-numeric: tabular-nums; padding-top: .15em; }
 .chunk > span { white-space: pre-line; overflow-x: auto; overflow-y: hidden; }
 .chunk.unsampled { opacity: .5; }
-.anchors .chunk { grid-template-columns: 2.9em minmax(0, 1fr) 19em 6.5em; align-items: baseline; font-size: 1rem; }
+.anchors .chunk { grid-template-columns: 2.9em minmax(0, 1fr) 7em 19em; align-items: baseline; font-size: 1rem; }
 .anchors .chunk > span { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .anchors .chunk > :nth-child(n+3) { text-align: right; font-variant-numeric: tabular-nums; }
+.anchors .chunk > .remarks { grid-column: 2 / -1; text-align: left; margin-top: -.4em; opacity: .9; }
 .anchors .chunk.steady { opacity: .6; }
 .anchors i { font-style: normal; font-size: .8em; opacity: .7; }
 .anchors .chunk.unsampled { font-size: 1rem; opacity: 1; padding-block: 0; }
@@ -46,28 +50,42 @@ def trace_html(trace: Trace, run: Run) -> str:
     if run.target.kind == "label":
         kinds = [Label(label).name for label in run.estimate.label.tolist()]
     else:
-        kinds = ["shift" if shift else "" for shift in run.estimate.shift]
+        kinds = ["shift" if probability >= PROBABLE else "" for probability in run.real_probability]
     by_index = dict(zip(run.indices.tolist(), kinds, strict=True))
     chunks = (chunk_html(chunk.index, chunk.text, by_index.get(chunk.index, "unsampled")) for chunk in trace.all_chunks)
     return f'<div class="trace">{"".join(chunks)}</div>'
 
 
 def anchors_html(trace: Trace, run: Run, most: int) -> str:
-    """The sentences that moved the rate most, ranked, with the rate before and after."""
-    level = f"{run.estimate.confidence:.0%}"
-    headings = ("Anchors, ranked", f"{trace.terms.rate_name} before → after ({level} intervals)", "shift?")
-    rows = [
-        f'<div class="chunk unsampled"><small></small>{"".join(f"<span><i>{h}</i></span>" for h in headings)}</div>'
-    ]
-    for row in anchor_table(trace, run, most).head(most).to_dict("records"):
-        before, after = (
-            f"<b>{row[side]:.0%}</b> <i>{100 * row[f'{side}_low']:.0f}–{100 * row[f'{side}_high']:.0f}</i>"
-            for side in ("before", "after")
-        )
-        if math.isnan(row["probability"]):
-            chance = "yes" if row["shift"] else "no"
-        else:
-            chance = f"{row['probability']:.0%} likely"
-        numbers = f"<span>{before} → {after}</span><span>{chance}</span>"
-        rows.append(chunk_html(row["chunk"], row["sentence"], "shift" if row["shift"] else "steady", numbers))
-    return f'<div class="trace anchors">{"".join(rows)}</div>' if rows[1:] else ""
+    """The sentences likeliest to have really moved the rate, with the rate before and after."""
+    rows = [anchor_html(row) for row in anchor_table(trace, run, most).head(most).to_dict("records")]
+    return anchor_list_html([anchor_headings_html(trace, run), *rows]) if rows else ""
+
+
+def anchor_list_html(rows: Sequence[str]) -> str:
+    return f'<div class="trace anchors">{"".join(rows)}</div>'
+
+
+def anchor_headings_html(trace: Trace, run: Run) -> str:
+    rates = f"{trace.terms.rate_name} before → after ({run.estimate.confidence:.0%} intervals)"
+    real = (
+        f"That the sentence truly moves the rate by {100 * run.target.size:.0f} points or more, given these rollouts."
+    )
+    return (
+        '<div class="chunk unsampled"><small></small><span><i>Sentences, likeliest anchors first</i></span>'
+        f'<span title="{real}"><i>chance it is real</i></span><span><i>{rates}</i></span></div>'
+    )
+
+
+def anchor_html(row: Mapping[Any, Any]) -> str:
+    """A row of `anchor_table`."""
+    before, after = (
+        f"<b>{row[side]:.0%}</b> <i>{100 * row[f'{side}_low']:.0f}–{100 * row[f'{side}_high']:.0f}</i>"
+        for side in ("before", "after")
+    )
+    cells = f"<span><b>{escape(chance(row['real_probability']))}</b></span><span>{before} → {after}</span>"
+    if remarks := anchor_remarks(row):
+        cells += f"<i class='remarks'>{remarks}</i>"
+    return chunk_html(
+        row["chunk"], row["sentence"], "shift" if row["real_probability"] >= PROBABLE else "steady", cells
+    )

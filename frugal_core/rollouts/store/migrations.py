@@ -63,6 +63,11 @@ def _type_the_items(db: sqlite3.Connection) -> None:
         except (ValueError, LookupError, TypeError, AttributeError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
             db.execute("INSERT INTO damaged VALUES (?, ?, ?)", (series, number, content))
     db.execute("DROP TABLE items")
+    # The token limits in use, so that raising one finds what was stored under it. Base traces may be under 0.
+    db.execute("""
+        INSERT OR IGNORE INTO measurements
+        SELECT 'limits', json_extract(content, '$.subject.sampling.max_tokens'), 'true' FROM runs
+        WHERE kind = 'trace' AND json_valid(content) UNION SELECT 'limits', 0, 'true' FROM runs""")
 
 
 def _move_item(db: sqlite3.Connection, place: tuple[str, int], item: Any) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from frugal_core.anchors.run import Run, Selection
-from frugal_core.common.formatting import count, decimal
+from frugal_core.common.formatting import chance, count, decimal
 from frugal_core.reporting import tables
 from frugal_core.reporting.markdown import plain
 from frugal_core.traces.label import Label
@@ -32,7 +32,7 @@ def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
             label = Label(estimate.label[position])
             badges = [f":{_COLOURS[label]}-badge[{label.name}]"]
             if estimate.shift[position]:
-                badges.append(":violet-badge[shift]")
+                badges.append(":violet-badge[flagged as a shift]")
             badges += [
                 f":gray-badge[{plain(words.replace('_', ' '))}]"
                 for words in (Selection(run.how[position]).words, *chunk.tags)
@@ -43,6 +43,10 @@ def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
         low, high = sorted(terms.shown(float(end[position])) for end in (estimate.low, estimate.high))
         rate = decimal(terms.shown(estimate.rate[position]), 2)
         facts = f"{terms.rate_name.capitalize()} before this sentence: {rate} ({low:.2f} to {high:.2f})."
+        if position < len(trace.chunks) - 1:
+            facts += (
+                f" Chance that it truly moves the rate by the shift size: {chance(run.real_probability[position])}."
+            )
         if full:
             verdict = Label(full.estimate.label[position]).name
             if full.estimate.shift[position]:

@@ -25,7 +25,7 @@ QUALITIES = ("f1", "recall", "precision", "agreement")
 
 
 def pick_quality(options: tuple[str, ...] = QUALITIES) -> str:
-    help = "Against brute force on the same rollouts."
+    help = "Of the strategy’s calls, against those of brute force."
     return controls.switch("Measure", options, "measure", help, name=MEASURE_TITLES.__getitem__)
 
 

@@ -1,5 +1,7 @@
 """The parts of a page that show one run."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
@@ -32,6 +34,12 @@ def ranked_anchors(trace: Trace, run: Run, position: int) -> None:
     reader("anchors", anchors_html(trace, run, 3), trace.chunks[position].index, None)
 
 
+def warnings(sentences: Sequence[str]) -> None:
+    with st.container():  # Drawn either way, so that what follows keeps its place.
+        if sentences:
+            st.warning("\n\n".join(map(plain, sentences)), icon=":material/warning:")
+
+
 def metrics(trace: Trace, run: Run, full: Run | None) -> None:
     estimated = "" if trace.token_basis == "counted" else " (estimate)"
     values = {"Rollouts": f"{run.samples:,}", f"Tokens{estimated}": f"{run.tokens:,}", "Rounds": f"{len(run.rounds)}"}
@@ -42,7 +50,7 @@ def metrics(trace: Trace, run: Run, full: Run | None) -> None:
             "Rollouts saved": percent(result.savings),
             f"Tokens saved{estimated}": percent(result.token_savings),
             "Speed-up": times(result.speedup),
-            "F1": decimal(result.f1, 2),
+            "F1 to brute force": decimal(result.f1, 2),
             "Agreement": percent(result.agreement),
         }
     for column, (name, value) in zip(st.columns(6), values.items(), strict=False):
@@ -50,10 +58,10 @@ def metrics(trace: Trace, run: Run, full: Run | None) -> None:
 
 
 def chosen_chunk(run: Run) -> int:
-    """The position of the chunk in the view; at first, the one that moves the rate most."""
+    """The position of the chunk in the view; at first, the likeliest anchor."""
     indices = run.indices.tolist()
-    largest = indices[run.largest_change]
-    return int(indices.index(view.read("chunk", largest, lambda typed: indices[indices.index(int(typed))])))
+    likeliest = indices[int(run.real_probability.argmax())]
+    return int(indices.index(view.read("chunk", likeliest, lambda typed: indices[indices.index(int(typed))])))
 
 
 def figure_and_text(trace: Trace, run: Run, full: Run | None, position: int) -> None:

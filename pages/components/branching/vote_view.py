@@ -13,8 +13,8 @@ from frugal_core.branching.method import Method
 from frugal_core.branching.recorded.replay import Orders, Performance
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.branching.signals import SIGNALS
-from frugal_core.branching.statistics import auroc
 from frugal_core.common.formatting import points, shorten
+from frugal_core.common.statistics import auroc
 from frugal_core.datasets import votes
 from frugal_core.reporting.figures import branching as figures
 from frugal_core.rollouts.store import Store, open_store

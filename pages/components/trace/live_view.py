@@ -28,8 +28,8 @@ def show(snapshot: Snapshot) -> None:
 
 
 def read_rollouts(experiment: Experiment, store: Store, position: int) -> None:
-    series = experiment.series[position]
-    scored, completions = stored_verdicts(experiment, series, store), store.rollouts.of(series.key)
+    restart = experiment.restart(position)
+    scored, completions = stored_verdicts(experiment, restart, store), store.rollouts.of(restart.series.key)
     text.section(f"Rollouts that restart before chunk {position}")
     if not scored:
         st.caption("None has been drawn here. Click another chunk.")

@@ -1,4 +1,4 @@
-"""The two faces of the Trace page: a new trace before anything is spent, and a saved run."""
+"""A new trace, with its chunks and their cost, before anything is spent."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,27 +8,18 @@ import streamlit as st
 
 from frugal_core.anchors.live.estimate import Prices, Shape, estimate
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.recorded import recorded_trace
-from frugal_core.anchors.live.saved import SavedTrace
 from frugal_core.anchors.live.setup import Setup, TraceInput
-from frugal_core.anchors.replay_sampler import RECORDED
-from frugal_core.anchors.runner import replay
 from frugal_core.common import limits
 from frugal_core.common.formatting import count, duration
 from frugal_core.common.paths import SHIPPED
-from frugal_core.datasets.library import OWN_RUNS
 from frugal_core.datasets.questions import load_questions
-from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.cost_sentences import basis_sentence, widening_sentence
-from frugal_core.reporting.html.report import trace_report
 from frugal_core.reporting.html.trace_text import chunks_html
 from frugal_core.rollouts.store import Store
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.splitting import split
 from pages.components import display, live, text
-from pages.components.anchors import run_view
-from pages.components.trace import live_view
-from pages.state import choices, trace_jobs, view
+from pages.state import trace_jobs, view
 
 _LONGEST = 200_000
 
@@ -66,7 +57,7 @@ def _show_estimate(shape: Shape, setup: Setup, prices: Prices, store: Store) -> 
         st.button("Use wider rounds", icon=":material/speed:", on_click=view.change, args=(wider,))
 
 
-def new_trace(setup: Setup, outcome: Outcome, prices: Prices, store: Store) -> None:
+def show(setup: Setup, outcome: Outcome, prices: Prices, store: Store) -> None:
     if writing := trace_jobs.WRITING.get(st.session_state.get("writing", "")):
         if writing.running:
             live.follow(writing, text.prose)
@@ -93,26 +84,3 @@ def new_trace(setup: Setup, outcome: Outcome, prices: Prices, store: Store) -> N
         if live.start_button("Find its anchors", *setup.models):
             view.change({"study": trace_jobs.start(replace(draft, outcome=outcome), setup)})
             st.rerun()
-
-
-def saved_run(saved: SavedTrace, setup: Setup, store: Store) -> None:
-    experiment, preset = saved.experiment, saved.preset
-    trace = recorded_trace(experiment, store)
-    run = replay(trace, choices.preset_strategy(preset) or "paper", target=preset.target, budget=preset.budget)
-    text.section(run_sentence(trace, run, None))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if live.start_button("Go on with the sidebar’s settings", *setup.models, primary=run.ending != "finished"):
-            view.change({"study": trace_jobs.resume(experiment, setup)})
-            st.rerun()
-        if st.button("Open in Explore"):
-            shown = {"data": OWN_RUNS, "model": trace.model, "trace": trace.id, "round": "", "order.shuffle": False}
-            view.go("explore", shown | choices.preset_keys(preset))
-        display.download("HTML report", lambda: trace_report(trace, run, preset.budget, RECORDED), "trace.html")
-        display.download("Export folders", lambda: live_view.zipped(experiment, store), "traces.zip")
-        text.note(f"{run.ending.capitalize()}.")
-    position = run_view.chosen_chunk(run)
-    run_view.ranked_anchors(trace, run, position)
-    run_view.metrics(trace, run, None)
-    run_view.figure_and_text(trace, run, None, position)
-    text.note(f"Model: {experiment.model}. {provenance([trace])}")
-    live_view.read_rollouts(experiment, store, position)

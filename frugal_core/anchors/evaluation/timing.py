@@ -9,14 +9,15 @@ from frugal_core.anchors.run import Run
 from frugal_core.common.arrays import Floats
 
 REFERENCE_SLOTS = 256  # The server on which comparisons state a speed-up.
-_SLOWEST = 1.4  # Replies vary, so a round's slowest takes about this many times its longest expected one.
+_SPREAD = 0.3  # Assumed, of the logarithm of a reply's length.
 
 
 def rounds_time(rollouts: Floats, tokens: Floats, slots: int) -> float:
     """Arrays are (rounds, chunks). A round lasts until the slots have worked through it, and its slowest has ended."""
     longest = (tokens / np.maximum(rollouts, 1)).max(1, initial=0)
     worked_through = tokens.sum(1) / slots + longest * (1 - 1 / slots) / 3
-    return float(np.maximum(worked_through, _SLOWEST * longest).sum())
+    slowest = longest * np.exp(_SPREAD * np.sqrt(np.log(rollouts.sum(1).clip(1, slots))))  # The more, the slower.
+    return float(np.maximum(worked_through, slowest).sum())
 
 
 def run_time(run: Run, slots: int = REFERENCE_SLOTS) -> float:

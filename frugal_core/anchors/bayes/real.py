@@ -1,0 +1,74 @@
+"""The probability that a sentence moved the *true* rate, as opposed to the rate that brute force would measure."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, softmax, xlogy
+
+from frugal_core.anchors.bayes.posterior import Posterior
+from frugal_core.anchors.bayes.prior import CURVES, EDGES, SHARES, STATES
+from frugal_core.common.arrays import Flags, Floats, Ints
+
+_WITHIN_CELL = 8  # Points at which each state's cell is sampled.
+_LEVELS = (np.arange(16) + 0.5) / 16
+_NEGLIGIBLE = 1e-3
+_SURE = 0.95
+
+
+class Repeats(NamedTuple):
+    """By chunk, the rollouts that began by writing the removed sentence again. They go on as the next chunk's do."""
+
+    drawn: Ints  # Of the scored ones.
+    differing: Ints  # Of those, how many ended unlike the base trace.
+    known: Ints  # All first sentences that are known, with or without an outcome,
+    known_repeats: Ints  # and the repeats among them.
+
+    def rule_out(self, size: float) -> Flags:
+        """A rate can move only by the share of rollouts that write something else, and here too few do."""
+        least = betaincinv(self.known_repeats + 0.5, self.known - self.known_repeats + 0.5, 1 - _SURE)
+        return np.asarray((self.known_repeats > 0) & (1 - least < size))
+
+
+@lru_cache(maxsize=32)
+def apart(size: float) -> Floats:
+    """For two states, the probability that their shares differ by `size` or more."""
+    shares = np.sin(EDGES[:-1, None] + EDGES[1] * (np.arange(_WITHIN_CELL) + 0.5) / _WITHIN_CELL).ravel() ** 2
+    far = np.abs(shares[:, None] - shares) >= size
+    return np.asarray(far.reshape(STATES, _WITHIN_CELL, STATES, _WITHIN_CELL).mean((1, 3)))
+
+
+def real_probability(differing: Ints, scored: Ints, size: float, repeats: Repeats) -> Floats:
+    """For each chunk; 0 for the last. Each kind of curve counts by how well it explains the whole trace."""
+    posteriors = [Posterior(prior, differing, scored) for prior in CURVES]
+    weights = softmax([posterior.log_evidence for posterior in posteriors])
+    return np.asarray(weights @ [_under(posterior, size, repeats) for posterior in posteriors])
+
+
+def _under(posterior: Posterior, size: float, repeats: Repeats) -> Floats:
+    probability = posterior.over_pairs(apart(size) * posterior.step)[0].sum(1).clip(0, 1)
+    for i in np.flatnonzero((repeats.known_repeats[:-1] > 0) & (probability > _NEGLIGIBLE)).tolist():
+        pair = posterior.arriving[i][:, None] * posterior.step * posterior.backward[i + 1]
+        pair *= _evidence_with_repeats(posterior, repeats, i)
+        probability[i] = (pair * apart(size)).sum() / pair.sum()
+    return np.append(probability, 0)
+
+
+def _evidence_with_repeats(posterior: Posterior, repeats: Repeats, i: int) -> Floats:
+    """The likelihood of chunk i's rollouts, by its state and the next one's.
+
+    With a share `q` of repeats, `this = q · next + (1 − q) · other`. The repeats measure `next`, the rest measure
+    `other`, and states for which `other` lies outside 0 to 1 are impossible.
+    """
+    q = betaincinv(repeats.known_repeats[i] + 0.5, repeats.known[i] - repeats.known_repeats[i] + 0.5, _LEVELS)
+    this, following = SHARES[:, None, None], SHARES[None, :, None]
+    other = (this - q * following) / (1 - q)
+    rest, rest_differing = posterior.scored[i] - repeats.drawn[i], posterior.differing[i] - repeats.differing[i]
+    logs = _binomial(repeats.differing[i], repeats.drawn[i], following)
+    logs = logs + _binomial(rest_differing, rest, other.clip(SHARES[0], SHARES[-1]))
+    logs = np.where((other >= 0) & (other <= 1), logs, -np.inf)
+    return np.asarray(np.exp(logs - logs.max()).mean(2))
+
+
+def _binomial(differing: int, drawn: int, share: Floats) -> Floats:
+    return np.asarray(xlogy(differing, share) + xlogy(drawn - differing, 1 - share))

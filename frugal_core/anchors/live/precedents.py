@@ -1,0 +1,49 @@
+"""Saved experiments, whose prompts and cuts a new run of the same trace keeps, so that their rollouts serve it."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.setup import TraceInput
+from frugal_core.backends.protocol import Backend
+from frugal_core.common.errors import FrugalError
+from frugal_core.rollouts.store import Store
+from frugal_core.traces import prompts
+
+_ANY_DATE = "\ue000"
+
+
+class Precedents:
+    def __init__(self, backend: Backend, store: Store) -> None:
+        self._template = backend.template
+        self._by_question = defaultdict[str, list[Experiment]](list)  # The latest first.
+        for run in store.runs.listed(TRACE_RUN.name):
+            with suppress(FrugalError):  # The list of runs reports one that can't be read.
+                saved = store.runs.load(TRACE_RUN, run.id)
+                if saved and saved.experiment.identity == backend.identity:
+                    self._by_question[saved.experiment.question].append(saved.experiment)
+
+    def prompt(self, given: TraceInput) -> str:
+        """A saved prompt that differs from a new one only by the date that the template printed; else the new one."""
+        parts = (given.question, given.instruction, given.shots)
+        prompt = prompts.build(self._template, *parts).text
+        if earlier := self._by_question.get(given.question):
+            undated = prompts.build(replace(self._template, date=_ANY_DATE), *parts).text
+            pattern = re.compile(".{1,40}".join(map(re.escape, undated.split(_ANY_DATE))))
+            return next((each.prompt for each in earlier if pattern.fullmatch(each.prompt)), prompt)
+        return prompt
+
+    def chunks(self, question: str, prompt: str, text: str) -> tuple[str, ...] | None:
+        earlier = (each for each in self._by_question.get(question, ()) if each.prompt == prompt)
+        return next((each.chunks for each in earlier if "".join(each.chunks).strip() == text.strip()), None)
+
+    def ruled_base(self, experiment: Experiment) -> int | None:
+        """What the same judge has said of this very trace."""
+        same = ("prompt", "chunks", "outcome", "judge")
+        earlier = self._by_question.get(experiment.question, ())
+        return next(
+            (e.base for e in earlier if all(getattr(e, name) == getattr(experiment, name) for name in same)), None
+        )

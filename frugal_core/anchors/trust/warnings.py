@@ -1,0 +1,79 @@
+"""Where a run's result is weak, in sentences. Pages, reports and commands all show these."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from frugal_core.anchors.run import Run
+from frugal_core.anchors.trust.confirmation import confirmation
+from frugal_core.anchors.trust.left_out import barren
+from frugal_core.common.arrays import Flags
+from frugal_core.common.formatting import count, points
+from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
+from frugal_core.traces.trace import CUT_OFF, FAILED, Trace
+
+_MANY = 0.1  # Of all rollouts.
+_MOST_NAMED = 6
+
+
+def run_warnings(trace: Trace, run: Run) -> list[str]:
+    warnings = [*_about_left_out(trace, run)]
+    if run.fragile.any():
+        warnings.append(f"The rollouts left out could erase the shift at {_named(run, run.fragile)}.")
+    if run.ruled_out.any():
+        warnings.append(
+            f"The shift at {_named(run, run.ruled_out)} can't be real: nearly every rollout writes that sentence again."
+        )
+    for position in np.flatnonzero(run.anchors).tolist():
+        if (fresh := confirmation(trace, position)) and fresh.low <= 0 <= fresh.high:
+            warnings.append(
+                f"Fresh rollouts don't confirm the shift at chunk {run.indices[position]}: "
+                f"{points(fresh.change)} points ({points(fresh.low)} to {points(fresh.high)})."
+            )
+    if trace.planned and look_greedy(list(zip(c.sentences, c.tokens, strict=False)) for c in trace.chunks):
+        warnings.append(IDENTICAL)
+    return warnings
+
+
+def needs_more_tokens(trace: Trace, run: Run) -> bool:
+    return _is_weak(run) and CUT_OFF in _causes(trace)
+
+
+def _is_weak(run: Run) -> bool:
+    mostly_left_out = (run.unusable >= 4) & (run.unusable >= run.scored)
+    return bool(run.unusable.sum() >= _MANY * run.samples > 0 or mostly_left_out.any() or run.fragile.any())
+
+
+def _causes(trace: Trace) -> Counter[str]:
+    return Counter(problem for chunk in trace.chunks for problem in chunk.problems if problem)
+
+
+def _about_left_out(trace: Trace, run: Run) -> Iterator[str]:
+    dropped = sum(chunk.dropped for chunk in trace.all_chunks)
+    if dropped >= _MANY * (total := dropped + int(trace.caps.sum())):
+        yield f"{dropped / total:.0%} of the recorded rollouts have no outcome, and the rates rest on the others alone."
+    if not _is_weak(run):
+        return
+    left_out, causes = int(run.unusable.sum()), _causes(trace)
+    why = ", ".join(f"{cause} {number / causes.total():.0%}" for cause, number in causes.most_common(3))
+    sentence = f"{left_out:,} of {count(run.samples, 'rollout')} ({left_out / run.samples:.0%}) were left out"
+    sentence += f" ({why})." if why else "."
+    sentence += " They are no random sample, so each rate could lie anywhere within its bounds."
+    if CUT_OFF in causes:
+        sentence += (
+            f" Raise the limit on new tokens (--max-tokens {2 * trace.max_tokens}): finished rollouts are reused, and "
+            "those cut off go on from where they stopped, as far as the model's context allows."
+        )
+    if FAILED in causes:
+        sentence += " Failed rollouts are tried again by the next run."
+    yield sentence
+    if (given_up := barren(run.scored, run.unusable)).any():
+        yield f"Sampling stopped at {_named(run, given_up)}, where hardly any rollout could be scored."
+
+
+def _named(run: Run, flags: Flags) -> str:
+    indices = run.indices[flags].tolist()
+    if len(indices) > _MOST_NAMED:
+        return f"{len(indices)} chunks from {indices[0]} to {indices[-1]}"
+    return f"{'chunk' if len(indices) == 1 else 'chunks'} {', '.join(map(str, indices))}"

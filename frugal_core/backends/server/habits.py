@@ -1,0 +1,55 @@
+"""A few tokens' test of whether a server continues the prompt that it is sent, and honours seeds."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+from frugal_core.backends.server.endpoint import Faulted, Refused
+from frugal_core.backends.server.replies import BROKEN, completion_of, prompt_tokens_of
+from frugal_core.backends.templates import Template
+from frugal_core.common.errors import Unavailable
+
+Post = Callable[[dict[str, Any]], Awaitable[bytes]]
+
+_SHORTEST_WRAPPER = 4  # Tokens. No chat template adds fewer.
+_PROBE = {"max_tokens": 8, "temperature": 1, "seed": 1}
+
+
+class Habits(NamedTuple):
+    wants_ids: bool = False  # It alters a prompt that is text, but not one that is token ids.
+    doubts: tuple[str, ...] = ()
+
+
+async def examine(post: Post, template: Template, url: str) -> Habits:
+    """The prompt is short, so that a surplus of tokens is a wrapper and not just another tokenizer."""
+    bos = template.tokenizer.bos_token
+    prompt = f"{bos}Once" if bos and template.prompt("?").startswith(bos) else "Once"
+    ids, _ = template.encode(prompt)
+    try:
+        first, second = await post(_PROBE | {"prompt": prompt}), await post(_PROBE | {"prompt": prompt})
+        counted, doubts = prompt_tokens_of(first), []
+        if completion_of(first, 8).text != completion_of(second, 8).text:
+            doubts.append(f"{url} ignores seeds. Its samples are valid, but only the store can repeat them.")
+    except (Faulted, Refused, *BROKEN):
+        return Habits(doubts=(f"{url} failed a short test, so how it treats prompts and seeds is unknown.",))
+    if counted in (None, len(ids)):
+        return Habits(doubts=tuple(doubts))
+    if await _counts_rightly(post, ids):
+        return Habits(wants_ids=True, doubts=tuple(doubts))
+    if counted and counted - len(ids) >= _SHORTEST_WRAPPER:
+        raise Unavailable(
+            f"{url} read a prompt of {len(ids)} tokens as {counted}: it wraps prompts in a chat template again, as "
+            "Ollama does, and so would answer a trace instead of continuing it. Use llama-server or vLLM, or give the "
+            "model an empty template there."
+        )
+    doubts.append(
+        f"{url} read a prompt of {len(ids)} tokens as {counted}. It may double or drop the BOS token, or have another "
+        "tokenizer, and doesn't take token ids."
+    )
+    return Habits(doubts=tuple(doubts))
+
+
+async def _counts_rightly(post: Post, ids: list[int]) -> bool:
+    try:
+        return prompt_tokens_of(await post(_PROBE | {"prompt": ids})) == len(ids)
+    except (Faulted, Refused, *BROKEN):
+        return False

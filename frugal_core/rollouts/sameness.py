@@ -1,0 +1,15 @@
+"""Telling from its samples that a model isn't sampling."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+IDENTICAL = (
+    "Every sample of a prompt came back identical, so rates and votes mean little. If the temperature isn't 0, the "
+    "server ignores it or the seeds: turn on its sampling (`do_sample`, for transformers serve), and use another seed."
+)
+_BY_CHANCE = 30  # Replies of this many tokens in all can agree by chance.
+
+
+def look_greedy(groups: Iterable[Sequence[tuple[Hashable, int]]]) -> bool:
+    """Each group has the samples of one prompt, as something of their text and their tokens."""
+    telling = [group for group in groups if len(group) >= 4]
+    return all(len({*group}) == 1 for group in telling) and sum(group[0][1] for group in telling) > _BY_CHANCE

@@ -1,0 +1,51 @@
+"""What the kept part of a trace has to do with a rollout's verdict.
+
+A rollout is judged on what *it* concluded. Otherwise every rollout that gives no answer inherits a guess made earlier
+in the trace, and the sentence with the guess looks like an anchor.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from frugal_core.answers import extract
+from frugal_core.answers.thinking import as_reply, is_thinking, switch_to_reply
+
+_DEMAND = "The answer is"
+_HEDGE = re.compile(r"\b(maybe|perhaps|might|guess|hint|suggest|suppose|to be (checked|verified))|\?", re.I)
+
+
+@dataclass(frozen=True)
+class Prefix:
+    text: str = ""  # The reply so far.
+    opening: str = ""  # The marker with which the prompt has opened the thinking, if it has.
+    lead: str = ""  # All of `text` that is read with the rollout to find its answer.
+    concluded: bool = False  # The reply has given its answer, which stands unless the rollout gives another.
+    forced: bool = False  # It ends in a demand for the answer, so being cut off soon after is no fault.
+
+    def with_demand(self) -> "Prefix":
+        """Followed by a demand for the answer at once."""
+        gap = switch_to_reply(self.opening + self.text)
+        if self.text and not gap:
+            gap = "\n\n"
+        return Prefix(self.text + gap + _DEMAND, self.opening, lead=_DEMAND, forced=True)
+
+
+def prefix_at(chunks: Sequence[str], position: int, opening: str, conclusion: int | None) -> Prefix:
+    text = "".join(chunks[:position])
+    if conclusion is not None and conclusion < position and not is_thinking(opening + text):
+        return Prefix(text, opening, lead="".join(chunks[conclusion:position]), concluded=True)
+    if not position:
+        return Prefix(text, opening)
+    # The last sentence may set an answer up, as "The answer is:" does. One that holds an answer is left unread.
+    last = as_reply(chunks[position - 1])
+    return Prefix(text, opening, lead=last if extract(last).value is None else "…")
+
+
+def concluding_chunk(chunks: Sequence[str], explicit_only: bool) -> int | None:
+    """The position of the sentence in which a trace gives its final answer. None if that is only a guess."""
+    final = extract("".join(chunks))
+    if final.value is None or (explicit_only and not final.explicit):
+        return None
+    position = next((i for i in reversed(range(len(chunks))) if extract(chunks[i]) == final), None)
+    return None if position is None or _HEDGE.search(chunks[position]) else position
