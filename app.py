@@ -50,7 +50,7 @@ with frame.page("Home"):
     results = replays.compared(data, cheaper, conditions).results
     for column, result in zip(st.columns(len(results)), results, strict=True):
         total, strategy = result.total, result.strategy
-        quality = f"F1 {decimal(total.f1, 2)}, {times(total.speedup)}"
+        quality = f"F1 {decimal(total.f1, 2)} · {times(total.speedup)} speed"
         column.metric(
             strategy.name,
             percent(total.savings, 0),
@@ -60,10 +60,7 @@ with frame.page("Home"):
             help=strategy.summary(),
             border=True,
         )
-    text.note(
-        f"With F1 and speed-up, against brute force on {count(len(bench.traces), 'trace')}. "
-        f"{provenance(bench.traces)} {SPEEDUP_NOTE}"
-    )
+    text.note(f"Against brute force on {count(len(bench.traces), 'trace')}. {provenance(bench.traces)} {SPEEDUP_NOTE}")
 
     if not frame.read_only() and not any(trace.study == "math" for d in usable.values() for trace in d.outlines):
         data_sets.download_button("math", "Get the published MATH traces (a few MB)", primary=True)

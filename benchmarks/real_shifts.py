@@ -18,7 +18,7 @@ CONFIDENT, COMES_BACK = 0.8, 0.15
 _FIRST_SEED = 30_000  # The kinds of curve were chosen on seeds under 400.
 
 
-def stated_and_true(strategy: Strategy | str, process: Process, count: int) -> pd.DataFrame:
+def stated_and_true(strategy: str, process: Process, count: int) -> pd.DataFrame:
     traces = (simulate_trace(_FIRST_SEED + seed, 20 + seed % 130, process) for seed in range(count))
     return pd.concat(
         pd.DataFrame(
@@ -50,14 +50,8 @@ def calibration() -> None:
         fifths = by_fifth(chunks).to_numpy()
         print(name, *(f"| {stated:.2f} → {true:.2f} ({number:.0f})" for stated, true, number in fifths), flush=True)
 
-    strategies: dict[str, Strategy | str] = {
-        "paper": "paper",
-        "hybrid": "hybrid",
-        "bayes": "bayes",
-        "bayes, real": Bayes(aim="real"),
-    }
-    for name, strategy in strategies.items():
-        each = {process: stated_and_true(strategy, process, 300) for process in PROCESSES}
+    for name in ("paper", "hybrid", "bayes"):
+        each = {process: stated_and_true(name, process, 1000) for process in PROCESSES}
         show(f"{name}, all", pd.concat(each.values()))
         for process, chunks in each.items():
             show(f"  {process}", chunks)

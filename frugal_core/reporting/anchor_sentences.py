@@ -52,9 +52,7 @@ def _shifts_found(trace: Trace, run: Run, full: Run | None) -> str:
     if full:
         result = score(run, full, decisive_label(trace.base))
         flagged = result.hits + result.misses
-        return (
-            f"{found} It flags {result.hits} of the {flagged} that brute force flags, and {result.false_alarms} more."
-        )
+        return f"{found} Brute force flags {flagged}, noise included; it matches {result.hits}, with {_alarms(result)}."
     if doubtful := int(run.anchors.sum()) - real:
         return f"{found} It flags {doubtful} more, which may be noise."
     return found
@@ -78,12 +76,14 @@ def anchor_remarks(row: Mapping[Any, Any]) -> str:
 def comparison_sentence(comparison: Comparison) -> str:
     total, traces = comparison.results[0].total, count(len(comparison.traces), "trace")
     wanted = total.hits + total.misses
-    found = f"flag {count(wanted, 'shift')}" if comparison.target.kind == "shift" else f"find {_open_sentences(wanted)}"
-    if not comparison.against:
-        return f"In {traces}, brute force spends {count(total.full_samples, 'rollout')} to {found}."
+    verb, found = (
+        ("flag", count(wanted, "shift")) if comparison.target.kind == "shift" else ("find", _open_sentences(wanted))
+    )
+    if comparison.ceiling is None:
+        return f"In {traces}, brute force spends {count(total.full_samples, 'rollout')} to {verb} {found}."
     return (
-        f"In {traces}, an independent set of rollouts is taken to {found}. Scored against that, brute force itself "
-        f"reaches F1 {decimal(comparison.ceiling.f1 if comparison.ceiling else None)}: that is the ceiling."
+        f"In {traces}, the independent rollouts {verb} {found}. Scored against them, brute force itself "
+        f"reaches F1 {decimal(comparison.ceiling.f1)}, which is about as well as a strategy can do."
     )
 
 

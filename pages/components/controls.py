@@ -1,5 +1,6 @@
 """Widgets that live in the view, and widgets derived from settings objects."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -17,12 +18,21 @@ def _read_option(key: str, options: Sequence[T], default: T | None, always_in_ur
     return view.read(key, fallback, by_text.__getitem__, always_in_url=always_in_url)
 
 
+def distinct_names(options: Sequence[T], name: Callable[[T], str]) -> dict[T, str]:
+    """Streamlit tells options apart by their labels, so of two with one label only one could be chosen."""
+    names = {option: name(option) for option in options}
+    uses = Counter(names.values())
+    return {option: text if uses[text] == 1 else f"{text} · {as_text(option)}" for option, text in names.items()}
+
+
 def choose(
     label: str, options: Sequence[T], key: str, help: str, default: T | None = None, name: Callable[[T], str] = str
 ) -> T:
     """A drop-down. What it offers may depend on the data, so its value is always in the URL."""
     value = _read_option(key, options, default, always_in_url=True)
-    st.selectbox(label, options, format_func=name, help=help, **view.bind(key, value))
+    st.selectbox(
+        label, options, format_func=distinct_names(options, name).__getitem__, help=help, **view.bind(key, value)
+    )
     return value
 
 

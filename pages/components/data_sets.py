@@ -1,6 +1,5 @@
 """Choosing a data set and a trace, and getting more."""
 
-from collections import Counter
 from contextlib import suppress
 
 import streamlit as st
@@ -45,15 +44,13 @@ def pick_trace(data: DataSet) -> Trace:
     model = controls.choose("Model", models, "model", "The model that wrote the trace.")
     entries = {entry.outline.id: entry for entry in data.entries if entry.outline.model == model}
     traces = {id: entry.outline for id, entry in entries.items()}
-    titles = Counter(trace.title for trace in traces.values())
     # After a change of model, stay on the same problem.
     twin = next((key for key in traces if wanted and key.split("/")[-2:] == wanted.split("/")[-2:]), None)
 
-    def name(key: str) -> str:
-        return traces[key].title if titles[traces[key].title] == 1 else f"{traces[key].title} · {key}"
-
     help = "In brackets: how the base trace ended."
-    return entries[controls.choose("Trace", list(traces), "trace", help, default=twin, name=name)].trace
+    return entries[
+        controls.choose("Trace", list(traces), "trace", help, default=twin, name=lambda id: traces[id].title)
+    ].trace
 
 
 def trace_keys(data: DataSet, trace: Trace) -> dict[str, str]:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from frugal_core.common.formatting import moment, shorten
 from frugal_core.rollouts.store import SavedRun, Store
-from pages.components import display, frame
+from pages.components import controls, display, frame
 
 
 def menu(run: SavedRun, store: Store) -> None:
@@ -29,7 +29,7 @@ def table(store: Store) -> None:
         st.caption("Runs of Solve, Trace and `frugal eval` are listed here. There are none yet.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        titles = {id: f"{run.kind}, {moment(run.saved)}: {shorten(run.title, 100)}" for id, run in runs.items()}
+        titles = controls.distinct_names(list(runs), lambda id: f"{runs[id].kind}: {shorten(runs[id].title, 100)}")
         menu(runs[st.selectbox("Run", list(runs), format_func=titles.__getitem__)], store)
     rows = [(run.title, run.kind, moment(run.saved), run.id) for run in runs.values()]
     display.table(pd.DataFrame(rows, columns=["name", "kind", "saved", "id"]))

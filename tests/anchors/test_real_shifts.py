@@ -44,8 +44,8 @@ def test_a_blip_that_brute_force_certainly_flags_is_probably_not_real():
 
 
 def test_it_is_calibrated_on_simulated_traces():
-    fifths = by_fifth(pd.concat(stated_and_true("paper", process, 300) for process in PROCESSES))
-    assert (fifths["chunks"] >= 100).all()
+    fifths = by_fifth(pd.concat(stated_and_true("paper", process, 1000) for process in PROCESSES))
+    assert (fifths["chunks"] >= 500).all()
     assert (fifths["stated"] - fifths["true"]).abs().max() <= 0.1
 
 

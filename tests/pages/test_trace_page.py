@@ -136,3 +136,9 @@ def test_cut_off_rollouts_are_warned_of_and_one_button_continues_them(monkeypatc
     app = finished(rerun(button(app, "Go on with up to 60").click()))
     assert (list(app.warning), metrics(app)["Rollouts"]) == ([], "400")
     assert len(model.requests) == 400 + first.run.unusable.sum()
+
+
+def test_runs_of_one_question_can_be_told_apart():
+    for cap in (5, 6):
+        live(Scripted(anchored), cap=cap)
+    assert len({*open_page("trace").selectbox("study").options}) == 3

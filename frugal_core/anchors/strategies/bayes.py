@@ -116,8 +116,8 @@ class Bayes(Strategy):
         forecaster, rounds = self._forecaster(probe), self._rounds(probe.size)
         enlargement = max(1, _AMPLE_ROUNDS / rounds)
         price = tactics.price * 2**-extra * (100 / np.clip(probe.size, 20, 200)) ** tactics.shortness
-        if self.width:  # Large draws overshoot what was needed, so they must promise more.
-            price *= np.sqrt(enlargement)
+        if self.width:  # Large draws overshoot what was needed, so in a long trace they must promise more.
+            price *= enlargement ** (min(probe.size / 100, 1) / 2)
         prices = price * (np.maximum(probe.costs / probe.costs.mean(), 0.2) if self.spend == "tokens" else 1)
         least = tactics.draw * 1.12**extra
 

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from frugal_core.anchors.evaluation.agreement import score
+from frugal_core.anchors.evaluation.timing import REFERENCE_SLOTS
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
@@ -26,6 +27,7 @@ from pages.state import view
 from pages.state.memo import Memo
 
 HEIGHT = 430
+_SPEED = f"Speed, {REFERENCE_SLOTS} slots"
 
 _EMBEDDED = Memo[pd.DataFrame](16)
 
@@ -49,12 +51,12 @@ def metrics(trace: Trace, run: Run, full: Run | None) -> None:
             "Rollouts": f"{run.samples:,}",
             "Rollouts saved": percent(result.savings),
             f"Tokens saved{estimated}": percent(result.token_savings),
-            "Speed-up": times(result.speedup),
+            _SPEED: times(result.speedup),
             "F1 to brute force": decimal(result.f1, 2),
             "Agreement": percent(result.agreement),
         }
     for column, (name, value) in zip(st.columns(6), values.items(), strict=False):
-        column.metric(name, value, help=SPEEDUP_NOTE if name == "Speed-up" else None)
+        column.metric(name, value, help=SPEEDUP_NOTE if name == _SPEED else None)
 
 
 def chosen_chunk(run: Run) -> int:

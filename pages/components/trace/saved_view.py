@@ -67,7 +67,7 @@ def _offer_more_tokens(experiment: Experiment, setup: Setup) -> None:
 
 def _anchors(experiment: Experiment, trace: Trace, run: Run, selected: int, setup: Setup) -> None:
     """The list of anchors, each with a button that confirms it. In a live trace a chunk's index is its position."""
-    with st.container(gap=None):
+    with st.container(gap="xxsmall"):
         with st.columns([8, 1])[0]:
             reader("anchors", anchor_list_html([anchor_headings_html(trace, run)]), selected, None)
         for row in anchor_table(trace, run, 3).head(_MOST_ANCHORS).to_dict("records"):
