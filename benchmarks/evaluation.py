@@ -2,8 +2,8 @@
 
     python -m benchmarks.evaluation [MODEL]
 
-Both releases run `frugal eval` with its defaults, from start to exit. `generate_batch` is then handed all the branches
-that the evaluation turned out to need, at once, with the model loaded and no signals to read.
+Both releases run `frugal eval` with replies of up to 128 tokens, from start to exit. `generate_batch` is then handed
+all the branches that the evaluation turned out to need, at once, with the model loaded and no signals to read.
 """
 
 import io
@@ -25,12 +25,21 @@ from frugal_core.traces import prompts
 
 FIRST_RELEASE = "b74641f"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-QUESTIONS = 32
+QUESTIONS, TOKENS = 32, 128
 
 
 def evaluate(source: Path, model: str) -> tuple[Evaluation, float]:
     with empty_home() as home:
-        flags = ["--model", model, "--limit", str(QUESTIONS), "--export", str(home / "evaluation.json")]
+        flags = [
+            "--model",
+            model,
+            "--limit",
+            str(QUESTIONS),
+            "--max-tokens",
+            str(TOKENS),
+            "--export",
+            str(home / "evaluation.json"),
+        ]
         command = [sys.executable, "-m", "frugal_core", "eval", str(SHIPPED / "questions.jsonl"), *flags]
         start = time.perf_counter()
         subprocess.run(command, cwd=source, capture_output=True, check=True)
@@ -38,7 +47,7 @@ def evaluate(source: Path, model: str) -> tuple[Evaluation, float]:
 
 
 def generate_batch(evaluation: Evaluation, model: str) -> tuple[int, float]:
-    engine, sampling = Model(model=model).open(), Sampling()
+    engine, sampling = Model(model=model).open(), Sampling(max_tokens=TOKENS)
     assert isinstance(engine, LocalEngine)
     inputs = [
         engine.template.encode(prompts.build(engine.template, solution.question).text)[0]

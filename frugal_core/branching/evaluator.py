@@ -59,21 +59,24 @@ class Incomplete(FrugalError):
         self.answered, self.failures = answered, tuple(failures)
 
 
+class _Waiting(NamedTuple):
+    question: Question
+    earlier: Solution | None  # One with failed branches, or from an older grader.
+
+
 def run_evaluation(
     name: str, questions: Sequence[Question], solver: Solver, client: Client, limit: int | None = None
 ) -> Evaluation:
     """The same model, settings and questions resume where they left off, whatever the limit was."""
     id, chosen = _start(name, questions, solver, client), questions[:limit]
-    solutions = {}
-    for number, part in client.store.runs.parts(SOLUTION, id).items():
-        if part.grader == GRADER_VERSION and all(branch.finish != "error" for branch in part.value.branches):
-            solutions[number] = part.value
-        else:
-            _keep_branches(part.value, solver, client)
-    solutions = {number: solution for number, solution in solutions.items() if number < len(chosen)}
-    waiting = {number: question for number, question in enumerate(chosen) if number not in solutions}
-
-    errors = _answer(id, waiting, solutions, solver, client) if waiting else {}
+    saved = {number: part for number, part in client.store.runs.parts(SOLUTION, id).items() if number < len(chosen)}
+    solutions = {number: part.value for number, part in saved.items() if _stands(part)}
+    waiting = {
+        number: _Waiting(question, earlier=saved[number].value if number in saved else None)
+        for number, question in enumerate(chosen)
+        if number not in solutions
+    }
+    errors = _answer(id, waiting, solutions, solver, client)
     if errors and not solutions:
         raise next(iter(errors.values()))
     evaluation = Evaluation(name, tuple(solution for _, solution in sorted(solutions.items())))
@@ -103,6 +106,10 @@ def _start(name: str, questions: Sequence[Question], solver: Solver, client: Cli
     return id
 
 
+def _stands(part: Part[Solution]) -> bool:
+    return part.grader == GRADER_VERSION and all(branch.finish != "error" for branch in part.value.branches)
+
+
 def _keep_branches(solution: Solution, solver: Solver, client: Client) -> None:
     """Before a question is solved again. The first release stored its branches nowhere but in the solution."""
     series = solver.series(solution.question, client.backend)
@@ -113,22 +120,27 @@ def _keep_branches(solution: Solution, solver: Solver, client: Client) -> None:
 
 
 def _answer(
-    id: str, waiting: dict[int, Question], solutions: dict[int, Solution], solver: Solver, client: Client
+    id: str, waiting: dict[int, _Waiting], solutions: dict[int, Solution], solver: Solver, client: Client
 ) -> dict[int, FrugalError]:
     """Add to `solutions`, and return what went wrong with the rest."""
-    # With several branches a question, the signals are recorded for the Branching page to replay.
-    solver = solver.calibrated(client, always_signals=solver.method.max_branches > 1)
+    if any(each.earlier is None for each in waiting.values()):
+        # With several branches a question, the signals are recorded for the Branching page to replay.
+        solver = solver.calibrated(client, always_signals=solver.method.max_branches > 1)
     total, lock, clock = len(solutions) + len(waiting), threading.Lock(), time.monotonic()
     right = sum(1 for solution in solutions.values() if solution.correct)
 
     def work(number: int, task: Client) -> None:
         nonlocal clock, right
-        solution = solver.solve(waiting[number], task)
+        question, earlier = waiting[number]
+        if earlier:
+            _keep_branches(earlier, solver, task)
+        solution = solver.solve(question, task, earlier=earlier)
         if solution.reason == STOPPED:
             raise Stopped
         with lock:
             before, clock = clock, time.monotonic()
-            solutions[number] = solution = replace(solution, seconds=clock - before)
+            seconds = clock - before + (earlier.seconds if earlier else 0)
+            solutions[number] = solution = replace(solution, seconds=seconds)
             if solution.correct:
                 right += 1
         task.store.runs.save_part(SOLUTION, id, number, Part(solution, GRADER_VERSION))

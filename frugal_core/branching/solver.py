@@ -44,10 +44,16 @@ class Solver:
         sampling = self.sampling.but(max_tokens=self.sampling.token_limit(backend.template))
         return Series("branch", backend.identity, prompt, sampling, wants_logprob=self.method.weighted)
 
-    def solve(self, question: Question, client: Client, watch: Watch | None = None) -> Solution:
-        """If it is stopped once branches have begun, the solution holds those that finished."""
+    def solve(
+        self, question: Question, client: Client, watch: Watch | None = None, earlier: Solution | None = None
+    ) -> Solution:
+        """If it is stopped once branches have begun, the solution holds those that finished.
+
+        The signals of an `earlier` solution of the same question aren't read again.
+        """
         start, series = time.monotonic(), self.series(question.text, client.backend)
-        signals, branches = self._signals(question.text, client), list[Branch]()
+        signals = earlier.signals if earlier else self._signals(question.text, client)
+        branches = list[Branch]()
 
         def solution(reason: str = "") -> Solution:
             result, gold = vote(branches, self.method.weighted), question.gold

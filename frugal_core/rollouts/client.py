@@ -10,8 +10,9 @@ from queue import SimpleQueue
 
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Backend, Completion, TokenReading
-from frugal_core.common.errors import Unavailable
+from frugal_core.common.errors import Stopped, Unavailable
 from frugal_core.common.stop import Stop, fail, fulfil, result_of
+from frugal_core.rollouts.backlog import Backlog
 from frugal_core.rollouts.limits import TokenLimits
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.scheduler import Scheduler, scheduler_of
@@ -20,6 +21,7 @@ from frugal_core.rollouts.store import Store, open_store
 from frugal_core.rollouts.usage import Usage
 
 _FAILURES_IN_A_ROW = 8
+_OPEN_A_SLOT = 8
 
 Submitted = tuple[Sample, Future[Completion]]
 
@@ -32,11 +34,18 @@ class Client:
     store: Store
     monitor: Monitor
     limits: TokenLimits
+    backlog: Backlog
     usage: Usage = field(default_factory=Usage)
 
     @classmethod
     def of(cls, backend: Backend, store: Store, monitor: Monitor) -> "Client":
-        return cls(scheduler_of(backend), store, monitor, TokenLimits(store, backend.template))
+        return cls(
+            scheduler_of(backend),
+            store,
+            monitor,
+            TokenLimits(store, backend.template),
+            Backlog(_OPEN_A_SLOT * backend.slots),
+        )
 
     @property
     def backend(self) -> Backend:
@@ -60,30 +69,41 @@ class Client:
 
     def draw(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Completion]]:
         """Each sample with its completion, as they arrive."""
-        submitted = (self.submit(self.limits.resumed(sample)) for sample in samples)
-        # Twice the slots keeps them full. All at once, a batch of brute-force runs would hold a million requests.
-        yield from arrivals(submitted, most_open=2 * self.backend.slots)
+        yield from arrivals(self._bursts(iter(samples)), more_at=self.backend.slots)
         for doubt in self.backend.doubts:
             self.monitor.warn(doubt)
 
+    def _bursts(self, samples: Iterator[Sample]) -> Iterator[list[Submitted]]:
+        while burst := list(islice(samples, self.backend.slots)):
+            with self.backlog.turn():
+                if self.monitor.stop.is_set():
+                    raise Stopped
+                submitted = [self.submit(self.limits.resumed(sample)) for sample in burst]
+                for _, handle in submitted:
+                    self.backlog.add(handle)
+            yield submitted
 
-def arrivals(submitted: Iterable[Submitted], most_open: int | None = None) -> Iterator[tuple[Sample, Completion]]:
-    """Failures arrive like any completion, unless so many in a row fail that the model must be down."""
-    waiting, arrived = enumerate(submitted), SimpleQueue[tuple[int, Sample, Future[Completion]]]()
-    failed, open_count = set[int](), 0
+
+def arrivals(bursts: Iterable[list[Submitted]], more_at: int = 0) -> Iterator[tuple[Sample, Completion]]:
+    """The next burst is taken when only `more_at` requests are still open.
+
+    Failures arrive like any completion, unless so many in a row fail that the model must be down.
+    """
+    waiting, arrived = iter(bursts), SimpleQueue[tuple[int, Sample, Future[Completion]]]()
+    failed, asked, answered = set[int](), 0, 0
 
     def follow(place: int, sample: Sample, handle: Future[Completion]) -> None:
         handle.add_done_callback(lambda _: arrived.put((place, sample, handle)))
 
     while True:
-        room = None if most_open is None else most_open - open_count
-        for place, (sample, handle) in islice(waiting, room):
-            follow(place, sample, handle)
-            open_count += 1
-        if not open_count:
+        while asked - answered <= more_at and (burst := next(waiting, None)):
+            for place, (sample, handle) in enumerate(burst, asked):
+                follow(place, sample, handle)
+            asked += len(burst)
+        if answered == asked:
             return
         place, sample, handle = arrived.get()
-        open_count -= 1
+        answered += 1
         if (completion := result_of(handle)).finish == "error":
             failed.add(place)
             if _in_a_row(failed, place):

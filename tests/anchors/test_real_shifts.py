@@ -16,7 +16,7 @@ from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from tests.support.live import anchored, live
 from tests.support.models import Scripted
-from tests.support.traces import at_rates, write_rates
+from tests.support.traces import at_rates, trace_of, write_rates
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,11 @@ def test_a_blip_that_brute_force_certainly_flags_is_probably_not_real():
     run = replay(at_rates(*[0.5] * 10, 0.4, 0.6, *[0.5] * 10), Bayes(effort=25), target=SHIFT)
     assert run.estimate.shift_probability[10] > 0.99
     assert run.real_probability[10] < 0.2
+
+
+def test_no_anchor_rests_on_an_ending_that_no_rollout_has_shown():
+    trace = trace_of([[0] * 8 + [1] * 2] * 9 + [[-1] * 10])
+    assert replay(trace, "paper", target=SHIFT).real_probability.max() < 0.5
 
 
 def test_it_is_calibrated_on_simulated_traces():

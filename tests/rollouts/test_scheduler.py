@@ -10,10 +10,11 @@ from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
 from frugal_core.common.errors import Stopped
 from frugal_core.common.stop import Stop
+from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import open_backend
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.rollouts.store import open_store
-from tests.support.models import client_of
+from tests.support.models import Scripted, client_of
 
 REPLY = Completion("Hello.", 2, "end")
 
@@ -134,3 +135,15 @@ def test_a_stop_ends_the_wait_for_a_model_that_is_loading(monkeypatch):
     thread.join(30)
     assert len(raised) == 1
     loaded.set()
+
+
+def test_a_large_batch_keeps_only_so_many_requests_open():
+    backend, most_open = Scripted(lambda *_: "Hello.", slots=8), []
+
+    def work(number, task):
+        series = Series("rollout", "manual", f"Trace {number}", Sampling())
+        for _ in task.draw(Sample(series, n) for n in range(40)):
+            most_open.append(len(task.scheduler._tickets))
+
+    run_each(range(32), work, client_of(backend), lambda _: None)
+    assert (len(backend.requests), max(most_open) <= 9 * 8) == (32 * 40, True)

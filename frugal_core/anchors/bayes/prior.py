@@ -55,8 +55,10 @@ FITTED = Prior(
 
 # The fitted prior expects many middling moves, and alone would explain away a clean jump as one. So real shifts are
 # also judged, as equally likely, under curves that between jumps are still, gently drifting or restless. More weight on
-# those would overstate shifts on curves like the published ones.
-CURVES = (FITTED, *(replace(FITTED, move_odds=0, drift_width=width) for width in (0.004, 0.022, 0.04)))
+# those would overstate shifts on curves like the published ones. None assumes that the rate ends at the base outcome,
+# which would make an anchor of the last sentence but one wherever no rollout at the last could be scored.
+_OPEN_ENDED = replace(FITTED, end_pull=0)
+CURVES = (_OPEN_ENDED, *(replace(_OPEN_ENDED, move_odds=0, drift_width=width) for width in (0.004, 0.022, 0.04)))
 
 
 @lru_cache(maxsize=2048)

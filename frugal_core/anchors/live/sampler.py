@@ -103,6 +103,6 @@ class LiveSampler:
             else:
                 asked.append(self._judge.ask(prefix.text + rollout.text))
                 awaiting.setdefault(asked[-1][0], []).append((sample, rollout))
-        for request, ruling in arrivals(asked):
+        for request, ruling in arrivals([asked]):
             sample, rollout = awaiting[request].pop()
             yield sample, ruled(rollout, decision(ruling))

@@ -34,6 +34,7 @@ def restore(home, tmp_path, monkeypatch):
 def test_repeating_a_command_buys_nothing_and_gives_the_same(restore, frugal, monkeypatch, command, results):
     restore()
     idle, runs = use_model(monkeypatch, Scripted(None)), {run.id for run in open_store().runs.listed()}
+    monkeypatch.delattr(Scripted, "read")
     printed = frugal(*command).json()
     for now, before in zip(printed.get("traces", [printed]), results, strict=True):
         now["rates"] = [chunk["rate"] for chunk in now.get("chunks", ())]
