@@ -8,7 +8,7 @@ from tests.support.faults import FAULTS, flat
 from tests.support.live import live
 from tests.support.models import Scripted
 
-SHARES = (0.1, 0.3, 0.6, 0.9)
+SHARES, TRACES = (0.1, 0.3, 0.6, 0.9), 100
 
 
 def false_anchors(fault: str, share: float, traces: int) -> int:
@@ -25,4 +25,5 @@ def false_anchors(fault: str, share: float, traces: int) -> int:
 
 if __name__ == "__main__":
     for name in FAULTS:
-        print(name, *(f"| {share:.0%}: {false_anchors(name, share, 200)} of 200" for share in SHARES), flush=True)
+        cells = [f"| {share:.0%}: {false_anchors(name, share, TRACES)} of {TRACES}" for share in SHARES]
+        print(name, *cells, flush=True)

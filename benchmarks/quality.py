@@ -28,7 +28,10 @@ def main() -> None:
         print(
             name,
             kind,
-            *(f"| {key} {t.savings:.1%} F1 {t.f1:.3f} recall {t.recall:.3f}" for key, t in totals.items()),
+            *(
+                f"| {key} {t.savings:.1%} F1 {t.f1:.3f} recall {t.recall:.3f} {t.speedup:.1f}×"
+                for key, t in totals.items()
+            ),
             flush=True,
         )
 

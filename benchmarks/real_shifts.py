@@ -50,8 +50,8 @@ def calibration() -> None:
         fifths = by_fifth(chunks).to_numpy()
         print(name, *(f"| {stated:.2f} → {true:.2f} ({number:.0f})" for stated, true, number in fifths), flush=True)
 
-    for name in ("paper", "hybrid", "bayes"):
-        each = {process: stated_and_true(name, process, 1000) for process in PROCESSES}
+    for name, count in {"paper": 1000, "hybrid": 1000, "bayes": 500}.items():
+        each = {process: stated_and_true(name, process, count) for process in PROCESSES}
         show(f"{name}, all", pd.concat(each.values()))
         for process, chunks in each.items():
             show(f"  {process}", chunks)

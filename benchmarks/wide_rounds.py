@@ -1,6 +1,6 @@
 """`bayes` with wide rounds, for one trace on a server of 256 slots.
 
-Quality is by replay on the MATH traces. The constants of widening were chosen on every second problem, so the others
+Quality is by replay on the MATH traces. The constants behind `width` were chosen on every second problem, so the others
 are shown apart. Time is by the clock, against a simulated server that has the rates of the traces nearest 150 chunks.
 """
 
@@ -14,12 +14,12 @@ from frugal_core.anchors.evaluation.comparison import Bench
 from frugal_core.anchors.target import SHIFT
 
 SLOTS, CHUNKS, TIMED = 256, 150, 3
-PLANS = {"paper": ("--strategy", "paper"), "bayes": (), f"bayes, width={SLOTS}": ("--set", f"width={SLOTS}")}
+PLANS = {"paper": ("--strategy", "paper"), f"bayes, width={SLOTS}": ("--set", f"width={SLOTS}")}
 
 
 def replayed(name: str, traces: list[Trace]) -> None:
     benches = [Bench(traces, SHIFT, Order(seed=seed)) for seed in range(5)]
-    for strategy in (Bayes(), Bayes(width=SLOTS), Bayes(rounds=12)):
+    for strategy in (Bayes(), Bayes(width=SLOTS), Bayes(rounds=5)):
         results = [bench.run(strategy) for bench in benches]
         total, rounds = pool(r.total for r in results), fmean(len(run.rounds) for r in results for run in r.runs)
         print(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
-from frugal_core.anchors.live.runs import LiveRun, only, run_traces
+from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.target import SHIFT, Target
@@ -99,7 +99,7 @@ def trace(
     )
     given = TraceInput(question, text, instruction, outcome=outcome or Outcome())
     monitor = Monitor()
-    result = only(run_traces([given], setup, monitor))
+    result = only(LiveRunner(setup, monitor).run([given]))
     for warning in result.warnings:
         monitor.warn(warning)
     return result

@@ -75,7 +75,7 @@ class Run:
     rounds: tuple[Draws, ...]
     decisions: tuple[Decision, ...]
     ending: Ending
-    repeats: Repeats
+    repeats: Repeats | None = None
 
     def __post_init__(self) -> None:
         for owner in (self, self.estimate, *self.rounds):
@@ -104,7 +104,7 @@ class Run:
     def real_probability(self) -> Floats:
         """That each sentence moved the true rate by the shift size or more, given this run's rollouts."""
         differing = self.scored - self.successes if self.base else self.successes
-        probability = real_probability(differing, self.scored, self.target.size, self.repeats)
+        probability = real_probability(differing, self.scored, self.target.size, self._repeats)
         probability.flags.writeable = False
         return probability
 
@@ -128,7 +128,11 @@ class Run:
     @property
     def ruled_out(self) -> Flags:
         """Anchors that can't be real, since nearly every rollout writes the sentence again anyway."""
-        return self.anchors & self.repeats.rule_out(self.target.size)
+        return self.anchors & self._repeats.rule_out(self.target.size)
+
+    @property
+    def _repeats(self) -> Repeats:
+        return self.repeats or Repeats(*np.zeros((4, len(self.scored)), np.int64))
 
     @property
     def largest_change(self) -> int:

@@ -148,5 +148,6 @@ def _answer(
     def report(done: dict[int, FrugalError | None]) -> None:
         client.monitor.progress(total - len(waiting) + len(done), total, f"{right} of {len(solutions)} right")
 
+    report({})
     results = run_each(list(waiting), work, client, report)
     return {number: error for number, error in zip(waiting, results, strict=True) if error}

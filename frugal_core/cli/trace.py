@@ -7,7 +7,7 @@ import typer
 from frugal_core.anchors.live.estimate import CostEstimate, Prices, Shape, estimate
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.runs import LiveRun, only, prepare_traces, run_traces
+from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
 from frugal_core.anchors.live.setup import Setup
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.model import Model
@@ -60,9 +60,10 @@ def trace(
     )
     for needed in setup.models:
         announce_download(needed)
-    warnings = list[str]()
+    monitor = Monitor()
+    runner = LiveRunner(setup, monitor)
     with progress_bar("Traces") as progress:
-        prepared = prepare_traces(inputs, setup, Monitor(progress, warnings=warnings))
+        prepared = runner.prepare(inputs, progress)
     if not what.file:
         only(prepared)
     costs = _estimated(prepared, setup, prices, show_chunks=dry_run or not what.file)
@@ -70,7 +71,7 @@ def trace(
     results: Sequence[LiveRun | Experiment | FrugalError] = prepared
     if not dry_run:
         with progress_bar("Rollouts") as progress:
-            results = run_traces(prepared, setup, Monitor(progress, warnings=warnings))
+            results = runner.run(prepared, progress)
     if not what.file:
         only(results)
 
@@ -92,7 +93,7 @@ def trace(
                 tell(f"Warning: {warning}")
     if json:
         whole = {"traces": rows} if what.file else rows[0]
-        print_json(whole | output.estimate_json(costs) | {"warnings": warnings + _own_warnings(results, what)})
+        print_json(whole | output.estimate_json(costs) | {"warnings": monitor.warnings + _own_warnings(results, what)})
     if failed := [row for row in rows if "error" in row]:
         raise FrugalError(f"{len(failed)} of {count(len(rows), 'question')} had to be skipped.")
 

@@ -7,7 +7,7 @@ from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.precedents import Precedents
 from frugal_core.anchors.live.preparing import write_trace
 from frugal_core.anchors.live.recorded import blank_trace
-from frugal_core.anchors.live.runs import confirm_anchor, only, run_traces
+from frugal_core.anchors.live.runs import LiveRunner, only
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.run import Run
 from frugal_core.common import limits
@@ -79,8 +79,13 @@ def resume(experiment: Experiment, setup: Setup) -> str:
 
 
 def confirm(experiment: Experiment, position: int, setup: Setup) -> str:
+    def work(job: Job[Snapshot]) -> None:
+        runner = LiveRunner(setup, job.monitor)
+        job.report(0, 1, f"Drawing {setup.confirm} fresh rollouts on each side")
+        runner.confirm(experiment, position)
+
     id = f"more-{experiment.id}"
-    JOBS.start(id, lambda job: confirm_anchor(experiment, position, setup, job.monitor))
+    JOBS.start(id, work)
     return id
 
 
@@ -89,7 +94,7 @@ def _run(id: str, row: TraceInput | Experiment, setup: Setup) -> str:
         def show(experiment: Experiment, run: Run) -> None:
             job.show(Snapshot(blank_trace(experiment), run))
 
-        only(run_traces([row], setup, job.monitor, show))
+        only(LiveRunner(setup, job.monitor).run([row], job.report, show))
 
     JOBS.start(id, work)
     return id

@@ -1,7 +1,7 @@
 """A scripted model whose trace has one anchor, at chunk 5."""
 
 from frugal_core import Budget, Model, Outcome, Sampling
-from frugal_core.anchors.live.runs import only, run_traces
+from frugal_core.anchors.live.runs import LiveRunner, only
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.strategies import resolve
 from frugal_core.backends.protocol import Completion
@@ -41,4 +41,4 @@ def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, 
         **options,
     )
     with serving_as(main=model, judge=judge):
-        return only(run_traces([TraceInput("Q?", text, outcome=outcome or Outcome())], setup, monitor))
+        return only(LiveRunner(setup, monitor).run([TraceInput("Q?", text, outcome=outcome or Outcome())]))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from frugal_core.anchors.budget import Budget
@@ -22,6 +22,7 @@ from frugal_core.anchors.runner import run_strategy
 from frugal_core.anchors.trust.warnings import run_warnings
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
+from frugal_core.common.progress import Progress, quiet
 from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import Client, connect, open_backend
 from frugal_core.rollouts.monitor import Monitor
@@ -45,7 +46,7 @@ class LiveRun:
     generated_tokens: int
     seconds: float
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         return self.experiment.warnings + run_warnings(self.trace, self.run)
 
@@ -55,56 +56,86 @@ class LiveRun:
         return self.experiment
 
 
-def prepare_traces(rows: Sequence[Row], setup: Setup, monitor: Monitor) -> list[Experiment | FrugalError]:
-    """Have the missing traces written, and split them. No rollout is drawn."""
-    client, preparer = _connect(setup, monitor)
+class LiveRunner:
+    """Opens the model, the judge and the store, once. Each row's result is in its place, or the error that ended it."""
 
-    def report(done: dict[int, Experiment | FrugalError]) -> None:
-        monitor.progress(len(done), len(rows), f"{len(done)} of {count(len(rows), 'trace')} ready")
+    def __init__(self, setup: Setup, monitor: Monitor) -> None:
+        self._setup, self._client = setup, connect(setup.model, monitor)
+        self._judge = open_backend(setup.judge, monitor.stop) if setup.judge else self._client.backend
+        self._preparer = Preparer(setup, self._judge, Precedents(self._client.backend, self._client.store))
 
-    return run_each(rows, lambda row, task: _ready(row, preparer, task), client, report)
+    def prepare(self, rows: Sequence[Row], progress: Progress = quiet) -> list[Experiment | FrugalError]:
+        """Have the missing traces written, and split them. No rollout is drawn."""
 
+        def report(done: dict[int, Experiment | FrugalError]) -> None:
+            progress(len(done), len(rows), f"{len(done)} of {count(len(rows), 'trace')} ready")
 
-def run_traces(
-    rows: Sequence[Row], setup: Setup, monitor: Monitor, on_round: OnRound | None = None
-) -> list[LiveRun | FrugalError]:
-    """Each row's run, or the error that ended it.
+        return run_each(rows, self._ready, self._client, report)
 
-    To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
-    """
-    client, preparer = _connect(setup, monitor)
-    start, samplers = time.monotonic(), list[LiveSampler]()
+    def run(
+        self, rows: Sequence[Row], progress: Progress = quiet, on_round: OnRound | None = None
+    ) -> list[LiveRun | FrugalError]:
+        """To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store."""
+        start, samplers = time.monotonic(), list[LiveSampler]()
 
-    def work(row: Row, task: Client) -> LiveRun:
-        experiment = _ready(row, preparer, task)
-        with task.task() as drawing:  # Its usage leaves out the writing of the trace.
-            samplers.append(sampler := LiveSampler(experiment, drawing, preparer.judge))
-            return _run(experiment, setup, sampler, drawing, on_round)
+        def work(row: Row, task: Client) -> LiveRun:
+            experiment = self._ready(row, task)
+            with task.task() as drawing:  # Its usage leaves out the writing of the trace.
+                samplers.append(sampler := LiveSampler(experiment, drawing, self._judge))
+                return self._search(experiment, sampler, drawing, on_round)
 
-    def report(done: dict[int, LiveRun | FrugalError]) -> None:
-        new = f"{client.usage.replies:,} new in all"
-        if len(rows) > 1:
-            monitor.progress(len(done), len(rows), f"{len(done)} of {len(rows)} traces finished; {new}")
-        elif samplers:
-            scored, wanted = samplers[0].round_progress
-            monitor.progress(scored, wanted, f"{scored} of this round’s {wanted} rollouts; {new}")
+        def report(done: dict[int, LiveRun | FrugalError]) -> None:
+            new = f"{batch.usage.replies:,} new in all"
+            if len(rows) > 1:
+                progress(len(done), len(rows), f"{len(done)} of {len(rows)} traces finished; {new}")
+            elif samplers:
+                scored, wanted = samplers[0].round_progress
+                progress(scored, wanted, f"{scored} of this round’s {wanted} rollouts; {new}")
 
-    results = run_each(rows, work, client, report)
-    record_pace(client, setup.model, time.monotonic() - start)
-    return results
+        with self._client.task() as batch:
+            results = run_each(rows, work, batch, report)
+        record_pace(batch, self._setup.model, time.monotonic() - start)
+        return results
 
+    def confirm(self, experiment: Experiment, position: int) -> None:
+        """Draw the setup's `confirm` fresh rollouts on each side of one sentence of a saved run."""
+        with self._client.task() as task:
+            sampler = LiveSampler(self._ready(experiment, task), task, self._judge)
+            try:
+                sampler.confirm({position, position + 1}, self._setup.confirm)
+            finally:
+                task.store.runs.touch(experiment.id)
 
-def confirm_anchor(experiment: Experiment, position: int, setup: Setup, monitor: Monitor) -> None:
-    """Draw `setup.confirm` fresh rollouts on each side of one sentence of a saved run."""
-    client, preparer = _connect(setup, monitor)
-    with client.task() as task:
-        monitor.progress(0, 1, f"Drawing {setup.confirm} fresh rollouts on each side")
+    def _ready(self, row: Row, client: Client) -> Experiment:
+        if isinstance(row, FrugalError):
+            raise FrugalError(str(row))  # Not the error itself: an old outage says nothing about the model now.
+        return self._preparer.ready(row, client)
+
+    def _search(
+        self, experiment: Experiment, sampler: LiveSampler, client: Client, on_round: OnRound | None
+    ) -> LiveRun:
+        start, setup, store = time.monotonic(), self._setup, client.store
+        budget = _less_forced(setup.budget, experiment) if setup.forced else setup.budget
+        saved = SavedTrace(experiment, Preset.of(setup.strategy, setup.target, budget))
+        store.runs.save(TRACE_RUN, experiment.id, experiment.question, saved)
         try:
-            LiveSampler(preparer.ready(experiment, task), task, preparer.judge).confirm(
-                {position, position + 1}, setup.confirm
-            )
+            watch = partial(on_round, experiment) if on_round else None
+            run = run_strategy(setup.strategy, sampler, setup.target, budget, watch=watch)
+            sampler.check_any_reply()
+            if setup.forced:
+                sampler.obtain([(experiment.forced(i), range(FORCED_ROLLOUTS)) for i in range(len(experiment.chunks))])
+            if setup.confirm:
+                confirm_shifts(sampler, run, budget, setup.confirm, client.monitor)
         finally:
-            client.store.runs.touch(experiment.id)
+            store.runs.touch(experiment.id)
+        return LiveRun(
+            experiment=experiment,
+            trace=recorded_trace(experiment, store),
+            run=run,
+            generated=client.usage.replies,
+            generated_tokens=client.usage.tokens,
+            seconds=time.monotonic() - start,
+        )
 
 
 def only(results: Sequence[T | FrugalError]) -> T:
@@ -113,45 +144,6 @@ def only(results: Sequence[T | FrugalError]) -> T:
     if isinstance(result, FrugalError):
         raise result
     return result
-
-
-def _connect(setup: Setup, monitor: Monitor) -> tuple[Client, Preparer]:
-    client = connect(setup.model, monitor)
-    judge = open_backend(setup.judge, monitor.stop) if setup.judge else client.backend
-    return client, Preparer(setup, judge, Precedents(client.backend, client.store))
-
-
-def _ready(row: Row, preparer: Preparer, client: Client) -> Experiment:
-    if isinstance(row, FrugalError):
-        raise FrugalError(str(row))  # Not the error itself: an old outage says nothing about the model now.
-    return preparer.ready(row, client)
-
-
-def _run(
-    experiment: Experiment, setup: Setup, sampler: LiveSampler, client: Client, on_round: OnRound | None
-) -> LiveRun:
-    start, store = time.monotonic(), client.store
-    budget = _less_forced(setup.budget, experiment) if setup.forced else setup.budget
-    saved = SavedTrace(experiment, Preset.of(setup.strategy, setup.target, budget))
-    store.runs.save(TRACE_RUN, experiment.id, experiment.question, saved)
-    try:
-        watch = partial(on_round, experiment) if on_round else None
-        run = run_strategy(setup.strategy, sampler, setup.target, budget, watch=watch)
-        sampler.check_any_reply()
-        if setup.forced:
-            sampler.obtain([(experiment.forced(i), range(FORCED_ROLLOUTS)) for i in range(len(experiment.chunks))])
-        if setup.confirm:
-            confirm_shifts(sampler, run, budget, setup.confirm, client.monitor)
-    finally:
-        store.runs.touch(experiment.id)
-    return LiveRun(
-        experiment=experiment,
-        trace=recorded_trace(experiment, store),
-        run=run,
-        generated=client.usage.replies,
-        generated_tokens=client.usage.tokens,
-        seconds=time.monotonic() - start,
-    )
 
 
 def _less_forced(budget: Budget, experiment: Experiment) -> Budget:

@@ -25,8 +25,8 @@ _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.
 _LAST_ROUNDS = 12  # In these, a chunk no longer waits to see what a more promising neighbour shows.
 _SHORT = 12  # A trace with fewer chunks has only those last rounds: more would be too small to fill a model's batch.
-_USUAL_ROLLOUTS = 9  # A chunk. With a `width`, there are as many rounds as it takes to draw these,
-_FEWEST_WIDE_ROUNDS = 5  # but enough to find a jump and then close in on it.
+_USUAL_ROLLOUTS = 9  # For each chunk. With a `width`, there are as many rounds as it takes to draw these.
+_FEWEST_WIDE_ROUNDS = 5  # Enough to find a jump and then close in on it.
 
 
 @dataclass(frozen=True)
