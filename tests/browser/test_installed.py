@@ -27,7 +27,8 @@ def test_compare_and_ui(browser, tmp_path, source):
     site = tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package], check=True)
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "text": True}
-    where = subprocess.check_output([sys.executable, "-c", "from frugal_core.paths import APP; print(APP)"], **outside)
+    program = "from frugal_core.common.paths import APP; print(APP)"
+    where = subprocess.check_output([sys.executable, "-c", program], **outside)
     assert where.startswith(str(site))
 
     data = write_rates(tmp_path / "correct_base_solution/problem_1", [0.5, 1])
