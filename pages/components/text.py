@@ -26,6 +26,6 @@ def prose(text: str) -> None:
 
 
 def markup(escaped: str) -> None:
-    """HTML built by `frugal_core.charts`. `st.html` would strip its MathML."""
+    """HTML built by `frugal_core.reporting.html`. `st.html` would strip its MathML."""
     # Without a blank line Markdown sees one block of raw HTML, and leaves what is inside alone.
     st.markdown(escaped.replace("\n", "&#10;").replace("\r", ""), unsafe_allow_html=True)
