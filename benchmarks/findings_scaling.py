@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.common import empty_home, seconds
 from frugal_core import Trace, simulate
-from frugal_core.anchors.findings.effects import Evidence
+from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import find
 from frugal_core.anchors.findings.sentences import Sentences
 
@@ -26,7 +26,7 @@ def measured(traces: list[Trace]) -> dict[str, float]:
         sentences = opened(traces)
         figures["peak memory, MB"] = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-    return figures | {f"regroup by {by}, s": seconds(partial(find, sentences, by)) for by in sentences.groupings}
+        return figures | {f"regroup by {by}, s": seconds(partial(find, sentences, by), 1) for by in ("position", "arm")}
 
 
 def main() -> None:

@@ -1,10 +1,10 @@
 """**Simulated** studies in which the true effects of two groups, `a` and `b`, are known.
 
-Shifts are in points and of set sizes, uniform or exponential, and they turn back at the edges. The estimator's own
-steps are none of these.
+Shifts are of set sizes, uniform or exponential, and they turn back at the edges. The estimator's own steps are none of
+these, and they stop at the edges.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -103,7 +103,7 @@ PLANTED = {
 }
 
 
-def true_effects(traces: list[Trace]) -> dict[str, float]:
+def true_effects(traces: Sequence[Trace]) -> dict[str, float]:
     sizes: dict[str, list[float]] = {"a": [], "b": []}
     for trace in traces:
         for chunk, size in zip(trace.chunks, np.abs(np.diff([c.true_rate or 0 for c in trace.chunks])), strict=False):

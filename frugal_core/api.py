@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
-from frugal_core.anchors.findings.effects import Evidence
+from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
@@ -141,17 +141,18 @@ def _sentences(traces: Traces, strategy: Strategy | str | None, rollouts: int | 
 
 def findings(
     traces: Traces,
-    by: str = "tag",
+    by: str | Sequence[str] = "tag",
     *,
     between: tuple[str, str] | None = None,
     open_only: bool = False,
+    adjust: str | Sequence[str] = (),
     strategy: Strategy | str | None = None,
     confidence: float = CONFIDENCE,
     rollouts: int | None = None,
 ) -> Findings:
     """Effects by group, from all the recorded rollouts or from those that `strategy` would draw."""
     sentences = _sentences(traces, strategy, rollouts)
-    return find(sentences, by, between=between, open_only=open_only, confidence=confidence)
+    return find(sentences, by, between=between, open_only=open_only, adjust=adjust, confidence=confidence)
 
 
 def search(

@@ -8,7 +8,14 @@ import streamlit as st
 from frugal_core.anchors.followups.batches import batch_files
 from frugal_core.reporting.anchor_sentences import provenance
 from frugal_core.reporting.figures.findings import findings_figure
-from frugal_core.reporting.findings_sentences import findings_sentence, findings_warnings, methods_paragraph
+from frugal_core.reporting.findings_methods import methods_paragraph
+from frugal_core.reporting.findings_sentences import (
+    direction_sentence,
+    findings_sentence,
+    findings_warnings,
+    more_sentence,
+)
+from frugal_core.reporting.findings_table import group_table
 from frugal_core.reporting.html.findings_report import findings_report
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, data_sets, display, frame, missing, text
@@ -24,8 +31,9 @@ with frame.page("Findings"):
     missing.data(data)
     with st.container():
         sentences = sentences_of(data, evidence)
+    fitting = st.container()
     with grouping:
-        found = sidebar.pick_findings(sentences)
+        found = sidebar.pick_findings(sentences, fitting)
 
     def open_group(point: Mapping[str, Any]) -> None:
         view.change({"group": found.groups[int(point["point_index"])].name, "show": "Sentences"})
@@ -40,9 +48,16 @@ with frame.page("Findings"):
         if warnings:
             st.warning(plain(" ".join(warnings)), icon=":material/warning:")
     selected = view.peek("group") if view.peek("group") in [group.name for group in found.groups] else None
-    display.chart(findings_figure(found, selected), "findings", open_group, found.table())
+    display.chart(
+        findings_figure(found, selected),
+        "findings",
+        open_group,
+        found.table(),
+        saved=findings_figure(found) if selected else None,
+    )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        text.note(f"In brackets: sentences. Click a bar to read them. {provenance(sentences.traces)}")
+        remarks = direction_sentence(found), more_sentence(found), provenance(sentences.traces, costs=False)
+        text.note(" ".join(["In brackets: sentences. Click a bar to read them.", *filter(None, remarks)]))
         display.download("HTML report", lambda: findings_report(found, data.name, data.study), "findings.html")
     data_sets.offer_to_finish(data)
 
@@ -50,9 +65,7 @@ with frame.page("Findings"):
         case "Sentences":
             sentence_view.show(data, found)
         case "Groups":
-            table = found.table()
-            table[["effect", "low", "high"]] *= 100
-            display.table(table.rename(columns={"effect": "effect, points", "rollouts": "rollouts_a_sentence"}))
+            display.table(group_table(found))
         case "Tags":
             tagging_view.show(data, sentences)
         case "Your edits":

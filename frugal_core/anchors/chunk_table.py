@@ -26,7 +26,7 @@ def chunk_table(trace: Trace, run: Run) -> pd.DataFrame:
             "low": low,
             "high": high,
             "importance": run.base - estimate.rate,
-            "change": np.append(np.diff(rate), np.nan),
+            "change": -run.change if trace.terms.inverted else run.change,
             "label_probability": np.nan if estimate.label_probability is None else estimate.label_probability,
             "shift_probability": np.nan if estimate.shift_probability is None else estimate.shift_probability,
             "how": [Selection(how).words for how in run.how],

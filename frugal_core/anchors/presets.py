@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.strategies import Strategy, resolve
+from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.paths import home
-from frugal_core.common.settings import as_text
+from frugal_core.common.settings import as_text, knobs
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,21 @@ class Preset:
         target = "labels" if self.target.kind == "label" else f"{self.target.noun}s of {self.target.size:g}"
         limits = " and ".join(f"{limit:,} {name}" for name, limit in self.budget if limit)
         return f"{self.name} ({settings}), to find {target}, with {f'at most {limits}' if limits else 'no budget'}"
+
+    def in_words(self) -> str:
+        """For a paragraph of methods. Of a built-in strategy's settings it names those that were changed."""
+        known = knobs(STRATEGIES[self.strategy]) if self.strategy in STRATEGIES else {}
+        changed = [
+            f"“{known[name].title if name in known else name}” set to {as_text(value)}"
+            for name, value in self.settings.items()
+            if name not in known or as_text(value) != as_text(known[name].default)
+        ]
+        limits = " and ".join(f"{limit:,} {name}" for name, limit in self.budget if limit)
+        within = f", within {limits} a trace" if limits else ""
+        if self.strategy == "paper":
+            return f"brute force{within}"
+        settings = f"with {' and '.join(changed)}" if changed else "with its default settings"
+        return f"the strategy “{self.name}” {settings}, looking for {self.target}{within}"
 
     def build(self, trusted: Strategy | None = None) -> Strategy:
         """Presets get passed around, so one never runs a file unless the user has named that strategy too."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from frugal_core.anchors.trust.left_out import bounds, least_distance, share_lef
 from frugal_core.common.arrays import Flags, Floats, Ints
 
 PROBABLE = 0.5
+_WIDEST_GAP = 50  # Sentences. Only a search that finished has ruled on more than these between two sampled chunks.
 
 Ending = Literal["finished", "budget spent", "stopped", "paused"]
 
@@ -100,16 +102,35 @@ class Run:
 
     @property
     def change(self) -> Floats:
-        """What writing each sentence did to the success rate; NaN for the last."""
-        return np.append(np.diff(self.estimate.rate), np.nan)
+        """What writing each sentence did to the success rate; NaN for the last, and beyond the run's reach."""
+        return np.where(self.reached, np.append(np.diff(self.estimate.rate), np.nan), np.nan)
+
+    @cached_property
+    def reached(self) -> Flags:
+        """The sentences with rollouts somewhere before and after them. Of the others the run says nothing.
+
+        The last counts as reached if its own chunk was sampled, though no run can measure it.
+        """
+        sampled, reached = np.flatnonzero(self.chunk_samples), np.zeros(len(self.scored), bool)
+        for before, after in pairwise(sampled.tolist()):
+            reached[before:after] = after - before <= _WIDEST_GAP or self.ending == "finished"
+        reached[-1] = self.chunk_samples[-1] > 0
+        reached.flags.writeable = False
+        return reached
+
+    @property
+    def likeliest(self) -> Ints:
+        """The positions, from the sentence likeliest to be real down to those that weren't reached."""
+        return np.argsort(-self.real_probability, kind="stable")
 
     @cached_property
     def real_probability(self) -> Floats:
         """That each sentence moved the true rate, or the true shares, by the shift size or more.
 
         It is never more than the probability that half of that size remains, whatever the rollouts left out were.
+        It is NaN beyond the run's reach.
         """
-        probability = np.minimum(self._probability_among_scored, self._unexplained)
+        probability = np.where(self.reached, np.minimum(self._probability_among_scored, self._unexplained), np.nan)
         probability.flags.writeable = False
         return probability
 
@@ -147,7 +168,7 @@ class Run:
     @property
     def anchors(self) -> Flags:
         """The sentences that are reported: those the strategy calls shifts, and any other that is probably real."""
-        return self.estimate.shift | (self.real_probability >= PROBABLE)
+        return (self.estimate.shift & self.reached) | (self.real_probability >= PROBABLE)
 
     @property
     def bounds(self) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from frugal_core.anchors.findings.effects import Evidence
+from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
@@ -17,6 +17,7 @@ from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar, tell
+from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import chance, count, decimal, shorten
 from frugal_core.common.formatting import points as signed
 from frugal_core.common.paths import write_whole
@@ -25,23 +26,49 @@ from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.figures.followups import edits_figure
-from frugal_core.reporting.findings_sentences import findings_sentence, findings_warnings, methods_paragraph
+from frugal_core.reporting.findings_methods import methods_paragraph
+from frugal_core.reporting.findings_sentences import (
+    direction_sentence,
+    findings_sentence,
+    findings_warnings,
+    more_sentence,
+)
+from frugal_core.reporting.findings_table import group_table
 from frugal_core.reporting.sentence_table import sentence_table
 
 
 @dataclass(frozen=True)
-class Grouping:
-    by: Annotated[str, typer.Option(help="tag, model, position, base, or a column of the study's file.")] = "tag"
+class GroupingOptions:
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="tag, model, position, headroom, base, or a column of the study's file; or two, as tag,model.",
+            show_default="tag",
+        ),
+    ] = None
     between: Annotated[
         tuple[str, str] | None, typer.Option(metavar="A B", help="The two groups to compare. By default the extremes.")
     ] = None
     open_only: Annotated[
         bool, typer.Option("--open-only", help="Only sentences at which the outcome is still open.")
     ] = False
+    adjust: Annotated[
+        list[str] | None,
+        typer.Option(help="Compare sentences that are alike in position, headroom or position,headroom."),
+    ] = None
     confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = CONFIDENCE
 
     def of(self, sentences: Sentences) -> Findings:
-        return find(sentences, self.by, between=self.between, open_only=self.open_only, confidence=self.confidence)
+        with progress_bar("Groups") as progress:
+            return find(
+                sentences,
+                self.by or "tag",
+                between=self.between,
+                open_only=self.open_only,
+                adjust=self.adjust or (),
+                confidence=self.confidence,
+                progress=progress,
+            )
 
 
 def measured(opened: Opened, plan: options.StrategyOptions, order: Order) -> Sentences:
@@ -55,7 +82,7 @@ def measured(opened: Opened, plan: options.StrategyOptions, order: Order) -> Sen
 def findings(
     path: options.Traces,
     *,
-    grouping: Grouping,
+    grouping: GroupingOptions,
     figure: Annotated[Path | None, typer.Option(help="Write the chart as .svg, .png or .pdf.")] = None,
     table: Annotated[Path | None, typer.Option(help="Write the groups as CSV.")] = None,
     plan: options.StrategyOptions,
@@ -68,7 +95,10 @@ def findings(
     if figure:
         check_format(figure)
     if not (path.exists() or find_study(str(path))) and (batch := find_batch(str(path))):
-        groups = batch.groups("edit" if grouping.by == "tag" else grouping.by, grouping.confidence)
+        if grouping.adjust or grouping.open_only or grouping.between:
+            raise FrugalError("--adjust, --open-only and --between are for traces, and this is a file of edits.")
+        by = ",".join(grouping.by or ["tag"])
+        groups = batch.groups("edit" if by == "tag" else by, grouping.confidence)
         _print_edits(groups, json)
         if table:
             write_whole(table, table_files.to_csv(groups))
@@ -79,11 +109,10 @@ def findings(
     found = grouping.of(measured(opened, plan, order))
     warnings, methods = findings_warnings(found), methods_paragraph(found, opened.study)
     if json:
-        difference = asdict(found.difference) if found.difference else None
-        about = {"traces": len(opened.traces), "by": found.by, "confidence": found.confidence}
-        said = {"sentence": findings_sentence(found), "methods": methods, "warnings": warnings}
-        results = {"groups": [asdict(group) for group in found.groups], "difference": difference}
-        print_json(about | results | said | {"problems": opened.problems})
+        about = {"traces": len(opened.traces), "by": found.by, "adjust": found.adjust, "confidence": found.confidence}
+        said = {"sentence": findings_sentence(found), "more": more_sentence(found), "methods": methods}
+        plain = {"plain": _results(found.plain) if found.plain else None}
+        print_json(about | _results(found) | plain | said | {"warnings": warnings, "problems": opened.problems})
     else:
         _print(found)
     for warning in warnings:
@@ -103,16 +132,17 @@ def _print_edits(groups: pd.DataFrame, json: bool) -> None:
     print(CAVEAT)
 
 
-def _print(found: Findings) -> None:
-    def points(share: float | None) -> str:
-        return decimal(None if share is None else 100 * share, 2)
+def _results(found: Findings) -> dict[str, object]:
+    difference = asdict(found.difference) if found.difference else None
+    return {"groups": [asdict(group) for group in found.groups], "difference": difference}
 
+
+def _print(found: Findings) -> None:
+    table = group_table(found)
     print(findings_sentence(found))
-    rows = (
-        (shorten(g.name, 40), f"{g.sentences:,}", g.problems, points(g.effect), points(g.low), points(g.high))
-        for g in found.groups
-    )
-    print_table((found.by, "sentences", "problems", "effect, points", "low", "high"), rows)
+    print_table([*table], ((shorten(name, 60), *rest) for name, *rest in table.itertuples(index=False)))
+    for remark in filter(None, (direction_sentence(found), more_sentence(found))):
+        print(remark)
 
 
 @with_flags

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from frugal_core import followups
@@ -62,7 +61,7 @@ def resilience(
     given, runner = live.one(question), LiveRunner(live.setup(), Monitor())
     with progress_bar("Resilience") as progress:
         if not chunk:
-            likeliest = np.argsort(-only(runner.run([given], progress)).run.real_probability, kind="stable")
+            likeliest = only(runner.run([given], progress)).run.likeliest
             chunk = likeliest[:top].tolist()
         tasks = [(given, partial(removal.resilience, position=at, settings=removing, embed=embed)) for at in chunk]
         results = [only([result]) for result in runner.follow_up(tasks, progress)]

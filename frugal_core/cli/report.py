@@ -11,7 +11,7 @@ from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import SHIFT
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
-from frugal_core.cli.findings import Grouping, measured
+from frugal_core.cli.findings import GroupingOptions, measured
 from frugal_core.cli.flags import with_flags
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.paths import write_whole
@@ -28,7 +28,7 @@ def report(
     findings: Annotated[
         bool, typer.Option("--findings", help="Report findings, even on traces that strategies could be scored on.")
     ] = False,
-    grouping: Grouping,
+    grouping: GroupingOptions,
     column: Column = None,
     rollouts: options.Rollouts = None,
     plan: options.StrategyOptions,
@@ -40,7 +40,7 @@ def report(
         raise FrugalError(f"{path} has no trace {trace}. Its ids look like {opened.traces[0].id}.")
     is_one_run, frugal = len(traces) == 1 and len(plan.strategy or ()) < 2, not all(each.complete for each in traces)
     by_name = not path.exists() and trace is None
-    if findings or by_name or grouping != Grouping() or (frugal and not is_one_run):
+    if findings or by_name or grouping != GroupingOptions() or (frugal and not is_one_run):
         found = grouping.of(measured(replace(opened, as_recorded=tuple(traces)), plan, order))
         content = findings_report(found, opened.name, opened.study)
     elif is_one_run:

@@ -30,7 +30,9 @@ def run_sentence(trace: Trace, run: Run, full: Run | None) -> str:
     if full:
         spent += f", {percent(run.samples / full.samples)} of brute force"
     found = _labels_found(trace, run, full) if run.target.kind == "label" else _shifts_found(trace, run, full)
-    return f"{spent}, {run.strategy} {found}"
+    beyond = int((~run.reached[:-1]).sum())
+    unmeasured = f" Not measured: {count(beyond, 'sentence')} beyond its reach." if beyond else ""
+    return f"{spent}, {run.strategy} {found}{unmeasured}"
 
 
 def _alarms(result: Score) -> str:
@@ -101,14 +103,15 @@ def comparison_sentence(comparison: Comparison) -> str:
     )
 
 
-def provenance(traces: Sequence[Trace]) -> str:
-    """Where a figure's data came from."""
+def provenance(traces: Sequence[Trace], *, costs: bool = True) -> str:
+    """Where a figure's data came from, and with `costs` how its tokens and rollouts were counted."""
     sources = ", ".join(dict.fromkeys(trace.source for trace in traces))
     tokens = " or ".join(dict.fromkeys(trace.token_basis for trace in traces))
     credits = dict.fromkeys(trace.credit for trace in traces if trace.credit)
     left_out = sum(trace.left_out for trace in traces)
-    parts = [f"Data: {sources}.", *(f"{credit}." for credit in credits), f"Tokens are {tokens}.", *notes_on(traces)]
-    if left_out:
+    parts = [f"Data: {sources}.", *(f"{credit}." for credit in credits)]
+    parts += [f"Tokens are {tokens}."] * costs + notes_on(traces)
+    if costs and left_out:
         parts.append(f"Left out of all the recorded rollouts, for an error, a cut-off or no answer: {left_out:,}.")
     if partial := [trace for trace in traces if trace.partial]:
         parts.append(partial_sentence(partial))

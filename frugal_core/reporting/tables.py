@@ -75,7 +75,7 @@ def anchor_table(trace: Trace, run: Run, most: int = 10) -> pd.DataFrame:
     )
     if (shares := run.estimate.shares) and shares.names:
         table = table.assign(**_favoured(shares))
-    ranked = np.argsort(-run.real_probability, kind="stable").tolist()
+    ranked = run.likeliest.tolist()
     anchors, moved = run.anchors, table["change"].fillna(0).to_numpy() != 0
     others = [position for position in ranked if moved[position] and not anchors[position]]
     chosen = {*np.flatnonzero(anchors).tolist(), *others[: max(0, most - int(anchors.sum()))]}

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from frugal_core.anchors.evaluation.comparison import twins_of
-from frugal_core.anchors.findings.effects import Evidence
+from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, tell_apart
 from frugal_core.datasets.downloads.published import PUBLISHED, download_rates

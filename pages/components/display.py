@@ -32,8 +32,12 @@ def chart(
     key: str,
     on_click: Callable[[Mapping[str, Any]], None] | None = None,
     data: pd.DataFrame | None = None,
+    saved: go.Figure | None = None,
 ) -> None:
-    """With buttons that save it, and its `data`: by default, the points that it draws."""
+    """With buttons that save it, and its `data`: by default, the points that it draws.
+
+    Where the figure marks a selection, `saved` is the one without it, which goes into files.
+    """
 
     def selected() -> None:
         if on_click and (points := st.session_state[key]["selection"]["points"]):
@@ -44,7 +48,11 @@ def chart(
             st.plotly_chart(figure, key=key, config=_CONFIG, on_select=selected, selection_mode="points")
         else:
             st.plotly_chart(figure, key=key, config=_CONFIG)
-        chart_files(figure.to_json(validate=False), key, lambda: figure_table(figure) if data is None else data)
+        chart_files(
+            (figure if saved is None else saved).to_json(validate=False),
+            key,
+            lambda: figure_table(figure) if data is None else data,
+        )
 
 
 def chart_files(spec: str, name: str, data: Callable[[], pd.DataFrame]) -> None:

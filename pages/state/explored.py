@@ -21,7 +21,7 @@ class Explored:
 def chosen_chunk(run: Run) -> int:
     """The position of the chunk in the view; at first, the likeliest anchor."""
     indices = run.indices.tolist()
-    likeliest = indices[int(run.real_probability.argmax())]
+    likeliest = indices[run.likeliest[0]]
     return int(indices.index(view.read("chunk", likeliest, lambda typed: indices[indices.index(int(typed))])))
 
 

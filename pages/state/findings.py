@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from frugal_core.anchors.findings.effects import Evidence
+from frugal_core.anchors.findings.evidence import Evidence
+from frugal_core.anchors.findings.grouping import Grouping
+from frugal_core.anchors.findings.groups import Findings, find
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.common.progress import Progress
 from frugal_core.datasets.library import DataSet
@@ -10,6 +12,7 @@ from frugal_core.traces import annotations
 from pages.state.memo import Memo
 
 _MEASURED, _ANNOTATED = Memo[Sentences](4), Memo[Sentences](4)
+_FOUND = Memo[Findings](16)
 
 
 def as_recorded(data: DataSet, evidence: Evidence) -> Sentences:
@@ -27,3 +30,11 @@ def sentences_of(data: DataSet, evidence: Evidence) -> Sentences:
         return replace(recorded, traces=tuple(map(annotations.annotated, recorded.traces)))
 
     return _ANNOTATED.obtain((data, evidence, annotations.stamp()), work)
+
+
+def findings_of(grouping: Grouping, between: tuple[str, str] | None, adjust: tuple[str, ...]) -> Findings:
+    def work(progress: Progress) -> Findings:
+        sentences, by, open_only = grouping.sentences, grouping.factors, grouping.open_only
+        return find(sentences, by, between=between, open_only=open_only, adjust=adjust, progress=progress)
+
+    return _FOUND.get((grouping, between, adjust), work)

@@ -1,22 +1,26 @@
 """Effects by group, and the difference between two groups."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from frugal_core.anchors.findings.jackknife import Mean
-from frugal_core.anchors.findings.sentences import POSITIONS, Sentences
+from frugal_core.anchors.findings.grouping import Grouping, named
+from frugal_core.anchors.findings.observed import CONTROLS
+from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import Progress, quiet
 
 CONFIDENCE = 0.9
 MOST_GROUPS = 1000
 FEWEST_PROBLEMS = 5  # With fewer, an interval rests on too little to be relied on.
-AMPLE_ROLLOUTS = 100
+UNIT = "share (0.01 is one point)"
 _SMALL_SHARE = 0.1  # Of the sentences.
+_BOUNDS = ("low", "high", "change_low", "change_high")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Group:
     low: float | None  # None with a single problem.
     high: float | None
     rollouts: float  # A sentence, on average.
+    change: float  # The mean of the same shifts with their signs: above 0, its sentences raise the rate.
+    change_low: float | None
+    change_high: float | None
 
 
 @dataclass(frozen=True)
@@ -38,23 +45,44 @@ class Difference:
     first: str
     second: str
     value: float
-    low: float | None
+    low: float | None  # None with a single problem, or where the two aren't comparable.
     high: float | None
     among: int  # How many groups the two were picked from. Its interval is widened to allow for that.
-    clear: bool  # An interval that misses half as often would exclude 0 too. One at the stated level errs too often.
+    clear: bool  # An interval that misses half as often would exclude 0 too.
+    comparable: bool  # Enough of their sentences are alike in what is adjusted for.
+    paired: int  # On how many problems two conditions or models are paired; 0 if they aren't.
+    width_with_ample_rollouts: float | None  # About how much of the interval would be left with no limit on them.
 
 
 @dataclass(frozen=True)
 class Findings:
-    sentences: Sentences
-    by: str
-    open_only: bool
+    grouping: Grouping
     confidence: float
-    groups: tuple[Group, ...]  # The largest effect first, but positions in their order.
+    groups: tuple[Group, ...]  # The largest plain effect first, but positions and headrooms in their order.
     difference: Difference | None
+    chosen: bool  # The user chose the two groups of the difference.
+    adjust: tuple[str, ...] = ()
+    plain: "Findings | None" = None  # Beside adjusted findings, with the same groups in the same order.
+
+    @property
+    def sentences(self) -> Sentences:
+        return self.grouping.sentences
+
+    @property
+    def by(self) -> str:
+        return ",".join(self.grouping.factors)
+
+    @property
+    def open_only(self) -> bool:
+        return self.grouping.open_only
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(map(asdict, self.groups)).astype({"low": float, "high": float})
+        """A row a group. It says what it holds, since it gets saved and passed on alone."""
+        table = pd.DataFrame(map(asdict, self.groups)).astype(dict.fromkeys(_BOUNDS, float))
+        if self.plain:
+            table = table.join(self.plain.table()[["effect", "low", "high"]].add_prefix("plain_"))
+        among = "outcome open" if self.open_only else "all sentences"
+        return table.assign(unit=UNIT, among=among, adjusted_for=" and ".join(self.adjust) or "nothing")
 
     def __repr__(self) -> str:
         return f"<Findings by {self.by}: {len(self.groups)} groups in {len(self.sentences.traces)} traces>"
@@ -62,83 +90,105 @@ class Findings:
 
 def find(
     sentences: Sentences,
-    by: str = "tag",
+    by: str | Sequence[str] = "tag",
     *,
     between: tuple[str, str] | None = None,
     open_only: bool = False,
+    adjust: str | Sequence[str] = (),
     confidence: float = CONFIDENCE,
+    progress: Progress = quiet,
 ) -> Findings:
-    """Without `between`, the difference is that of the highest and the lowest group."""
+    """Without `between`, the difference is that of the highest and the lowest group before any adjusting."""
     if not 0.5 <= confidence < 1:
         raise FrugalError("The level of the intervals is at least 0.5 and under 1.")
-    members = _members(sentences, by, open_only)
-    limits.check(members["group"].nunique(), MOST_GROUPS, "groups")
-    groups, means = list[Group](), dict[str, Mean]()
-    for name, rows in members.groupby("group"):
-        mean = means[str(name)] = Mean.of(
-            sentences.sizes[rows.index], rows["number"].to_numpy(), sentences.restlessness
+    grouping, controls = Grouping.of(sentences, by, open_only), named(adjust, CONTROLS, "adjust for")
+    if both := [control for control in controls if control in grouping.factors]:
+        raise FrugalError(
+            f"Groups by {both[0]} can't be adjusted for {both[0]} too, which is all that tells them apart."
         )
-        low, high = mean.interval(confidence)
-        counts = {"sentences": len(rows), "traces": rows["number"].nunique(), "problems": mean.problems}
-        groups.append(
-            Group(str(name), **counts, effect=mean.value, low=low, high=high, rollouts=rows["rollouts"].mean())
+    limits.check(grouping.members["group"].nunique(), MOST_GROUPS, "groups")
+    if between:
+        _check_pair(between, grouping)
+    whole = _Estimator(grouping, grouping.cells, confidence, progress)
+    ranked = sorted(whole.groups(), key=lambda group: -group.effect)
+    pair = _Pair(*between) if between else _extremes(ranked)
+    names, paired = sorted((group.name for group in ranked), key=grouping.place), whole.paired(pair) if pair else whole
+
+    def findings(adjusted_for: tuple[str, ...], plain: Findings | None) -> Findings:
+        groups = sorted(whole.groups(adjusted_for), key=lambda group: names.index(group.name))
+        difference = paired.difference(pair, adjusted_for) if pair else None
+        return Findings(grouping, confidence, tuple(groups), difference, bool(between), adjusted_for, plain)
+
+    return findings(controls, findings((), None)) if controls else findings((), None)
+
+
+def _check_pair(between: tuple[str, str], grouping: Grouping) -> None:
+    names = sorted({*grouping.members["group"]})
+    if unknown := [name for name in between if name not in names]:
+        raise FrugalError(f"There is no group {unknown[0]}. Choose from {', '.join(names[:30])}.")
+    if between[0] == between[1]:
+        raise FrugalError("Choose two different groups.")
+
+
+class _Pair(NamedTuple):
+    first: str
+    second: str
+    among: int = 2
+
+
+def _extremes(ranked: Sequence[Group]) -> _Pair | None:
+    """Among the groups that aren't small."""
+    least = _SMALL_SHARE * sum(group.sentences for group in ranked)
+    large = [group for group in ranked if group.sentences >= least and group.problems > 1]
+    if len(among := large if len(large) > 1 else ranked) < 2:
+        return None
+    return _Pair(among[0].name, among[-1].name, len(among))
+
+
+class _Estimator:
+    """One fit to a grouping's cells, or to some of them. It serves with any controls."""
+
+    def __init__(self, grouping: Grouping, cells: pd.DataFrame, confidence: float, progress: Progress) -> None:
+        self._grouping, self._cells, self._confidence, self._progress = grouping, cells, confidence, progress
+        self._numbers = {name: number for number, name in enumerate(sorted({*cells["group"]}))}
+        observed = grouping.sentences.observed
+        fit = observed.fit(cells["cell"].to_numpy(), cells["group"].map(self._numbers).to_numpy(), progress)
+        self._means = cache(partial(observed.means, fit))
+
+    def groups(self, controls: tuple[str, ...] = ()) -> list[Group]:
+        means, groups = self._means(controls), []
+        for name, rows in self._grouping.members.groupby("group"):
+            size, change = (each[self._numbers[name]] for each in (means.sizes, means.changes))
+            counts = len(rows), rows["number"].nunique(), rows["problem"].nunique()
+            sized = size.value, *size.interval(self._confidence, least=0)
+            signed = change.value, *change.interval(self._confidence)
+            groups.append(Group(str(name), *counts, *sized, float(rows["rollouts"].mean()), *signed))
+        return groups
+
+    def paired(self, pair: _Pair) -> "_Estimator":
+        """Without the problems that only one of two conditions or models has, which would pass for its effect."""
+        cells, shared = self._cells, self._grouping.shared_problems(pair.first, pair.second)
+        unpaired = cells["group"].isin([pair.first, pair.second]) & ~cells["problem"].isin(shared)
+        if not (shared and unpaired.any()):
+            return self
+        return _Estimator(self._grouping, cells[~unpaired], self._confidence, self._progress)
+
+    def difference(self, pair: _Pair, controls: tuple[str, ...]) -> Difference:
+        """Some two of many groups are always far apart, hence Bonferroni's interval."""
+        means, risk = self._means(controls), (1 - self._confidence) / math.comb(pair.among, 2)
+        first, second = self._numbers[pair.first], self._numbers[pair.second]
+        estimate, comparable = means.sizes[first] - means.sizes[second], means.comparable(first, second)
+        low, high = estimate.interval(1 - risk) if comparable else (None, None)
+        least, most = estimate.interval(1 - risk / 2) if comparable else (None, None)
+        return Difference(
+            pair.first,
+            pair.second,
+            value=estimate.value,
+            low=low,
+            high=high,
+            among=pair.among,
+            clear=least is not None and most is not None and (least > 0 or most < 0),
+            comparable=comparable,
+            paired=len(self._grouping.shared_problems(pair.first, pair.second)),
+            width_with_ample_rollouts=None if low is None else means.error_left_by_ample_rollouts(first, second),
         )
-    groups.sort(key=lambda group: -group.effect)
-    contrasts = _Contrasts({group.name: group for group in groups}, means, confidence)
-    difference = contrasts.chosen(between) if between else contrasts.widest()
-    if by.casefold() == "position":
-        groups.sort(key=lambda group: POSITIONS.index(group.name))
-    return Findings(sentences, by, open_only, confidence, groups=tuple(groups), difference=difference)
-
-
-def _members(sentences: Sentences, by: str, open_only: bool) -> pd.DataFrame:
-    table, groups = sentences.table[["number", "effect", "rollouts"]], sentences.groups(by)
-    counted = table["effect"].notna() & (sentences.is_open if open_only else True)
-    members = table[counted].join(groups.rename("group"))
-    if members.empty:
-        which = "at which the outcome is still open" if open_only else "with rollouts and a sentence after it"
-        raise FrugalError(f"These traces have no sentence {which}.")
-    return members
-
-
-@dataclass(frozen=True)
-class _Contrasts:
-    groups: dict[str, Group]  # The largest effect first.
-    means: dict[str, Mean]
-    confidence: float
-
-    def chosen(self, between: tuple[str, str]) -> Difference:
-        if unknown := [name for name in between if name not in self.groups]:
-            raise FrugalError(f"There is no group {unknown[0]}. Choose from {', '.join(list(self.groups)[:30])}.")
-        if between[0] == between[1]:
-            raise FrugalError("Choose two different groups.")
-        return self._difference(self.groups[between[0]], self.groups[between[1]])
-
-    def widest(self) -> Difference | None:
-        """Among the groups that aren't small. Some two of many are always far apart, hence Bonferroni's interval."""
-        ranked = list(self.groups.values())
-        least = _SMALL_SHARE * sum(group.sentences for group in ranked)
-        large = [group for group in ranked if group.sentences >= least and group.problems > 1]
-        if len(among := large if len(large) > 1 else ranked) < 2:
-            return None
-        return self._difference(among[0], among[-1], len(among))
-
-    def _difference(self, first: Group, second: Group, among: int = 2) -> Difference:
-        value, risk = first.effect - second.effect, (1 - self.confidence) / math.comb(among, 2)
-        interval = partial(self.means[first.name].difference_interval, self.means[second.name])
-        (low, high), (least, most) = interval(1 - risk), interval(1 - risk / 2)
-        clear = least is not None and most is not None and (least > 0 or most < 0)
-        if low is not None and high is not None:
-            stretch = _shrinkage(first, second)
-            low, high = (low, high * stretch) if value > 0 else (low * stretch, high)
-            low, high = max(low, -1.0), min(high, 1.0)
-        return Difference(first.name, second.name, value=value, low=low, high=high, among=among, clear=clear)
-
-
-def _shrinkage(first: Group, second: Group) -> float:
-    """About how many times larger their difference would be with ample rollouts, where the prior pulls less.
-
-    The interval's far end allows for that. The power was set on simulated studies.
-    """
-    rollouts = np.average([first.rollouts, second.rollouts], weights=[first.sentences, second.sentences])
-    return float((AMPLE_ROLLOUTS / np.clip(rollouts, 1, AMPLE_ROLLOUTS)) ** 0.2)

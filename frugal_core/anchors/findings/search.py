@@ -29,7 +29,7 @@ def matching(sentences: Sentences, query: Query, progress: Progress = quiet) -> 
     if query.like.strip():
         found = found.assign(likeness=_likeness(sentences, query.like, progress))
     if query.tag:
-        tags = sentences.groups("tag")
+        tags = sentences.tags
         found = found.loc[tags.index[tags == query.tag]]
     if query.text:
         found = found[_has(found["text"], query.text) | _has(found["note"], query.text)]

@@ -1,40 +1,47 @@
-"""Every sentence of some traces in one table, with its effect. Grouping and searching read only this."""
+"""Every sentence of some traces in one table, with its effect. Grouping and searching start from this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from frugal_core.anchors.bayes.effect import Restlessness
-from frugal_core.anchors.findings.effects import Effects, Evidence, effects_of
-from frugal_core.common.arrays import Floats
+from frugal_core.anchors.findings.evidence import Evidence, Measures, measures_of
+from frugal_core.anchors.findings.observed import Observed, positions_in
+from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.traces.trace import Chunk, Trace
 
-UNTAGGED, UNSTATED = "(no tag)", "(none)"
-POSITIONS = ("first fifth", "second fifth", "third fifth", "fourth fifth", "last fifth")
-OPEN_RATES = (0.1, 0.9)
-_BUILT_IN = ("tag", "model", "position", "base")
+UNTAGGED = "(no tag)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sentences:
     traces: tuple[Trace, ...]
-    effects: tuple[Effects, ...]
+    measures: tuple[Measures, ...]
     evidence: Evidence
+    observed: Observed = field(repr=False)
+    effects: Floats = field(repr=False)
 
     @classmethod
     def of(cls, traces: Sequence[Trace], evidence: Evidence, progress: Progress = quiet) -> "Sentences":
-        effects = list[Effects]()
+        measures = list[Measures]()
         for trace in traces:
-            progress(len(effects), len(traces), "Measuring the effect of each sentence")
-            effects.append(effects_of(trace, evidence))
-        if not effects:
+            progress(len(measures), len(traces), "Reading each sentence’s rollouts")
+            measures.append(measures_of(trace, evidence))
+        return cls.from_measures(traces, measures, evidence, progress)
+
+    @classmethod
+    def from_measures(
+        cls, traces: Sequence[Trace], measures: Sequence[Measures], evidence: Evidence, progress: Progress = quiet
+    ) -> "Sentences":
+        if not traces:
             raise FrugalError("There are no traces.")
-        return cls(tuple(traces), tuple(effects), evidence)
+        observed = Observed.of(traces, measures)
+        measured = np.concatenate([*map(_measured, traces, measures)])
+        return cls(tuple(traces), tuple(measures), evidence, observed, observed.effects(measured, progress))
 
     @cached_property
     def chunks(self) -> list[Chunk]:
@@ -42,10 +49,10 @@ class Sentences:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a sentence. `number` is its trace's place, and `effect` is NaN where nothing can be measured."""
+        """A row a sentence. `number` is its trace's place, and `effect` is NaN where it is not measured."""
         chunks = self.chunks
         numbers = np.repeat(np.arange(len(self.traces)), [len(trace.chunks) for trace in self.traces])
-        measured = [_measured(*each) for each in zip(self.traces, self.effects, self.restlessness.scales, strict=True)]
+        columns = [*map(_columns, self.traces, self.measures)]
         return pd.DataFrame(
             {
                 "number": numbers,
@@ -53,69 +60,46 @@ class Sentences:
                 "chunk": [chunk.index for chunk in chunks],
                 "text": [chunk.text.strip() for chunk in chunks],
                 "tags": [chunk.tags for chunk in chunks],
-                **{name: np.concatenate([each[name] for each in measured]) for name in measured[0]},
+                "effect": self.effects,
+                **{name: np.concatenate([each[name] for each in columns]) for name in columns[0]},
                 "starred": [chunk.starred for chunk in chunks],
                 "note": [chunk.note for chunk in chunks],
             }
         )
 
     @cached_property
-    def sizes(self) -> Floats:
-        """By row of `table`, and scale."""
-        return np.concatenate([np.array(effects.sizes) for effects in self.effects])
-
-    @cached_property
-    def restlessness(self) -> Restlessness:
-        problems, _ = pd.factorize(pd.Series([trace.problem for trace in self.traces]))
-        return Restlessness(np.array([effects.log_evidence for effects in self.effects]), problems)
-
-    @cached_property
-    def groupings(self) -> list[str]:
-        conditions = dict.fromkeys(name for trace in self.traces for name in trace.conditions)
-        return [*_BUILT_IN, *(f"column {name}" if name in _BUILT_IN else name for name in conditions)]
-
-    def groups(self, by: str) -> "pd.Series[str]":
-        """Each sentence's group, by its row in `table`. With several tags it is there several times."""
-        if by not in self.groupings:
-            alike = [name for name in self.groupings if name.casefold() == by.casefold()]
-            if not alike:
-                raise FrugalError(f"There is nothing called {by} to group by. Choose from {', '.join(self.groupings)}.")
-            by = alike[0]
-        if by == "tag":
-            return self._tags
-        if by == "position":
-            return pd.Series(np.array(POSITIONS, object)[(self.table["position"] * len(POSITIONS)).astype(int)])
-        return pd.Series(np.array([_group_of(trace, by) for trace in self.traces], object)[self.table["number"]])
-
-    @cached_property
-    def _tags(self) -> "pd.Series[str]":
+    def tags(self) -> "pd.Series[str]":
+        """By row of `table`. A sentence with several is there several times."""
         each = [tuple(dict.fromkeys(tags)) or (UNTAGGED,) for tags in self.table["tags"]]
         return pd.Series(each).explode()
 
     @property
-    def is_open(self) -> "pd.Series[bool]":
-        """Late sentences can change nothing, which confounds any group that comes early or late."""
-        return self.table["rate"].between(*OPEN_RATES)
+    def beyond_reach(self) -> int:
+        return sum(each.reached[:-1].count(False) for each in self.measures)
+
+    @property
+    def obscured(self) -> int:
+        """How many of those within reach aren't measured because of the rollouts left out."""
+        return sum(
+            int((_known(t, m) & ~_measured(t, m)).sum()) for t, m in zip(self.traces, self.measures, strict=True)
+        )
 
 
-def _measured(trace: Trace, effects: Effects, scales: Floats) -> dict[str, np.ndarray]:
-    """A sentence has an effect only if the next one can be sampled too, and its trace has any rollout."""
-    known = np.append(np.diff(trace.indices) == 1, False) & any(effects.rollouts)
-    clear, rate = known & ~np.array(effects.obscured), trace.terms.shown(np.array(effects.rate))
-    places = np.searchsorted([chunk.index for chunk in trace.all_chunks], trace.indices)
+def _known(trace: Trace, measures: Measures) -> Flags:
+    """The sentences that the run reached, and whose next one can be sampled too."""
+    return np.asarray(np.append(np.diff(trace.indices) == 1, False) & measures.reached)
+
+
+def _measured(trace: Trace, measures: Measures) -> Flags:
+    return np.asarray(_known(trace, measures) & ~np.array(measures.obscured) & any(measures.rollouts))
+
+
+def _columns(trace: Trace, measures: Measures) -> dict[str, np.ndarray]:
+    rate, rollouts = trace.terms.shown(np.array(measures.rate)), np.array(measures.rollouts)
     return {
-        "effect": np.where(clear, np.array(effects.sizes) @ scales, np.nan),
-        "change": np.where(clear, np.append(np.diff(rate), 0), np.nan),
-        "real_probability": np.where(known, effects.real_probability, np.nan),
-        "rate": rate,
-        "rollouts": np.array(effects.rollouts),
-        "position": places / len(trace.all_chunks),
+        "change": np.where(_measured(trace, measures), np.append(np.diff(rate), 0), np.nan),
+        "real_probability": np.where(_known(trace, measures) & rollouts.any(), measures.real_probability, np.nan),
+        "rate": np.where(measures.reached | (rollouts > 0), rate, np.nan),
+        "rollouts": rollouts,
+        "position": positions_in(trace),
     }
-
-
-def _group_of(trace: Trace, by: str) -> str:
-    if by == "model":
-        return trace.model_name
-    if by == "base":
-        return trace.terms.ending(trace.base)
-    return trace.conditions.get(by) or trace.conditions.get(by.removeprefix("column "), UNSTATED)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 from scipy.special import stdtrit
 
+from frugal_core.anchors.findings.grouping import UNSTATED
 from frugal_core.anchors.findings.groups import CONFIDENCE
-from frugal_core.anchors.findings.sentences import UNSTATED
 from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of

@@ -38,7 +38,7 @@ def _unchanged_arm(lab: Lab, position: int) -> Restart:
     trace = recorded_trace(lab.experiment, lab.client.store)
     if position + 1 < len(trace.chunks) and trace.chunks[position + 1].outcomes:
         run, beside = replay(trace, "paper", target=SHIFT), slice(position, position + 2)
-        if not ((run.anchors | run.fragile)[beside].any() or run.real_probability[beside].max() >= _DOUBTFUL):
+        if not ((run.anchors | run.fragile)[beside].any() or (run.real_probability[beside] >= _DOUBTFUL).any()):
             return lab.experiment.restart(position + 1)
     is_last = position + 1 == len(trace.chunks)
     return (lab.extended if is_last else lab.experiment).fresh(position + 1)

@@ -62,6 +62,17 @@ def own_rulings(experiment: Experiment, series: Series, store: Store) -> dict[in
     return store.measurements.of(_own_key(experiment, series)) if experiment.outcome.kind == "judge" else {}
 
 
+def overrulings(experiment: Experiment, store: Store) -> int:
+    """On how many rollouts the user's ruling is not the judge's."""
+    overruled = 0
+    for series in experiment.series if experiment.outcome.kind == "judge" else ():
+        if own := own_rulings(experiment, series, store):
+            verdicts = store.verdicts.of(experiment.verdicts_key(series))
+            judged = {number: experiment.scorer.ruling_in(verdict) for number, verdict in verdicts.items()}
+            overruled += sum(own.get(number) not in (None, ruling) for number, ruling in judged.items())
+    return overruled
+
+
 def forget_rulings(experiment: Experiment, series: Series, store: Store) -> None:
     """Delete all that was made of a series' rollouts, which must not pass to others that take their numbers."""
     store.verdicts.discard(experiment.verdicts_key(series))

@@ -5,6 +5,7 @@ from typing import Any
 
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.reviews import overrulings
 from frugal_core.anchors.presets import Preset
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices
@@ -14,6 +15,8 @@ from frugal_core.common.privacy import without_folders
 from frugal_core.rollouts.store import Store
 from frugal_core.rollouts.unused_settings import sampling_used
 from frugal_core.scoring.outcome import without_auto
+
+OVERRULED = "overruled"  # Among a trace's methods: on how many rollouts the user overruled the judge.
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,10 @@ class SavedTrace:
         read = "the reasoning and the reply" if outcome.sees == "all" else "the final reply"
         judge = without_folders(self.judge or experiment.model)
         judge = f", judged by {judge} from {read}" if outcome.kind == "judge" else f", in {read}"
-        return {
+        overruled = overrulings(experiment, store)
+        return ({OVERRULED: str(overruled)} if overruled else {}) | {
             "sampling": str(sampling_used(store, experiment.identity, experiment.sampling)),
-            "strategy": str(replace(self.preset, budget=self.whole_budget)),
+            "strategy": replace(self.preset, budget=self.whole_budget).in_words(),
             "success": f"{success} (“{rule}”{judge})" if outcome.kind in ("pattern", "judge") else success,
         }
 

@@ -1,34 +1,74 @@
-"""Effects by group."""
+"""Effects by group: how much their sentences move the rate, and which way."""
 
+from typing import Any
+
+import pandas as pd
 import plotly.graph_objects as go
 
 from frugal_core.anchors.findings.groups import Findings
 from frugal_core.common.formatting import tell_apart
 from frugal_core.reporting.figures import style
-from frugal_core.reporting.findings_sentences import group_name
+from frugal_core.reporting.findings_sentences import by_words, group_name, rate_name
 
 MOST_BARS = 40
+_WHISKER = "#5B6572"
 
 
 def findings_figure(findings: Findings, selected: str | None = None) -> go.Figure:
-    """A bar's y is its group's place in `findings.groups`. The selected group's stands out."""
+    """A mark's y is its group's place in `findings.groups`. The selected group's bars stand out."""
     table = findings.table().head(MOST_BARS)
-    names = tell_apart([group_name(name, findings.by) for name in table["name"]], 34)
+    names = tell_apart([group_name(name, findings.by) for name in table["name"]], 34 * len(findings.grouping.factors))
     labels = [f"{style.inert(name)} ({number:,})" for name, number in zip(names, table["sentences"], strict=True)]
-    effect, low, high = (100 * table[column] for column in ("effect", "low", "high"))
-    bars = go.Bar(
-        x=effect,
-        y=table.index,
-        orientation="h",
-        marker_color=[
-            style.BLUE if selected in (None, name) else style.faded(style.BLUE, 0.4) for name in table["name"]
-        ],
-        error_x={"array": high - effect, "arrayminus": effect - low, "color": "#5B6572", "thickness": 1.4},
-        hovertext=[f"{label}<br>{value:.2f} points" for label, value in zip(labels, effect, strict=True)],
-        hoverinfo="text",
-    )
-    title = f"Mean effect of a sentence (points, {findings.confidence:.0%} interval)"
+    series = {"Plain": (findings.plain or findings, style.BLUE)}
+    if findings.plain:
+        series[f"Adjusted for {' and '.join(findings.adjust)}"] = (findings, style.GOLD)
+
+    figure = go.Figure()
+    for name, (each, colour) in series.items():
+        own = each.table().head(MOST_BARS)
+        colours = [colour if selected in (None, group) else style.faded(colour, 0.4) for group in own["name"]]
+        shared = {"name": name, "legendgroup": name, "offsetgroup": name, "orientation": "h", "marker_color": colours}
+        figure.add_bar(**_marks(own, labels, "effect", ""), **shared, showlegend=False)
+        figure.add_scatter(
+            **_marks(own, labels, "change", "change_"), **shared, mode="markers", xaxis="x2", showlegend=False
+        )
+        # The legend would otherwise take the colour of the first bar, faded or not.
+        figure.add_scatter(
+            x=[None], y=[None], mode="markers", name=name, marker={"color": colour, "symbol": "square", "size": 12}
+        )
+
+    among = ", outcome open" if findings.open_only else ""
+    title = f"Mean effect of a sentence{among}<br>(points, {findings.confidence:.0%} interval)"
     shown = f", top {MOST_BARS} of {len(findings.groups)}" if len(findings.groups) > MOST_BARS else ""
-    figure = style.finish(go.Figure(bars), 110 + 32 * len(table), title, style.inert(findings.by.capitalize() + shown))
+    height = 130 + (24 + 8 * len(series)) * len(table)
+    style.finish(figure, height, title, style.inert(by_words(findings).capitalize() + shown))
     figure.update_yaxes(tickvals=table.index, ticktext=labels, autorange="reversed", showgrid=False, fixedrange=True)
-    return figure.update_xaxes(rangemode="tozero", showgrid=True, fixedrange=True).update_layout(bargap=0.3)
+    return figure.update_layout(
+        xaxis={"domain": [0, 0.63], "rangemode": "tozero", "showgrid": True, "fixedrange": True},
+        xaxis2={
+            "domain": [0.7, 1],
+            "anchor": "y",
+            "title": f"Mean change in<br>{style.inert(rate_name(findings))} (points)",
+            "zeroline": True,
+            "zerolinecolor": style.GREY,
+            "showgrid": False,
+            "fixedrange": True,
+            "automargin": True,
+        },
+        bargap=0.3,
+        scattergap=0.3,
+        scattermode="group",
+        showlegend=len(series) > 1,
+        legend={"itemclick": False, "itemdoubleclick": False},
+    )
+
+
+def _marks(table: pd.DataFrame, labels: list[str], column: str, prefix: str) -> dict[str, Any]:
+    value, low, high = (100 * table[name] for name in (column, f"{prefix}low", f"{prefix}high"))
+    return {
+        "x": value,
+        "y": table.index,
+        "error_x": {"array": high - value, "arrayminus": value - low, "color": _WHISKER, "thickness": 1.4, "width": 3},
+        "hovertext": [f"{label}<br>{each:.2f} points" for label, each in zip(labels, value, strict=True)],
+        "hoverinfo": "text",
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import compress
 from typing import Any
 
 from frugal_core.anchors.run import PROBABLE, Run
@@ -58,7 +59,7 @@ def trace_html(trace: Trace, run: Run) -> str:
         kinds = [Label(label).name for label in run.estimate.label.tolist()]
     else:
         kinds = ["shift" if probability >= PROBABLE else "" for probability in run.real_probability]
-    by_index = dict(zip(run.indices.tolist(), kinds, strict=True))
+    by_index = dict(compress(zip(run.indices.tolist(), kinds, strict=True), run.reached | (run.chunk_samples > 0)))
     chunks = (chunk_html(chunk.index, chunk.text, by_index.get(chunk.index, "unsampled")) for chunk in trace.all_chunks)
     return f'<div class="trace">{"".join(chunks)}</div>'
 

@@ -45,7 +45,9 @@ def details(trace: Trace, run: Run, full: Run | None, position: int) -> None:
         low, high = sorted(terms.shown(float(end[position])) for end in (estimate.low, estimate.high))
         rate = decimal(terms.shown(estimate.rate[position]), 2)
         facts = f"{terms.rate_name.capitalize()} before this sentence: {rate} ({low:.2f} to {high:.2f})."
-        if position < len(trace.chunks) - 1:
+        if not run.reached[position]:
+            facts = "Not measured: this sentence is beyond the run’s reach."
+        elif position < len(trace.chunks) - 1:
             moved = "answers" if estimate.shares else "rate"
             facts += (
                 f" Chance that it truly moves the {moved} by the shift size: {chance(run.real_probability[position])}."

@@ -35,15 +35,15 @@ def _search(found: Findings) -> pd.DataFrame:
         )
         controls.draw("search", query, only=["text"] if read_only() else ["text", "like"])
         with st.popover("More filters"):
-            tags = ["", *sorted({*sentences.groups("tag")})]
+            tags = ["", *sorted({*sentences.tags})]
             tag = controls.choose("Tag", tags, "search.tag", "", name=lambda name: group_name(name, "tag") or "any")
             controls.draw("search", query, only=["min_effect", "min_real", "starred"])
     with progress_bar() as progress:
         rows = matching(sentences, query.but(tag=tag), progress)
-    if group:
-        members = sentences.groups(found.by)
-        rows = rows[rows.index.isin(members.index[members == group]) & rows["effect"].notna()]
-    return rows[sentences.is_open[rows.index]] if found.open_only else rows
+    members = found.grouping.members
+    if group or found.open_only:
+        rows = rows[rows.index.isin(members["row"][members["group"] == group] if group else members["row"])]
+    return rows
 
 
 def _list(found: Findings, rows: pd.DataFrame) -> int:
@@ -69,7 +69,13 @@ def _list(found: Findings, rows: pd.DataFrame) -> int:
         "Effect, points": st.column_config.NumberColumn(format="%.1f"),
     }
     st.dataframe(
-        table, hide_index=True, column_config=columns, key=key, on_select=selected, selection_mode="single-cell"
+        table,
+        hide_index=True,
+        placeholder="not measured",
+        column_config=columns,
+        key=key,
+        on_select=selected,
+        selection_mode="single-cell",
     )
     return int(view.read("sentence", places[0], lambda typed: places[places.index(int(typed))]))
 
@@ -80,10 +86,9 @@ def _details(data: DataSet, found: Findings, place: int) -> None:
     trace, evidence = data.entries[row["number"]].trace, sentences.evidence
     text.note(f"{trace.title}, sentence {row['chunk']}")
     text.prose(row["text"] or "(No text is recorded.)")
-    text.note(
-        f"Effect: {decimal(100 * row['effect'], 1)} points. Chance it is real: {chance(row['real_probability'])}."
-    )
-    annotating.show(trace, int(row["chunk"]), {*sentences.groups("tag")} - {UNTAGGED})
+    effect = "not measured" if pd.isna(row["effect"]) else f"{decimal(100 * row['effect'], 1)} points"
+    text.note(f"Effect: {effect}. Chance it is real: {chance(row['real_probability'])}.")
+    annotating.show(trace, int(row["chunk"]), {*sentences.tags} - {UNTAGGED})
     if st.button("Open in Explore", type="primary"):
         shown = data_sets.trace_keys(data, trace) | {"chunk": int(row["chunk"])}
         same = choices.Conditions(evidence.target, evidence.budget, evidence.order).keys()

@@ -1,15 +1,20 @@
 """The widgets that say how sentences are grouped, and which rollouts count."""
 
-from frugal_core.anchors.findings.effects import Evidence
-from frugal_core.anchors.findings.groups import Findings, find
-from frugal_core.anchors.findings.sentences import OPEN_RATES, UNTAGGED, Sentences
+from streamlit.delta_generator import DeltaGenerator
+
+from frugal_core.anchors.findings.evidence import Evidence
+from frugal_core.anchors.findings.grouping import OPEN_RATES, Grouping, factors_in
+from frugal_core.anchors.findings.groups import Findings
+from frugal_core.anchors.findings.observed import CONTROLS
+from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
 from frugal_core.datasets.library import DataSet
 from frugal_core.reporting.findings_sentences import group_name
 from pages.components import controls, data_sets
 from pages.state import choices
+from pages.state.findings import findings_of
 
 _EVERYTHING = "all recorded"
-_EXTREMES = ""
+_EXTREMES = _NOTHING = ""
 
 
 def pick_data_set() -> DataSet:
@@ -28,22 +33,33 @@ def pick_evidence(data: DataSet) -> Evidence:
     return Evidence() if name == _EVERYTHING else Evidence(choices.stored_strategy(name))
 
 
-def pick_findings(sentences: Sentences) -> Findings:
-    default = "position" if (sentences.groups("tag") == UNTAGGED).all() else "tag"
-    by = controls.choose("Group by", sentences.groupings, "by", "Or by a column of the study’s file.", default)
+def pick_findings(sentences: Sentences, progress_area: DeltaGenerator) -> Findings:
+    factors, default = factors_in(sentences), "position" if (sentences.tags == UNTAGGED).all() else "tag"
+    help = "Headroom is how open the outcome is before the sentence. Columns of the study’s file are listed too."
+    by = [controls.choose("Group by", factors, "by", help, default)]
+    others = [_NOTHING, *(factor for factor in factors if factor not in by)]
+    by += filter(
+        None, [controls.choose("And by", others, "and", "Splits each group.", name=lambda name: name or "nothing")]
+    )
     help = "Where the rate is {:.0%} to {:.0%}. Late sentences can change nothing, whatever their kind."
-    among = controls.switch("Sentences", ["all", "outcome open"], "among", help.format(*OPEN_RATES))
-    open_only = among != "all"
-    found = find(sentences, by, open_only=open_only)
-    names = [group.name for group in found.groups]
+    open_only = controls.switch("Sentences", ["all", "outcome open"], "among", help.format(*OPEN_RATES)) != "all"
+    help = "Compare sentences that are alike in these, in case a group only marks one of them."
+    adjust = [name for name in controls.several("Adjust for", CONTROLS, "adjust", help, CONTROLS) if name not in by]
+    grouping = Grouping.of(sentences, by, open_only)
+    between = _pick_pair(grouping)
+    with progress_area:
+        return findings_of(grouping, between, tuple(adjust))
+
+
+def _pick_pair(grouping: Grouping) -> tuple[str, str] | None:
+    names = sorted({*grouping.members["group"]}, key=lambda name: (grouping.place(name), name))
     if len(names) < 2:
-        return found
+        return None
 
     def title(name: str) -> str:
-        return group_name(name, by) if name else "the extremes"
+        return group_name(name, ",".join(grouping.factors)) if name else "the extremes"
 
     help = "Choose the two before you look, or the interval is too narrow."
     if not (first := controls.choose("Compare", [_EXTREMES, *names], "first", help, name=title)):
-        return found
-    second = controls.choose("With", [name for name in names if name != first], "second", help, name=title)
-    return find(sentences, by, between=(first, second), open_only=open_only)
+        return None
+    return first, controls.choose("With", [name for name in names if name != first], "second", help, name=title)

@@ -11,7 +11,7 @@ from frugal_core.anchors.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
 from frugal_core.common.formatting import count
 from frugal_core.datasets.library import DataSet
-from frugal_core.reporting.findings_sentences import taggers_sentence
+from frugal_core.reporting.findings_methods import taggers_sentence
 from frugal_core.reporting.markdown import plain
 from frugal_core.rollouts.connecting import connect
 from frugal_core.traces.annotations import annotated

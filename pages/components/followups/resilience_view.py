@@ -1,6 +1,5 @@
 """Whether a sentence comes back, with the chains of removals to read."""
 
-import numpy as np
 import streamlit as st
 
 from frugal_core.anchors.followups.resilience import RESILIENCE, Removing, Resilience
@@ -37,7 +36,7 @@ def show(place: Place, subject: Subject | None, run: Run, position: int) -> None
     at = results.live_position(place.trace, position)
     if subject:
         settings = stored_settings("removing", Removing())
-        top = [results.live_position(place.trace, each) for each in np.argsort(-run.real_probability)[:_TOP].tolist()]
+        top = [results.live_position(place.trace, each) for each in run.likeliest[:_TOP].tolist()]
         with st.container(horizontal=True), frame.explained():
             for label, positions in (("Remove this sentence", [at]), (f"The {len(top)} likeliest anchors", top)):
                 if live.start_button(label, *subject.setup.models, primary=positions is not top):

@@ -1,0 +1,27 @@
+"""The groups of some findings as a table for reading, in points."""
+
+import pandas as pd
+
+from frugal_core.anchors.findings.groups import Findings
+from frugal_core.common.formatting import UNDEFINED, decimal
+from frugal_core.reporting.findings_sentences import by_words
+
+
+def group_table(findings: Findings) -> pd.DataFrame:
+    """Each estimate has its interval in brackets."""
+    table, plain = findings.table(), (findings.plain or findings).table()
+    columns = {by_words(findings): table["name"], "sentences": table["sentences"], "problems": table["problems"]}
+    columns["effect, points"] = _estimates(plain, "effect", "")
+    if findings.plain:
+        columns["adjusted effect"] = _estimates(table, "effect", "")
+    columns["adjusted change" if findings.plain else "change, points"] = _estimates(table, "change", "change_")
+    return pd.DataFrame(columns | {"rollouts a sentence": table["rollouts"].round().astype(int)})
+
+
+def _estimates(table: pd.DataFrame, column: str, prefix: str) -> "pd.Series[str]":
+    value, low, high = ((100 * table[name]).map(_number) for name in (column, f"{prefix}low", f"{prefix}high"))
+    return value.where(low == UNDEFINED, value + " (" + low + " to " + high + ")")
+
+
+def _number(points: float) -> str:
+    return decimal(round(points, 2) + 0, 2).replace("-", "−")
