@@ -5,7 +5,7 @@ import typer
 
 from frugal_core.anchors.strategies import resolve
 from frugal_core.anchors.studies.running import unfinished_batches
-from frugal_core.anchors.studies.study import Study, all_studies, delete_study, load_study
+from frugal_core.anchors.studies.study import Study, all_studies, delete_study, load_study, problems_of_rows
 from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar, tell
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, percent, shorten
@@ -77,8 +77,8 @@ def _show(study: Study, json: bool) -> None:
     if json:
         rows = [
             {"id": row.id, "question": row.given.question, "conditions": row.conditions, "status": row.status}
-            | {"runs": row.runs, "screened": row.rate, "reason": row.error or row.lacking}
-            for row in study.rows
+            | {"problem": problem, "runs": row.runs, "screened": row.rate, "reason": row.error or row.lacking}
+            for row, problem in zip(study.rows, problems_of_rows(study.rows), strict=True)
         ]
         print_json({"name": study.name, **_counts(study), "rows": rows})
         return

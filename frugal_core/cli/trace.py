@@ -11,6 +11,7 @@ from frugal_core.anchors.live.runs import LiveRunner
 from frugal_core.anchors.live.selection import Design
 from frugal_core.anchors.studies.forecast import Forecaster
 from frugal_core.anchors.studies.running import Batch
+from frugal_core.anchors.studies.screening import check_condition
 from frugal_core.anchors.studies.study import Plan, Row, Study, rows_of, study_called, study_of_file
 from frugal_core.cli import trace_output as output
 from frugal_core.cli.flags import with_flags
@@ -64,6 +65,7 @@ def trace(
     inputs, study = [*map(live.given, questions)], _study(what)
     for given in inputs:
         design.check(given)
+    check_condition(design, [each.conditions for each in (*questions, *(study.rows if study else ()))])
     setup = live.setup()
     monitor = Monitor()
     runner = LiveRunner(replace(setup, check=False) if dry_run else setup, monitor)
@@ -139,7 +141,8 @@ def _estimated(lines: Sequence[Line], forecaster: Forecaster, show_chunks: bool)
     """Tell the estimate, give each line its part, and return the fields for the whole command."""
     if not (planned := [line for line in lines if not (line.error or line.left_out)]):
         return output.estimate_json(None)
-    forecast = forecaster.of([Shape.of(line.row.given, line.chunks) for line in planned])
+    shapes = [Shape.of(line.row.given, line.chunks) for line in planned]
+    forecast = forecaster.of(shapes, [line.row.conditions for line in planned])
     for line, costs in zip(planned, forecast.costs.traces, strict=False):
         line.costs = costs
         if show_chunks and line.chunks:

@@ -1,15 +1,17 @@
 """The traces of a data set, as they are listed. A saved run's rollouts are read only when its trace is opened."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
 from frugal_core.anchors.live.saved import TRACE_RUN
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import Study, problems_of_rows
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import tell_apart
 from frugal_core.rollouts.store import Store
+from frugal_core.traces.problems import Listed, problems_of
 from frugal_core.traces.trace import Trace
 
 
@@ -61,7 +63,7 @@ class Listing:
 
 
 def saved_traces(store: Store) -> Listing:
-    entries, problems = list[Entry](), store.damage()
+    entries, problems = list[SavedEntry](), store.damage()
     runs = store.runs.listed(TRACE_RUN.name)
     for run, name in zip(runs, tell_apart([run.title for run in runs], 60), strict=True):
         try:
@@ -70,14 +72,20 @@ def saved_traces(store: Store) -> Listing:
                 entries.append(SavedEntry(outline, saved.experiment, store))
         except FrugalError as error:
             problems.append(f"{error}; it was skipped")
-    return Listing(tuple(entries), tuple(problems))
+    outlines = [entry.outline for entry in entries]
+    names = problems_of([Listed(trace.question, trace.scenario, trace.gold) for trace in outlines])
+    named = (
+        replace(entry, outline=replace(entry.outline, problem_id=name))
+        for entry, name in zip(entries, names, strict=True)
+    )
+    return Listing(tuple(named), tuple(problems))
 
 
 def study_traces(study: Study, store: Store) -> Listing:
-    """Rows that share an id or a question are one problem. A trace that several rows share is listed once."""
-    entries, problems, problem_ids = dict[str, Entry](), list[str](), dict[str, str]()
-    for row, name in zip(study.rows, tell_apart([row.given.question for row in study.rows], 60), strict=True):
-        problem = problem_ids.setdefault(row.given.question, row.id or row.given.question)
+    """A trace that several rows share is listed once under each of their conditions, with an id for each."""
+    entries, problems, listed_under = list[Entry](), list[str](), defaultdict[str, list[dict[str, str]]](list)
+    names = tell_apart([row.given.question for row in study.rows], 60)
+    for row, name, problem in zip(study.rows, names, problems_of_rows(study.rows), strict=True):
         for id in row.runs:
             try:
                 saved = store.runs.load(TRACE_RUN, id)
@@ -86,15 +94,18 @@ def study_traces(study: Study, store: Store) -> Listing:
                 continue
             if not saved and row.finished:
                 problems.append(f"{study.name}: a run of “{name}” has been deleted. Give the study its file again.")
-            elif saved and id in entries:
-                problems.append(f"{study.name}: “{name}” is in several rows. It counts once, under the first.")
+            elif saved and row.conditions in listed_under[id]:
+                problems.append(f"{study.name}: “{name}” is in several rows with the same conditions. It counts once.")
             elif saved:
+                listed_under[id].append(row.conditions)
                 outline = replace(
                     blank_trace(saved.experiment),
+                    id=id if len(listed_under[id]) == 1 else f"{id}-{len(listed_under[id])}",
                     name=f"{row.id}: {name}" if row.id else name,
                     problem_id=problem,
                     conditions=row.conditions,
                     methods=saved.methods(store),
+                    saved_run=id,
                 )
-                entries[id] = SavedEntry(outline, saved.experiment, store)
-    return Listing(tuple(entries.values()), tuple(dict.fromkeys(problems)), study)
+                entries.append(SavedEntry(outline, saved.experiment, store))
+    return Listing(tuple(entries), tuple(dict.fromkeys(problems)), study)

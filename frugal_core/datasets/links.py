@@ -108,7 +108,7 @@ def _published(folder: Path, method: Method, chunks: set[int]) -> tuple[Link, ..
 
 
 def experiment_of(trace: Trace) -> Experiment | None:
-    saved = open_store().runs.load(TRACE_RUN, trace.id) if trace.planned else None
+    saved = open_store().runs.load(TRACE_RUN, trace.run_id) if trace.planned else None
     return saved.experiment if saved else None
 
 

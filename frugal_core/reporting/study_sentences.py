@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from frugal_core.anchors.live.selection import Design
 from frugal_core.anchors.studies.study import Study
 from frugal_core.common.formatting import count
+from frugal_core.traces.problems import problems_of
 from frugal_core.traces.question import Question
 
 
@@ -15,6 +17,25 @@ def progress_sentence(study: Study) -> str:
     )
 
 
+def screening_sentence(design: Design) -> str:
+    """How problems were screened, for a study's methods."""
+    low, high = f"{design.open_from:.0%}", f"{design.open_to:.0%}"
+    replies = "1 reply" if design.screen == 1 else f"{design.screen} replies"
+    if design.screen_on:
+        return (
+            f"Problems were screened with {replies} under {design.screen_on}, and kept under all their conditions "
+            f"if {low} to {high} of those succeeded."
+        )
+    return (
+        f"Problems were screened with {replies} under each of their conditions, and kept under all of them unless "
+        f"every rate was below {low} or every rate was above {high}."
+    )
+
+
 def conditions_sentence(questions: Sequence[Question]) -> str:
     names = dict.fromkeys(name for question in questions for name in question.conditions)
-    return f"Not in the prompt, but kept as conditions to group findings by: {', '.join(names)}." if names else ""
+    if not names:
+        return ""
+    problems = len(set(problems_of([question.listed for question in questions])))
+    grouped = f" The {len(questions):,} rows are {count(problems, 'problem')}." if len(questions) > 1 else ""
+    return f"Not in the prompt, but kept as conditions to group findings by: {', '.join(names)}.{grouped}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from frugal_core.backends.scenario import BARE, Scenario
+from frugal_core.traces.problems import Listed
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,8 @@ class Question:
     conditions: dict[str, str] = field(default_factory=dict, compare=False)  # Its row's other columns.
     working: str = field(default="", compare=False)  # Its worked solution, if the row has one.
     cells: dict[str, Any] = field(default_factory=dict, compare=False)  # The other columns, whole, by plain heading.
+    problem: str = field(default="", compare=False)  # From a column such as `problem_id`.
+
+    @property
+    def listed(self) -> Listed:
+        return Listed(self.text, self.scenario, self.gold or "", self.id, self.problem, self.conditions)

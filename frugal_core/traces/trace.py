@@ -78,13 +78,14 @@ class Trace:
     outcome: str = ""  # The user's own name for it.
     base_inferred: bool = False  # From the last chunk's rollouts, since the files don't say.
     published: bool = False  # It is known to be a trace of the study that its terms credit.
-    problem_id: str = ""  # From the row of a study.
+    problem_id: str = ""  # Its problem among the rows of its study or table.
     conditions: dict[str, str] = field(default_factory=dict)  # The user's own columns, which findings can group by.
     methods: dict[str, str] = field(default_factory=dict)  # In words, how a live run was made.
     # What it takes to run it again on another model.
     scenario: Scenario = BARE
     gold: str = ""
     text: str = ""  # The reply as it was written, where the chunks have been trimmed.
+    saved_run: str = ""  # The id of the live run that it is a record of.
 
     def __post_init__(self) -> None:
         if self.study not in TERMS:
@@ -195,8 +196,13 @@ class Trace:
         return sum(chunk.dropped + chunk.outcomes.count(UNUSABLE) for chunk in self.all_chunks)
 
     @property
+    def run_id(self) -> str:
+        """Equal for the listings of one run under several conditions, which are the same rollouts."""
+        return self.saved_run or self.id
+
+    @property
     def problem(self) -> str:
-        """Equal for the traces of one problem, whichever model wrote them and however they ended."""
+        """Equal for the traces of one problem, whatever their conditions, their models and their endings."""
         if self.problem_id or self.planned:  # A live run's name is only the start of its question.
             return self.problem_id or self.question
         numbered = re.match(r"(Problem|Scenario) \d+", self.name)

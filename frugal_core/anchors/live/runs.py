@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -17,7 +17,7 @@ from frugal_core.anchors.live.preparing import Preparer, Revision, write_trace
 from frugal_core.anchors.live.recorded import recorded_trace
 from frugal_core.anchors.live.sampler import LiveSampler
 from frugal_core.anchors.live.saved import TRACE_RUN, SavedTrace
-from frugal_core.anchors.live.selection import Design, Selection, select
+from frugal_core.anchors.live.selection import Design, Replies, Selection
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.run import Run
@@ -100,18 +100,27 @@ class LiveRunner:
         self._with_tools |= bool(given.scenario.tools)
         return write_trace(self.prompt(given), self._setup.sampling, self._client, on_text)
 
-    def select(
-        self, rows: Sequence[TraceInput], design: Design, progress: Progress = quiet
+    def screen(self, rows: Sequence[tuple[TraceInput, int]], progress: Progress = quiet) -> list[Replies | FrugalError]:
+        """Have so many whole replies to each question written and scored, which may be none."""
+
+        def work(row: tuple[TraceInput, int], task: Client) -> Replies:
+            replies = Replies(row[0], self._preparer)
+            if row[1]:
+                replies.screen(row[1], task)
+            return replies
+
+        self._with_tools |= any(given.scenario.tools for given, _ in rows)
+        return run_each(rows, work, self._client, partial(self._report_questions, progress, len(rows), "screened"))
+
+    def choose(
+        self, rows: Sequence[Replies], design: Design, progress: Progress = quiet
     ) -> list[Selection | FrugalError]:
-        """Have the missing traces written, screened and chosen, and split them. No rollout is drawn."""
+        """Have the missing traces written and chosen, and split them. No rollout is drawn."""
+        report = partial(self._report_questions, progress, len(rows), "ready")
+        return run_each(rows, lambda replies, task: replies.choose(design, task), self._client, report)
 
-        def report(done: dict[int, Selection | FrugalError]) -> None:
-            progress(
-                len(done), len(rows), self.monitor.with_spending(f"{len(done)} of {count(len(rows), 'question')} ready")
-            )
-
-        self._with_tools |= any(row.scenario.tools for row in rows)
-        return run_each(rows, lambda row, task: select(row, design, self._preparer, task), self._client, report)
+    def _report_questions(self, progress: Progress, total: int, state: str, done: Sized) -> None:
+        progress(len(done), total, self.monitor.with_spending(f"{len(done)} of {count(total, 'question')} {state}"))
 
     def run(
         self, rows: Sequence[Row], progress: Progress = quiet, on_round: OnRound | None = None

@@ -1,6 +1,6 @@
 """What a batch would cost, worked out without asking a model anything."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -31,14 +31,15 @@ class Forecaster:
     pace: Pace
     thinks: bool
 
-    def of(self, shapes: Sequence[Shape]) -> Forecast:
-        """A shape with no chunks is a trace yet to be written."""
+    def of(self, shapes: Sequence[Shape], conditions: Sequence[Mapping[str, str]]) -> Forecast:
+        """A shape with no chunks is a trace yet to be written. `conditions` are those of each shape's row."""
         assumed, design = self._assumed([shape.chunks for shape in shapes if shape.chunks]), self.design
         each, whole = 2 if design.bases == "each" else 1, list[Shape]()
         replies, prompt_characters, rulings = 0, 0, 0.0
-        for shape in shapes:
+        for shape, own in zip(shapes, conditions, strict=True):
             whole.append(shape if shape.chunks else shape._replace(chunks=assumed))
-            written = design.screen if shape.chunks else max(design.screen, 2 * each if design.selective else 1)
+            screened = design.screen if design.screens(own) else 0
+            written = screened if shape.chunks else max(screened, 1 if design.bases == "first" else 2 * each)
             replies, prompt_characters = replies + written, prompt_characters + written * len(shape.question)
             rulings += written * whole[-1].ruling_cost(self.setup.prices)
         unwritten = [made for made, shape in zip(whole, shapes, strict=True) if not shape.chunks]

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.runs import LiveRun, LiveRunner
-from frugal_core.anchors.live.selection import Selection
+from frugal_core.anchors.live.selection import Replies, Selection
 from frugal_core.anchors.strategies import Strategy
+from frugal_core.anchors.studies.screening import NOT_LISTED, check_condition, decisions, split_problems
 from frugal_core.anchors.studies.study import Plan, Row, Study, change_study
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.common.formatting import count
@@ -35,12 +36,43 @@ class Batch:
         design = self.rows[0].plan.design
         for row in self.rows:
             design.check(row.given)
+        check_condition(design, [row.conditions for row in (*self.rows, *(self.study.rows if self.study else ()))])
         if self.study:
             self.study = change_study(self.study, self._with_own_rows)
-        self.selections = self._runner.select([row.given for row in self.rows], design, progress)
-        for refusal in (chosen for chosen in self.selections if isinstance(chosen, OutOfMoney)):
-            self._runner.monitor.warn(str(refusal))
+        self.selections = self._selections(progress)
         self._keep([_selected(row, chosen) for row, chosen in zip(self.rows, self.selections, strict=True)])
+        for warning in self._selection_warnings():
+            self._runner.monitor.warn(warning)
+
+    def _selections(self, progress: Progress) -> list[Selection | FrugalError]:
+        """Every row is screened before any is chosen, since a problem's rows are kept or left out together."""
+        design, others = self.rows[0].plan.design, self.study.without(self.rows) if self.study else []
+        wanted = [(row.given, design.screen if design.screens(row.conditions) else 0) for row in self.rows]
+        screened = self._runner.screen(wanted, progress if design.screen else quiet)
+        decided = list(zip(screened, decisions(self.rows, screened, others), strict=True))
+        kept = [replies for replies, decision in decided if isinstance(replies, Replies) and not decision]
+        chosen, selections = iter(self._runner.choose(kept, design, progress)), list[Selection | FrugalError]()
+        for replies, decision in decided:
+            if isinstance(replies, FrugalError):
+                selections.append(replies)
+            elif isinstance(decision, FrugalError):
+                selections.append(decision)
+            else:
+                selections.append(replies.left_out(decision) if decision else next(chosen))
+        return selections
+
+    def _selection_warnings(self) -> Iterator[str]:
+        yield from (str(chosen) for chosen in self.selections if isinstance(chosen, OutOfMoney))
+        if unpaired := [row for row in self.rows if row.lacking == NOT_LISTED]:
+            yield (
+                f"Screening left out {count(len(unpaired), 'question')} whose problem has no row with "
+                f"{unpaired[0].plan.design.screen_on}. Give the rows of one problem the same problem_id."
+            )
+        if self.study and (split := split_problems(self.study.rows)):
+            yield (
+                f"The study keeps {count(split, 'problem')} under only some conditions or models, which biases "
+                "comparisons of those. Run each of its files with the same screening."
+            )
 
     def run(self, progress: Progress = quiet) -> list[list[LiveRun | FrugalError]]:
         """For each row, the result of each of its traces."""

@@ -1,6 +1,6 @@
 """A study, and the folder in which each is kept. Its traces are saved runs in the store."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home
 from frugal_core.scoring.outcome import Outcome, without_auto
+from frugal_core.traces.problems import Listed, conflict, problem_in, problems_of
 from frugal_core.traces.question import Question
 
 _LONGEST_NAME = 100
@@ -88,6 +89,12 @@ class Row:
     error: str = ""
     finished: bool = False
     files: tuple[str, ...] = ()  # Those that it stood in when they were last run.
+    problem: str = ""  # From a column that names its problem, if the file has one.
+
+    @property
+    def listed(self) -> Listed:
+        given, file = self.given, self.files[0] if self.files else ""
+        return Listed(given.question, given.scenario, given.outcome.gold, self.id, self.problem, self.conditions, file)
 
     @property
     def status(self) -> str:
@@ -101,10 +108,18 @@ class Row:
 def rows_of(
     questions: Sequence[Question], plan: Plan, outcome: Outcome, instruction: str | None = None, file: str = ""
 ) -> list[Row]:
+    files = (file,) if file else ()
     return [
-        Row(TraceInput.of(each, outcome, instruction), plan, each.id, each.conditions, files=(file,) if file else ())
+        Row(
+            TraceInput.of(each, outcome, instruction), plan, each.id, each.conditions, files=files, problem=each.problem
+        )
         for each in questions
     ]
+
+
+def problems_of_rows(rows: Sequence[Row]) -> list[str]:
+    """The name of each row's problem."""
+    return problems_of([row.listed for row in rows])
 
 
 @dataclass(frozen=True)
@@ -118,22 +133,29 @@ class Study:
         return Counter(row.status for row in self.rows)
 
     def with_rows(self, rows: Sequence[Row]) -> "Study":
-        """A row that asks the same model the same thing as an earlier one takes its place."""
-        merged = dict(zip(_identities(self.rows), self.rows, strict=True))
-        for identity, row in zip(_identities(rows), rows, strict=True):
-            files = (*merged.get(identity, row).files, *row.files)
-            merged[identity] = replace(row, files=tuple(dict.fromkeys(files)))
-        return replace(self, rows=tuple(merged.values()))
+        """A row that asks the same model the same thing under no other condition takes the earlier one's place."""
+        merged = list(self.rows)
+        for place, row in zip(self._places_of(rows), rows, strict=True):
+            if place is None:
+                merged.append(row)
+            else:
+                merged[place] = replace(row, files=tuple(dict.fromkeys((*merged[place].files, *row.files))))
+        return replace(self, rows=tuple(merged))
+
+    def without(self, rows: Sequence[Row]) -> list[Row]:
+        """The study's rows other than these."""
+        places = set(self._places_of(rows))
+        return [row for place, row in enumerate(self.rows) if place not in places]
 
     def matching(self, file: str, rows: Sequence[Row]) -> "Study":
         """Without the rows that the file once had and has no longer, given all that it has now, for one model."""
-        model, same = _weights(rows[0]), set(_identities(rows))
+        model, places = _weights(rows[0]), set(self._places_of(rows))
         listed = {(row.id, row.given.question, row.given.text) for row in rows}
         kept = []
-        for identity, row in zip(_identities(self.rows), self.rows, strict=True):
+        for place, row in enumerate(self.rows):
             # Another model's rows may have been run with other flags, so only what the file itself says counts there.
             is_listed = (
-                identity in same if _weights(row) == model else (row.id, row.given.question, row.given.text) in listed
+                place in places if _weights(row) == model else (row.id, row.given.question, row.given.text) in listed
             )
             if is_listed or file not in row.files:
                 kept.append(row)
@@ -143,23 +165,40 @@ class Study:
 
     def as_known(self, rows: Sequence[Row]) -> list[Row]:
         """These rows, but the study's own where it has them, so that a start that gets nowhere loses no result."""
-        own = dict(zip(_identities(self.rows), self.rows, strict=True))
-        known = zip(_identities(rows), rows, strict=True)
-        return [replace(own.get(identity, row), files=row.files) for identity, row in known]
+        known = zip(self._places_of(rows), rows, strict=True)
+        return [row if place is None else replace(self.rows[place], files=row.files) for place, row in known]
+
+    def _places_of(self, rows: Sequence[Row]) -> list[int | None]:
+        """Where the study has each of these rows already, if it does. No two of them get the same place."""
+        free = defaultdict[object, list[int]](list)
+        for place, row in enumerate(self.rows):
+            free[_asked(row)].append(place)
+        places = dict[int, int]()
+        for fits in (_has_same_conditions, _is_relabelled):
+            for number, row in enumerate(rows):
+                candidates = [] if number in places else free[_asked(row)]
+                if (found := next((each for each in candidates if fits(self.rows[each], row)), None)) is not None:
+                    places[number] = found
+                    candidates.remove(found)
+        return [places.get(number) for number in range(len(rows))]
 
 
 def _weights(row: Row) -> tuple[str, str]:
     return row.plan.model.model, row.plan.model.identity
 
 
-def _identities(rows: Sequence[Row]) -> list[tuple[object, int]]:
-    seen, identities = Counter[object](), list[tuple[object, int]]()
-    for row in rows:
-        given = row.given
-        asked = (_weights(row), given.question, given.scenario, given.instruction, given.text, given.chunks)
-        seen[asked] += 1
-        identities.append((asked, seen[asked]))
-    return identities
+def _asked(row: Row) -> object:
+    given = row.given
+    return _weights(row), given.question, given.scenario, given.instruction, given.text, given.chunks
+
+
+def _has_same_conditions(earlier: Row, row: Row) -> bool:
+    return earlier.conditions == row.conditions
+
+
+def _is_relabelled(earlier: Row, row: Row) -> bool:
+    """A file may correct its own conditions. Another file that contradicts them lists the question a second time."""
+    return earlier.files == row.files or not conflict(earlier.conditions, row.conditions)
 
 
 def _name_each_rows_file(study: dict[str, Any]) -> dict[str, Any]:
@@ -172,7 +211,12 @@ def _name_each_rows_file(study: dict[str, Any]) -> dict[str, Any]:
     return study | {"rows": rows}
 
 
-STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file,))
+def _name_each_rows_problem(study: dict[str, Any]) -> dict[str, Any]:
+    """Up to version 2 a column that named the problem was only a condition, if the file had an `id` too."""
+    return study | {"rows": [row | {"problem": problem_in(row["conditions"])} for row in study["rows"]]}
+
+
+STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file, _name_each_rows_problem))
 
 
 def studies_folder() -> Path:

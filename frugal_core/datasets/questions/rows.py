@@ -16,6 +16,7 @@ from frugal_core.datasets.readers.columns import plain
 from frugal_core.datasets.readers.recorded_replies import RecordedReply, is_recording, replies_in
 from frugal_core.datasets.readers.records import Record
 from frugal_core.datasets.readers.values import TOTAL, as_conditions, structured
+from frugal_core.traces.problems import problem_in
 from frugal_core.traces.question import Question
 
 _COUNT = re.compile(r"[\d.,\s]*(?:questions|rows|items)?\s*", re.I)
@@ -77,8 +78,10 @@ def _with_other_columns(question: Question, record: Record, layout: Layout) -> Q
     used = layout.used
     unused = [cell for index, cell in cells if index not in used]
     others = as_conditions(unused)
+    problem = problem_in(others)
     id = others.pop(next((heading for name in IDS for heading in others if plain(heading) == name), ""), "")
-    return replace(question, id=id, conditions=others, cells={plain(heading): value for heading, value in unused})
+    whole = {plain(heading): value for heading, value in unused}
+    return replace(question, id=id, problem=problem, conditions=others, cells=whole)
 
 
 def read_record(record: Record, layout: Layout) -> Read:

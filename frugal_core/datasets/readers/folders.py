@@ -184,6 +184,7 @@ def read_folder(folder: Path, warnings: list[str], outcome: str = "", counting: 
             scenario=origin.scenario if origin else task.scenario,
             gold="" if task.gt_answer is None or study == "own" else str(task.gt_answer),
             text="" if origin else solution.solution or "",
+            saved_run=origin.run if origin else "",
         )
     except FrugalError as error:
         raise FrugalError(f"{folder}: {error}") from error

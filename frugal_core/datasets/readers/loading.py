@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from frugal_core.common.errors import USER_ERRORS, FrugalError, describe
 from frugal_core.common.paths import natural
@@ -31,6 +31,7 @@ from frugal_core.datasets.readers.result_columns import left_open
 from frugal_core.datasets.readers.results import read_results
 from frugal_core.datasets.readers.sizes import RolloutTotal, check_trace
 from frugal_core.traces.annotations import annotated
+from frugal_core.traces.problems import Listed, problems_of
 from frugal_core.traces.trace import Trace
 
 LAYOUT_FILES = {f"{name}.json" for name in (*TASK_FILES, "base_solution", "chunks", "chunks_labeled", "solutions")}
@@ -146,7 +147,20 @@ def _read_folders(root: Path, cache: bool, outcome: str, rollouts: int | None, t
             traces.append(with_whole_characters(credited(replace(trace, id=id), place)))
     if not traces:
         raise _nothing_readable(root, problems, errors)
-    return Loaded(tuple(traces), tuple(problems), any(isinstance(error, Uncounted) for error in errors))
+    return Loaded(_with_namesakes_apart(traces), tuple(problems), any(isinstance(error, Uncounted) for error in errors))
+
+
+def _with_namesakes_apart(traces: list[Trace]) -> tuple[Trace, ...]:
+    """Two data sets below one folder may each have a `problem_1`. Their answers show that these are two problems."""
+    listed = []
+    for trace in traces:
+        parent = PurePosixPath(trace.id).parent
+        folder = str(parent.parent if KIND.match(parent.name) else parent)
+        # With its name in front, a question is never taken for that of a problem with another name.
+        asked = f"{trace.problem}\n{trace.question}"
+        listed.append(Listed(asked, gold=trace.gold, problem=trace.problem, conditions={"in": folder}, file=folder))
+    named_traces = zip(traces, problems_of(listed), strict=True)
+    return tuple(trace if name == trace.problem else replace(trace, problem_id=name) for trace, name in named_traces)
 
 
 def _nothing_readable(root: Path, problems: list[str], errors: list[Exception]) -> FrugalError:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from frugal_core.datasets.readers.columns import ColumnMap, Columns, Unmapped, locate, mapped, plain
 from frugal_core.datasets.readers.records import named, read_records
 from frugal_core.datasets.readers.result_cells import as_truth
-from frugal_core.datasets.readers.tabular import read_rows
+from frugal_core.datasets.readers.tabular import Row, read_rows
 from frugal_core.datasets.readers.totals import why_skipped
 
 COLUMNS = {
@@ -27,6 +29,7 @@ COLUMNS = {
     "problem": ("problem_id", "problem", "question_id"),
 }
 _RESULTS = ("outcome", "successes", "rate")  # Any one of them says how the rollouts ended.
+_CONDITIONS = ("condition", "variant", "arm")  # Other columns that vary within a trace may be of single rollouts.
 
 _OF_VOTES = re.compile(
     r"all_answers|each_branch|votes|preds?|predictions?|(predicted|extracted|model)_answer|outputs?|"
@@ -34,6 +37,24 @@ _OF_VOTES = re.compile(
 )
 _OF_ANSWERS = re.compile(r"(gold|gt|correct|final|best)_answer|answers?|gold|target|ground_truth|choices|options")
 _OF_QUESTIONS = re.compile(r"question|problem|prompt|input|messages")
+
+
+class TraceKey(NamedTuple):
+    """What tells a table's traces apart."""
+
+    model: str
+    name: str
+    condition: str
+
+    @classmethod
+    def of(cls, row: Row) -> "TraceKey":
+        condition = ", ".join(value for heading, value in row.others.items() if _names_condition(heading))
+        return cls(row.cells.get("model", ""), row.cells.get("trace", ""), condition)
+
+
+@lru_cache(maxsize=1024)
+def _names_condition(heading: str) -> bool:
+    return plain(heading) in _CONDITIONS
 
 
 def where_it_belongs(headings: Sequence[str]) -> str:
@@ -93,7 +114,7 @@ def _rate_or_outcome(path: Path, columns: Columns, headings: Sequence[str], foun
     is_log = has_shares = False
     for row in read_rows(path, columns, ["chunk"]):
         if "outcome" in row.cells and not why_skipped(row):
-            chunk = tuple(map(row.cells.get, ("model", "trace", "chunk")))
+            chunk = (*TraceKey.of(row), row.cells.get("chunk"))
             is_log |= chunk in verdicts
             has_shares |= as_truth(row.cells.get("rate", "0")) is None
             verdicts.setdefault(chunk, set()).add(as_truth(row.cells["outcome"]))
@@ -117,6 +138,5 @@ def _one_verdict_each(path: Path, columns: Columns) -> bool:
     verdicts: dict[tuple[str | None, ...], set[int | None]] = {}
     for row in read_rows(path, columns, ["chunk"]):
         if "outcome" in row.cells and not why_skipped(row):
-            trace = row.cells.get("model"), row.cells.get("trace")
-            verdicts.setdefault(trace, set()).add(as_truth(row.cells["outcome"]))
+            verdicts.setdefault(TraceKey.of(row), set()).add(as_truth(row.cells["outcome"]))
     return all(each in ({0}, {1}) for each in verdicts.values())

@@ -1,6 +1,7 @@
 """A user's own results as a table: a row for each rollout, or for each chunk with its counts or its rate."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -14,11 +15,12 @@ from frugal_core.datasets.readers.half_characters import with_whole_characters
 from frugal_core.datasets.readers.notes import ASSUMED_ROLLOUTS
 from frugal_core.datasets.readers.records import at, named
 from frugal_core.datasets.readers.result_cells import rate_in, truth_in, whole_in
-from frugal_core.datasets.readers.result_columns import columns_of, where_it_belongs
+from frugal_core.datasets.readers.result_columns import TraceKey, columns_of, where_it_belongs
 from frugal_core.datasets.readers.sizes import RolloutTotal, check_trace
 from frugal_core.datasets.readers.tabular import Row, read_rows
 from frugal_core.datasets.readers.totals import names_an_average, why_skipped
 from frugal_core.datasets.readers.values import as_label, plain_name
+from frugal_core.traces.problems import Listed, problem_in, problems_of
 from frugal_core.traces.terms import OWN_RESULTS
 from frugal_core.traces.trace import UNNAMED, Chunk, DataSource, Trace
 
@@ -196,7 +198,6 @@ class _TraceRows:
             source="rates" if has_rates else source,
             all_chunks=chunks,
             question=self.question,
-            problem_id=self.problem or self.question,
             conditions={heading: min(values) for heading, values in self.others.items()},
             methods={ASSUMED_ROLLOUTS: self.assumed.assumption} if self.assumed else {},
             token_basis="counted" if counted else "estimated from the rest of the trace",
@@ -205,16 +206,20 @@ class _TraceRows:
 
 def _grouped(
     path: Path, given: ColumnMap, stated: int | None, total: RolloutTotal, skipped: list[str]
-) -> dict[tuple[str, str], _TraceRows]:
-    """The rows, by model and trace."""
-    traces: dict[tuple[str, str], _TraceRows] = {}
-    spellings: dict[tuple[str, ...], tuple[str, str]] = {}
+) -> dict[TraceKey, _TraceRows]:
+    """The rows, by trace."""
+    traces: dict[TraceKey, _TraceRows] = {}
+    spellings: dict[tuple[str, ...], TraceKey] = {}
+    latest: dict[tuple[str, str], TraceKey] = {}
     for row in read_rows(path, columns_of(path, given), ["chunk", *(role for role in given if given[role])]):
         if cause := why_skipped(row):
             skipped.append(f"{row.place}: {cause}")
-        elif (key := (row.cells.get("model", ""), row.cells.get("trace", ""))) in traces:
+            continue
+        key = TraceKey.of(row)  # A condition may be given on a trace's first row only.
+        key = latest[key[:2]] = key if key.condition else latest.get(key[:2], key)
+        if key in traces:
             traces[key].add(row, stated)
-        elif traces and tuple(map(bool, key)) != tuple(map(bool, next(iter(traces)))):
+        elif traces and tuple(map(bool, key[:2])) != tuple(map(bool, next(iter(traces))[:2])):
             raise row.error("trace or model is empty on some rows and not on others. Fill it in on every row.")
         elif (earlier := spellings.setdefault(tuple(map(plain_name, key)), key)) != key:
             this, that = (" ".join(names).strip() for names in (key, earlier))
@@ -222,7 +227,7 @@ def _grouped(
         else:
             traces.setdefault(key, _TraceRows(total, row.place)).add(row, stated)
     for key, rows in traces.items() if len(traces) > 1 else ():
-        if label := next(filter(names_an_average, key), None):
+        if label := next(filter(names_an_average, key[:2]), None):
             raise FrugalError(f"{rows.place}: {label!r} looks like an average of the others. Remove or rename it.")
     if not traces:
         raise FrugalError(f"no row has results ({skipped[0]})." if skipped else "there are no rows in it.")
@@ -234,6 +239,20 @@ def _keep_conditions(traces: list[_TraceRows]) -> None:
     varying = {heading for rows in traces for heading, values in rows.others.items() if len(values) > 1}
     for rows in traces:
         rows.others = {heading: values for heading, values in rows.others.items() if heading not in varying}
+
+
+def _traces(grouped: dict[TraceKey, _TraceRows]) -> list[Trace]:
+    """Each with its problem. A name that is used under several conditions gets the condition added."""
+    uses, traces, listed = Counter(key[:2] for key in grouped), list[Trace](), list[Listed]()
+    for key, rows in grouped.items():
+        name = key.name or "Trace"
+        trace = rows.trace(key.model, f"{name}, {key.condition}" if uses[key[:2]] > 1 else name)
+        traces.append(trace)
+        # Two models' traces may share a name, such as `1`, by chance. So a name counts only without a question.
+        id = "" if rows.question else replace(trace, name=name).problem
+        problem = rows.problem or problem_in(trace.conditions)
+        listed.append(Listed(rows.question, id=id, problem=problem, conditions=trace.conditions))
+    return [replace(trace, problem_id=problem) for trace, problem in zip(traces, problems_of(listed), strict=True)]
 
 
 def read_results(
@@ -257,7 +276,7 @@ def read_results(
                 rows.assume(count)
     _keep_conditions([*traces.values()])
     with named(path):
-        read = [with_whole_characters(rows.trace(model, name or "Trace")) for (model, name), rows in traces.items()]
+        read = [*map(with_whole_characters, _traces(traces))]
     skipped += [str(error) for rows in traces.values() for each in rows.chunks.values() for error in each.unreadable]
     problems = [f"{path}: {cause.rstrip('.')}; the row was skipped" for cause in skipped[:_LISTED_ROWS]]
     if len(skipped) > _LISTED_ROWS:

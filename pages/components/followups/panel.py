@@ -27,7 +27,7 @@ _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant
 def _subject(place: Place, strategy_name: str) -> Subject | None:
     """A live run brings its own model. For a recording, the visitor chooses one."""
     trace, budget = place.trace, stored_settings("followup", Budget())
-    saved = open_store().runs.load(TRACE_RUN, trace.id) if trace.planned else None
+    saved = open_store().runs.load(TRACE_RUN, trace.run_id) if trace.planned else None
     if read_only():
         return None
     if not (saved or (can_repeat(trace) and repeated(trace).chunks)):

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -11,6 +12,7 @@ from frugal_core.anchors.live.pace import pace_of
 from frugal_core.anchors.live.selection import Design
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.studies.forecast import Forecaster
+from frugal_core.anchors.studies.screening import conditions_to_screen_on
 from frugal_core.anchors.studies.study import Study, delete_study, find_study, study_called, study_file
 from frugal_core.common.formatting import count
 from frugal_core.datasets.export import export_study
@@ -19,12 +21,27 @@ from frugal_core.reporting.study_sentences import conditions_sentence, progress_
 from frugal_core.reporting.study_table import row_table
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.traces.question import Question
 from frugal_core.traces.splitting import split
 from pages.components import controls, data_sets, display, live, question_file, text
 from pages.components.trace import costs, rulings, server_check
 from pages.state import study_jobs, view
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
+
+_EVERY_CONDITION = "every condition"
+
+
+def _condition_to_screen_on(questions: Sequence[Question]) -> str:
+    """It is asked only where some problem has several conditions."""
+    if not (conditions := conditions_to_screen_on([question.listed for question in questions])):
+        return ""
+    help = (
+        "A problem’s conditions are kept or left out together. Choose the control, so that the effect of the others "
+        "has no say in which problems are kept."
+    )
+    chosen = controls.choose("Screen on", [_EVERY_CONDITION, *conditions], "screen_on", help)
+    return "" if chosen == _EVERY_CONDITION else chosen
 
 
 def new(setup: Setup, outcome: Outcome) -> None:
@@ -53,6 +70,7 @@ def new(setup: Setup, outcome: Outcome) -> None:
         if design.screen:
             with st.container(horizontal=True):
                 controls.draw("design", design, only=["open_from", "open_to"])
+            design = design.but(screen_on=_condition_to_screen_on(questions))
         for question in questions:
             design.check(TraceInput.of(question, outcome))
         pace, thinks = pace_of(setup.model, open_store()), question_file.template_of(setup.model).thinks
@@ -60,7 +78,7 @@ def new(setup: Setup, outcome: Outcome) -> None:
             Shape.of(TraceInput.of(each, outcome), each.chunks or (split(each.trace) if each.trace else ()))
             for each in questions
         ]
-        forecast = Forecaster(setup, design, pace, thinks).of(shapes)
+        forecast = Forecaster(setup, design, pace, thinks).of(shapes, [each.conditions for each in questions])
         costs.show(forecast.costs, setup.prices)
         text.note(writing_sentence(forecast) or "")
         with st.container(horizontal=True):
