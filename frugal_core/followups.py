@@ -1,5 +1,6 @@
 """The Python API's questions about one sentence. Each takes the result of `trace`, and uses its model and settings."""
 
+import warnings
 from dataclasses import replace as changed
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
 from frugal_core.backends.model import Model, embed
 from frugal_core.datasets.links import folder_of, links_by
 from frugal_core.datasets.questions.conversations import whole_conversation
-from frugal_core.reporting.followup_sentences import alternative_table, what_if_warnings
+from frugal_core.reporting.followup_sentences import alternative_table, likeness_warnings, what_if_warnings
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.trace import Trace
 
@@ -66,4 +67,7 @@ def links(
     trace = traced.trace if isinstance(traced, LiveRun) else traced
     if isinstance(model, str):
         model = traced.setup.model if isinstance(traced, LiveRun) and not model else Model(model=model)
-    return links_by(method, trace, folder_of(Path(path).expanduser(), trace) if path else None, model)
+    found = links_by(method, trace, folder_of(Path(path).expanduser(), trace) if path else None, model)
+    for warning in likeness_warnings(found):
+        warnings.warn(warning, stacklevel=2)
+    return found

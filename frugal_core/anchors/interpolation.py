@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from frugal_core.anchors.labels import PAPER_CONFIDENCE, TOLERANCE, Bootstrap, classify, intervals
+from frugal_core.anchors.labels import PAPER_CONFIDENCE, TOLERANCE, Bootstrap, classify, intervals, shown_intervals
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate
 from frugal_core.anchors.shares.estimate import interpolated
@@ -42,8 +42,8 @@ def conclude(
     interpolation: Interpolation = "conservative",
     early_exit: float = 0.0,
 ) -> Estimate:
-    low, high = intervals(probe.successes, probe.scored, confidence, bootstrap)
-    own = own_labels(probe, low, high, early_exit)
+    own = own_labels(probe, *intervals(probe.successes, probe.scored, confidence, bootstrap), early_exit)
+    low, high = shown_intervals(probe.successes, probe.scored, confidence)
     sampled, positions = np.flatnonzero(probe.scored), np.arange(probe.size)
     shares = interpolated(probe.answers, confidence) if probe.target.kind == "answers" else None
     if not len(sampled):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from frugal_core.common.arrays import Floats, Ints
+from frugal_core.common.statistics import clopper_pearson
 from frugal_core.traces.label import Label
 
 Bootstrap = Literal["exact", "monte-carlo"]
@@ -34,10 +35,21 @@ def _interval(successes: int, drawn: int, confidence: float, bootstrap: Bootstra
 
 
 def intervals(successes: Ints, drawn: Ints, confidence: float, bootstrap: Bootstrap = "exact") -> tuple[Floats, Floats]:
-    """Lower and upper ends of each chunk's rate; 0 to 1 where nothing was drawn."""
+    """The bootstrap's ends of each chunk's rate, which labels are defined by; 0 to 1 where nothing was drawn."""
     pairs = zip(successes.tolist(), drawn.tolist(), strict=True)
     ends = np.array([_interval(k, n, confidence, bootstrap) for k, n in pairs]).reshape(-1, 2)
     return ends[:, 0], ends[:, 1]
+
+
+def shown_intervals(successes: Ints, drawn: Ints, confidence: float) -> tuple[Floats, Floats]:
+    """The ends to report. The bootstrap's shrink to a point where the rollouts agree, so these are exact ones.
+
+    They reach 0 or 1 wherever the bootstrap's do, so that they never contradict a label of UNCERTAIN.
+    """
+    pairs = zip(successes.tolist(), drawn.tolist(), strict=True)
+    exact = np.array([clopper_pearson(k, n, confidence) for k, n in pairs]).reshape(-1, 2)
+    low, high = intervals(successes, drawn, confidence)
+    return np.minimum(low, exact[:, 0]), np.maximum(high, exact[:, 1])
 
 
 def classify(base: int, low: Floats, high: Floats) -> Ints:

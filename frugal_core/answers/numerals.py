@@ -19,6 +19,7 @@ _NUMERAL = re.compile(
     r"(?=$| [a-z]+$)",
     re.I,
 )
+_IN_A_SENTENCE = re.compile(rf"\b{_UNDER_1000}(?: thousand(?: (?:and )?{_UNDER_1000})?)?", re.I)
 
 
 def in_digits(answer: str) -> str:
@@ -33,3 +34,8 @@ def in_digits(answer: str) -> str:
             value = 100 * value if word == "hundred" else value + _VALUES.get(word, 0)
     part = f"/{_PARTS[numeral[3].lower()]}" if numeral[3] else ""
     return f"{'-' if numeral[1] else ''}{thousands + value}{part}{answer[numeral.end() :]}"
+
+
+def spelled_numbers(sentence: str) -> list[str]:
+    """In digits, each whole number that a sentence spells out."""
+    return [in_digits(words) for words in _IN_A_SENTENCE.findall(sentence)]

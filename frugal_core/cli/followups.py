@@ -28,7 +28,7 @@ from frugal_core.datasets.questions.conversations import read_conversation
 from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.followups import links_figure, transplant_figure
-from frugal_core.reporting.followup_sentences import resilience_sentence, transplant_sentence
+from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence, transplant_sentence
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import Trace
@@ -166,6 +166,8 @@ def links(
         announce_download(model)
     with progress_bar("Links") as progress:
         found = links_by(method, chosen, folder_of(path, chosen), model, progress)
+    for warning in likeness_warnings(found):
+        tell(f"Warning: {warning}")
     if json:
         print_json({"trace": chosen.id, "method": found.method, "links": [link._asdict() for link in found.links]})
     else:

@@ -65,7 +65,7 @@ def trace(
     inputs, study = [*map(live.given, questions)], _study(what)
     for given in inputs:
         design.check(given)
-    check_condition(design, [each.conditions for each in (*questions, *(study.rows if study else ()))])
+    check_condition(design, [each.conditions for each in questions], study)
     setup = live.setup()
     monitor = Monitor()
     runner = LiveRunner(replace(setup, check=False) if dry_run else setup, monitor)

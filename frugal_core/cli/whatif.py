@@ -24,6 +24,7 @@ from frugal_core.datasets.readers.records import at
 from frugal_core.reporting.cost_sentences import spending_sentence
 from frugal_core.reporting.followup_sentences import what_if_note, what_if_sentence, what_if_warnings
 from frugal_core.rollouts.monitor import Monitor
+from frugal_core.traces.problems import problems_of
 
 
 @with_flags
@@ -66,7 +67,8 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
     runner, kept, listed = LiveRunner(live.setup(), Monitor()), list[EditRow](), list[dict[str, object]]()
     with progress_bar("Edits") as progress:
         results = runner.follow_up(tasks, progress)
-    for row, done in zip(rows, results, strict=True):
+    problems = problems_of([row.listed for row in rows])
+    for row, problem, done in zip(rows, problems, results, strict=True):
         about = {"question": row.text, "row_id": row.id, "conditions": conditions_in(row)}
         if isinstance(done, FrugalError):
             tell(f"Skipped edit {len(listed) + 1}: {done}")
@@ -86,6 +88,7 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
                 high=result.high,
                 samples=result.samples,
                 conditions=conditions,
+                problem=problem,
             )
         )
     name = live.what.study or name_after(path)

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.keys import key_of
 
 _Z = 1.96
+_FEWEST_FOR_WILSON = 3  # Of each outcome. With fewer, his interval misses up to one rate in five.
 
 
 class Interval(NamedTuple):
@@ -27,15 +30,32 @@ def wilson(share: float, count: int) -> tuple[float, float]:
     return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
 
 
+@lru_cache(maxsize=200_000)
+def clopper_pearson(successes: int, count: int, confidence: float = 0.95) -> tuple[float, float]:
+    """The exact interval of a rate, which holds at least as often as it says, however few the outcomes."""
+    tail, failures = (1 - confidence) / 2, count - successes
+    low = betaincinv(successes, failures + 1, tail) if successes else 0
+    high = betaincinv(successes + 1, failures, 1 - tail) if failures else 1
+    return float(low), float(high)
+
+
+def rate_of(outcomes: Sequence[float]) -> Interval:
+    """Of zeros and ones. The interval is Wilson's, or the exact one where they are few or nearly unanimous."""
+    successes, count = round(sum(outcomes)), len(outcomes)
+    is_lopsided = min(successes, count - successes) < _FEWEST_FOR_WILSON
+    return Interval(
+        successes / count, *(clopper_pearson(successes, count) if is_lopsided else wilson(successes / count, count))
+    )
+
+
 def difference(before: Sequence[float], after: Sequence[float]) -> Interval:
     """After minus before, of two independent sets of zeros and ones of fixed sizes, with Newcombe's interval."""
-    first, second = sum(before) / len(before), sum(after) / len(after)
-    (first_low, first_high), (second_low, second_high) = wilson(first, len(before)), wilson(second, len(after))
-    change = second - first
+    first, second = rate_of(before), rate_of(after)
+    change = second.value - first.value
     return Interval(
         change,
-        change - math.hypot(second - second_low, first_high - first),
-        change + math.hypot(second_high - second, first - first_low),
+        change - math.hypot(second.value - second.low, first.high - first.value),
+        change + math.hypot(second.high - second.value, first.value - first.low),
     )
 
 

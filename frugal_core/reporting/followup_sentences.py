@@ -6,6 +6,7 @@ import pandas as pd
 
 from frugal_core.anchors.followups.alternatives import Alternative
 from frugal_core.anchors.followups.arms import MARGIN, WhatIf, ending_at
+from frugal_core.anchors.followups.links import Links
 from frugal_core.anchors.followups.resilience import Resilience
 from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.common.formatting import count, percent, points
@@ -69,6 +70,14 @@ def alternative_table(found: Sequence[Alternative]) -> pd.DataFrame:
     unknown = (None, None, None)
     rows = [(a.sentence, a.times, a.is_original, *(a.rate or unknown), *(a.effect or unknown)) for a in found]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[3:], float))
+
+
+def likeness_warnings(result: Links | Resilience) -> list[str]:
+    outdated = (
+        "An earlier release worked this out, and took sentences with different numbers or answers as alike. "
+        "Run it again, which reuses the stored rollouts."
+    )
+    return [outdated] if result.by_wording_alone else []
 
 
 def resilience_sentence(result: Resilience) -> str:

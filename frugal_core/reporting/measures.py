@@ -13,8 +13,8 @@ import pandas as pd
 
 from frugal_core.anchors.evaluation.agreement import has_positives, positives
 from frugal_core.anchors.evaluation.comparison import Comparison
-from frugal_core.anchors.followups.meaning import SAME_MEANING, Embed
-from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
+from frugal_core.anchors.followups.meaning import Embed, likeness
+from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE, Chunk, Trace
 
 SMOOTHING = 0.5  # Added to the count of each answer.
 
@@ -38,12 +38,9 @@ def _kl(before: Counter[str], after: Counter[str]) -> float:
 
 def _counterfactual(chunk: Chunk, after: float, embed: Embed) -> float:
     """The shift against only those rollouts whose own sentence meant something else."""
-    distinct = list(dict.fromkeys([chunk.text.strip(), *chunk.sentences]))
-    vectors = embed(distinct)
-    similarity = dict(zip(distinct, vectors @ vectors[0], strict=True))
-    return after - _rate(
-        [o for o, s in zip(chunk.outcomes, chunk.sentences, strict=True) if s and similarity[s] < SAME_MEANING]
-    )
+    alike = likeness(chunk.sentences, [chunk.text.strip()[:SENTENCE_CHARACTERS]], embed)[:, 0]
+    rollouts = zip(chunk.outcomes, chunk.sentences, alike, strict=True)
+    return after - _rate([outcome for outcome, sentence, is_alike in rollouts if sentence and not is_alike])
 
 
 def measure_table(trace: Trace, embed: Embed | None = None) -> pd.DataFrame:

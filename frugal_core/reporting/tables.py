@@ -7,7 +7,7 @@ import pandas as pd
 
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.evaluation.agreement import chunk_classes
-from frugal_core.anchors.labels import intervals
+from frugal_core.anchors.labels import shown_intervals
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.shares.estimate import Shares
 from frugal_core.anchors.trust.confirmation import confirmation
@@ -31,7 +31,7 @@ def checkpoint_table(trace: Trace, run: Run, position: int) -> pd.DataFrame:
     scored = np.cumsum([draws.scored[position] for _, draws in drew], dtype=np.int64)
     successes = np.cumsum([draws.successes[position] for _, draws in drew], dtype=np.int64)
     shown = trace.terms.shown
-    low, high = np.sort([shown(end) for end in intervals(successes, scored, run.estimate.confidence)], axis=0)
+    low, high = np.sort([shown(end) for end in shown_intervals(successes, scored, run.estimate.confidence)], axis=0)
     rounds = [number for number, _ in drew]
     return pd.DataFrame(
         {"round": rounds, "rollouts": scored, "rate": shown(successes / scored), "low": low, "high": high}

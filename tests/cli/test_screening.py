@@ -1,5 +1,6 @@
 """Studies with several conditions: screening keeps a problem's rows together, and each row counts."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from frugal_core import findings, load_traces
 from frugal_core.anchors.live.selection import Design
+from frugal_core.anchors.studies.study import study_file
 from frugal_core.common.errors import Unavailable
 from frugal_core.datasets.links import experiment_of
 from frugal_core.datasets.studies import open_traces
@@ -156,3 +158,13 @@ def test_a_problem_is_the_same_under_two_conditions_and_two_models(run):
         run(PLAIN + CUED, "--model", name, "--seed", number, "--export", "out")
     for traces in (open_traces("cues").traces, load_traces("out")):
         assert Counter(trace.problem for trace in traces) == {"open": 4, "easy": 4, "flips": 4}
+
+
+def test_a_study_from_before_problems_had_a_column_pairs_its_rows_by_it(frugal):
+    Path("old.csv").write_text("id,problem_id,question,answer\nr1,p,Riddle 1?,7\nr2,p,The first riddle?,7")
+    frugal("trace", "--file", "old.csv", "--rollouts", 2)
+    document = json.loads(study_file("old").read_text())
+    for row in document["content"]["rows"]:
+        del row["problem"], row["gold"], row["plan"]["design"]["screen_on"]
+    study_file("old").write_text(json.dumps(document | {"version": 2}))
+    assert [trace.problem for trace in open_traces("old").traces] == ["p", "p"]

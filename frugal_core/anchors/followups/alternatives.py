@@ -3,13 +3,11 @@
 Recorded rollouts answer this with no model: each is a what-if that the model ran on itself.
 """
 
-import re
 from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
 
-from frugal_core.anchors.followups.meaning import SAME_MEANING, Embed, likeness
-from frugal_core.common.statistics import Interval, bounded_difference, wilson
+from frugal_core.anchors.followups.meaning import Embed, likeness
+from frugal_core.common.statistics import Interval, bounded_difference, rate_of
 from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE, Trace
 
 
@@ -24,17 +22,13 @@ class Alternative:
     effect: Interval | None  # Against the rollouts that keep the trace's own sentence.
 
 
-def _numbers(sentence: str) -> set[str]:
-    return set(re.findall(r"\d+(?:[.,]\d+)*", sentence))
-
-
 def _leaders(sentences: list[str], embed: Embed | None) -> dict[str, str]:
-    """For each sentence, the first that means the same. Embeddings hardly tell 42 from 47, so numbers must agree."""
+    """For each sentence, the first that means the same."""
     if embed is None:
         return {sentence: sentence for sentence in sentences}
-    alike, leaders, firsts = likeness(sentences, sentences, embed) >= SAME_MEANING, {}, list[int]()
+    alike, leaders, firsts = likeness(sentences, sentences, embed) > 0, {}, list[int]()
     for row, sentence in enumerate(sentences):
-        first = next((k for k in firsts if alike[row, k] and _numbers(sentences[k]) == _numbers(sentence)), row)
+        first = next((k for k in firsts if alike[row, k]), row)
         leaders[sentence] = sentences[first]
         if first == row:
             firsts.append(row)
@@ -58,6 +52,6 @@ def alternatives(trace: Trace, position: int, embed: Embed | None = None) -> lis
         pairs = zip(written, chunk.outcomes, strict=True) if chunk.sentences else ()
         ends = [ending(outcome) for text, outcome in pairs if leaders.get(text) == leader]
         known = [end for end in ends if end is not None]
-        rate = Interval(fmean(known), *wilson(fmean(known), len(known))) if known else None
+        rate = rate_of(known) if known else None
         found.append(Alternative(leader, times, leader == own, rate, bounded_difference(kept, ends)))
     return found

@@ -7,7 +7,6 @@ size is then measured with further rollouts, which have no say in whether it cou
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
 from typing import Literal, NamedTuple
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
@@ -15,7 +14,7 @@ from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.lab import Rollout, outcomes, scored
 from frugal_core.anchors.followups.sequences import running_difference, running_mean
 from frugal_core.common.documents import Format, unchanged
-from frugal_core.common.statistics import Interval, bounded_difference, wilson
+from frugal_core.common.statistics import Interval, bounded_difference, rate_of
 
 MARGIN = 0.15  # An effect that is surely smaller than this is not worth more rollouts.
 _FIRST_ROUND, _SMALLEST_ROUND = 8, 4
@@ -75,7 +74,7 @@ class WhatIf:
         before, after = self.unchanged[self.clear_after :], self.changed[self.clear_after :]
         if not (self.clear_after and (effect := bounded_difference(outcomes(before), outcomes(after)))):
             return None
-        rates = [Interval(fmean(arm), *wilson(fmean(arm), len(arm))) for arm in (scored(before), scored(after))]
+        rates = [rate_of(scored(arm)) for arm in (before, after)]
         return Look(max(len(self.unchanged), len(self.changed)), rates[0], rates[1], effect)
 
     @property

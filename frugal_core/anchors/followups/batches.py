@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from frugal_core.anchors.findings.groups import CONFIDENCE
 from frugal_core.anchors.findings.sentences import UNSTATED
+from frugal_core.anchors.followups.sequences import RISK
 from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home
+from frugal_core.traces.problems import Listed, conflict, problems_of
 
 CAVEAT = "Intervals are over problems, and need at least two."
 
@@ -29,6 +31,7 @@ class EditRow:
     samples: int
     conditions: dict[str, str]  # With the kind of edit, and the model.
     file: str = ""  # The one that it was last run from.
+    problem: str = ""  # Its name among that file's rows.
 
 
 @dataclass(frozen=True)
@@ -44,22 +47,41 @@ class EditBatch:
         """Each group's mean signed effect, with every problem counting once. The largest change first."""
         if by not in self.groupings:
             raise FrugalError(f"There is nothing called {by} to group by. Choose from {', '.join(self.groupings)}.")
-        measured = [(r.conditions.get(by, UNSTATED), r.question, r.effect) for r in self.rows if r.effect is not None]
+        listed = [
+            Listed(row.question, problem=row.problem, conditions=row.conditions, file=row.file) for row in self.rows
+        ]
+        measured = [
+            (row.conditions.get(by, UNSTATED), problem, row.id, row.effect, row.low, row.high)
+            for row, problem in zip(self.rows, problems_of(listed), strict=True)
+            if row.effect is not None
+        ]
+        edits = pd.DataFrame(measured, columns=["name", "problem", "id", "effect", "low", "high"])
         found = []
-        for name, rows in pd.DataFrame(measured, columns=["name", "problem", "effect"]).groupby("name"):
-            means = rows.groupby("problem")["effect"].mean().to_numpy(float)
-            half = (
-                stdtrit(len(means) - 1, (1 + confidence) / 2) * means.std(ddof=1) / math.sqrt(len(means))
-                if len(means) > 1
-                else math.nan
-            )
-            found.append((name, len(rows), len(means), means.mean(), means.mean() - half, means.mean() + half))
+        for name, rows in edits.drop_duplicates(["name", "id"]).groupby("name"):
+            problems = rows.groupby("problem")[["effect", "low", "high"]].mean()
+            found.append((name, len(rows), len(problems), *_mean_effect(problems, confidence)))
         table = pd.DataFrame(found, columns=["name", "edits", "problems", "effect", "low", "high"])
         table[["low", "high"]] = table[["low", "high"]].astype(float).clip(-1, 1)
         return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
 
 
-EDITS = Format("frugal-edits", EditBatch, upgrades=(unchanged,))
+def _mean_effect(problems: pd.DataFrame, confidence: float) -> tuple[float, float, float]:
+    """The mean of the problems' effects, and the ends of its interval.
+
+    Student's interval sees only how the problems differ, and shrinks to a point where they happen to agree. So each
+    side is at least as long as the edits' own intervals make it.
+    """
+    effects, size, quantile = problems["effect"].to_numpy(float), len(problems), (1 + confidence) / 2
+    mean = float(effects.mean())
+    if size < 2:
+        return mean, math.nan, math.nan
+    between = stdtrit(size - 1, quantile) * effects.std(ddof=1) / math.sqrt(size)
+    scale = ndtri(quantile) / ndtri(1 - RISK / 2) / size
+    below, above = (scale * math.dist(problems[end], effects) for end in ("low", "high"))
+    return mean, mean - max(between, below), mean + max(between, above)
+
+
+EDITS = Format("frugal-edits", EditBatch, upgrades=(unchanged, unchanged))
 
 
 def _file(name: str) -> Path:
@@ -79,7 +101,7 @@ def batch_files() -> list[Path]:
 
 
 def keep_batch(name: str, rows: list[EditRow], file: Path, listed: Collection[tuple[str, str]]) -> EditBatch:
-    """Added to what the name holds already. An edit that is run again takes its earlier place.
+    """Added to what the name holds already. An edit that is run again, under no other condition, is kept once.
 
     `listed` has the question and the edit of every row that the file has now. Those that it no longer has leave.
     """
@@ -87,8 +109,15 @@ def keep_batch(name: str, rows: list[EditRow], file: Path, listed: Collection[tu
     if name == name_after(file):  # Version 1 recorded no file.
         own.add("")
     held = batch.rows if (batch := find_batch(name)) else ()
-    earlier = [row for row in held if row.file not in own or (row.question, row.edit) in listed]
     rows = [replace(row, file=str(file.resolve())) for row in rows]
-    merged = EditBatch(name, tuple({row.id: row for row in (*earlier, *rows)}.values()))
+
+    def stays(row: EditRow) -> bool:
+        again = [new for new in rows if new.id == row.id]
+        if row.file in own:
+            return not again and (row.question, row.edit) in listed
+        return all(conflict(row.conditions, new.conditions) for new in again)
+
+    once_each = {(row.id, frozenset(row.conditions.items())): row for row in (*filter(stays, held), *rows)}
+    merged = EditBatch(name, tuple(once_each.values()))
     EDITS.write(_file(name), merged)
     return merged

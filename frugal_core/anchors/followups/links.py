@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from frugal_core.anchors.followups.meaning import SAME_MEANING, Embed, likeness
+from frugal_core.anchors.followups.meaning import Embed, likeness
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.backends.protocol import Backend
 from frugal_core.common.documents import Format
@@ -49,6 +49,7 @@ class Links:
     method: Method
     links: tuple[Link, ...]
     model: str = ""
+    by_wording_alone: bool = False  # An earlier release took sentences with different numbers or answers as alike.
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.links, columns=list(Link._fields)).astype({"low": float, "high": float})
@@ -62,7 +63,11 @@ class Links:
         return [*[k for k in found if k.target == chunk][:most], *[k for k in found if k.source == chunk][:most]]
 
 
-LINKS = Format("frugal-links", Links)
+def _mark_earlier_likeness(links: dict[str, Any]) -> dict[str, Any]:
+    return links | {"by_wording_alone": links["method"] == "resampling"}
+
+
+LINKS = Format("frugal-links", Links, upgrades=(_mark_earlier_likeness,))
 
 
 def stored_rollouts(experiment: Experiment, store: Store, position: int) -> list[str]:
@@ -80,7 +85,7 @@ def by_resampling(
     for done, index in enumerate(indices):
         progress(done, len(indices), "Comparing the rollouts’ sentences with the trace’s")
         if len(rollouts := [split(text) for text in rollouts_at(index)[:MOST_ROLLOUTS]]) >= FEWEST_ROLLOUTS:
-            alike = likeness([chunk for chunks in rollouts for chunk in chunks], texts, embed) >= SAME_MEANING
+            alike = likeness([chunk for chunks in rollouts for chunk in chunks], texts, embed) > 0
             ends = np.cumsum([0, *map(len, rollouts)])
             holding[index] = np.array([alike[start:end].any(0) for start, end in pairwise(ends)]).T.tolist()
     links = [

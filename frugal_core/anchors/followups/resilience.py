@@ -53,6 +53,7 @@ class Resilience:
     effect: Interval | None
     without: int  # How many of those there were,
     drawn: int  # of this many.
+    by_wording_alone: bool = False  # An earlier release took sentences with different numbers or answers as alike.
 
     @property
     def returns(self) -> float | None:
@@ -61,7 +62,7 @@ class Resilience:
         return fmean(counts) if counts else None
 
 
-RESILIENCE = Format("frugal-resilience", Resilience)
+RESILIENCE = Format("frugal-resilience", Resilience, upgrades=(lambda result: result | {"by_wording_alone": True},))
 
 
 def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: str = "") -> Resilience:
@@ -69,8 +70,8 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: 
 
     def first_return(text: str) -> Return | None:
         chunks = split(text)
-        scores = likeness([bare(chunk) for chunk in chunks], [sentence], embed)[:, 0].tolist()
-        place = next((place for place, score in enumerate(scores) if score >= settings.alike - 1e-6), None)
+        scores = likeness([bare(chunk) for chunk in chunks], [sentence], embed, settings.alike)[:, 0].tolist()
+        place = next((place for place, score in enumerate(scores) if score), None)
         return None if place is None else Return("".join(chunks[:place]), chunks[place].strip(), scores[place])
 
     def extended(chain: Chain, reply: Completion) -> Chain:

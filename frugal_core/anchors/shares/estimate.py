@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frugal_core.anchors.labels import TOLERANCE, intervals
+from frugal_core.anchors.labels import TOLERANCE, shown_intervals
 from frugal_core.anchors.shares.counts import AnswerCounts, merged, same, total_variation
 from frugal_core.anchors.shares.sticks import FITTED, StickPriors, weighed
 from frugal_core.common.arrays import Flags, Floats
@@ -69,11 +69,11 @@ def smoothed(drawn: AnswerCounts, confidence: float, priors: StickPriors = FITTE
 
 
 def interpolated(drawn: AnswerCounts, confidence: float) -> Shares:
-    """Raw shares with bootstrap intervals where there are rollouts, and straight lines between."""
+    """Raw shares with intervals where there are rollouts, and straight lines between."""
     scored = drawn.counts.sum(1)
     sampled, positions = np.flatnonzero(scored), np.arange(len(scored))
     share, low, high = np.zeros((3, *drawn.counts.shape))
     for column, (given, raw) in enumerate(zip(drawn.counts.T, drawn.shares.T, strict=True)):
-        for curve, values in zip((share, low, high), (raw, *intervals(given, scored, confidence)), strict=True):
+        for curve, values in zip((share, low, high), (raw, *shown_intervals(given, scored, confidence)), strict=True):
             curve[:, column] = np.interp(positions, sampled, values[sampled])
     return Shares(drawn, share, low, high)

@@ -36,7 +36,7 @@ class Batch:
         design = self.rows[0].plan.design
         for row in self.rows:
             design.check(row.given)
-        check_condition(design, [row.conditions for row in (*self.rows, *(self.study.rows if self.study else ()))])
+        check_condition(design, [row.conditions for row in self.rows], self.study)
         if self.study:
             self.study = change_study(self.study, self._with_own_rows)
         self.selections = self._selections(progress)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from frugal_core.anchors.live.selection import Design, Replies
-from frugal_core.anchors.studies.study import Row, problems_of_rows
+from frugal_core.anchors.studies.study import Row, Study, problems_of_rows
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.traces.problems import Listed, problems_of
 
@@ -18,8 +18,9 @@ _MOST_NAMED = 8
 Decision = str | FrugalError  # Why a problem is left out, or "" if it is kept, or why that can't be decided yet.
 
 
-def check_condition(design: Design, conditions: Sequence[Mapping[str, str]]) -> None:
-    """Refuse a condition to screen on that none of the rows has."""
+def check_condition(design: Design, added: Sequence[Mapping[str, str]], study: Study | None) -> None:
+    """Refuse a condition to screen on that is neither in the study nor among those of the rows to be added."""
+    conditions = [*added, *(row.conditions for row in (study.rows if study else ()))]
     if design.screen_on and not any(map(design.screens, conditions)):
         known = Counter(f"{column}={value}" for each in conditions for column, value in each.items())
         commonest = ", ".join(condition for condition, _ in known.most_common(_MOST_NAMED))

@@ -90,11 +90,12 @@ class Row:
     finished: bool = False
     files: tuple[str, ...] = ()  # Those that it stood in when they were last run.
     problem: str = ""  # From a column that names its problem, if the file has one.
+    gold: str = ""  # The file's, which helps to tell problems apart even where the outcome is something else.
 
     @property
     def listed(self) -> Listed:
         given, file = self.given, self.files[0] if self.files else ""
-        return Listed(given.question, given.scenario, given.outcome.gold, self.id, self.problem, self.conditions, file)
+        return Listed(given.question, given.scenario, self.gold, self.id, self.problem, self.conditions, file)
 
     @property
     def status(self) -> str:
@@ -111,7 +112,13 @@ def rows_of(
     files = (file,) if file else ()
     return [
         Row(
-            TraceInput.of(each, outcome, instruction), plan, each.id, each.conditions, files=files, problem=each.problem
+            TraceInput.of(each, outcome, instruction),
+            plan,
+            each.id,
+            each.conditions,
+            files=files,
+            problem=each.problem,
+            gold=each.gold or "",
         )
         for each in questions
     ]
@@ -212,8 +219,12 @@ def _name_each_rows_file(study: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name_each_rows_problem(study: dict[str, Any]) -> dict[str, Any]:
-    """Up to version 2 a column that named the problem was only a condition, if the file had an `id` too."""
-    return study | {"rows": [row | {"problem": problem_in(row["conditions"])} for row in study["rows"]]}
+    """Up to version 2 a column that named the problem was only a condition, and the gold only an outcome."""
+    rows = [
+        row | {"problem": problem_in(row["conditions"]), "gold": row["given"]["outcome"]["gold"]}
+        for row in study["rows"]
+    ]
+    return study | {"rows": rows}
 
 
 STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file, _name_each_rows_problem))

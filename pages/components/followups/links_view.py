@@ -9,6 +9,7 @@ from frugal_core.anchors.live.repeating import can_repeat
 from frugal_core.backends.model import Model
 from frugal_core.datasets.links import has_rollout_texts, known_links, resampling_links, suppression_links
 from frugal_core.reporting.figures.followups import links_figure
+from frugal_core.reporting.followup_sentences import likeness_warnings
 from frugal_core.reporting.html.arcs import arcs_html
 from pages.components import controls, display, frame, live, text
 from pages.components.anchors import run_view
@@ -43,6 +44,7 @@ def show(place: Place, folder: Path | None, chunk: int) -> None:
         options = [method for method in METHODS if method in known]
         links = known[controls.switch("Links by", options, "links", "How a link is measured.")]
         text.note(METHODS[links.method] + (f" Model: {links.model}." if links.model else ""))
+        run_view.warnings(likeness_warnings(links))
         left, right = st.columns(2, gap="medium")
         with left:
             reader("arcs", arcs_html(place.trace, links, chunk), chunk, None)

@@ -6,8 +6,9 @@ import streamlit as st
 from frugal_core.anchors.followups.resilience import RESILIENCE, Removing, Resilience
 from frugal_core.anchors.run import Run
 from frugal_core.common.formatting import count
-from frugal_core.reporting.followup_sentences import resilience_sentence
+from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence
 from pages.components import controls, frame, live, text
+from pages.components.anchors import run_view
 from pages.components.followups import results
 from pages.state.followup_jobs import Place, Subject
 from pages.state.settings import stored_settings
@@ -18,6 +19,7 @@ _TOP = 3
 def _chains(result: Resilience) -> None:
     text.section(resilience_sentence(result))
     text.note(f"“{result.sentence}” Model: {result.model}.")
+    run_view.warnings(likeness_warnings(result))
     for number, chain in enumerate(result.chains, 1):
         with st.expander(f"Chain {number}: {count(len(chain.returns), 'return')}, then it {_ENDINGS[chain.ending]}"):
             for each in chain.returns:

@@ -88,6 +88,7 @@ def test_every_kind_of_follow_up_opens():
     [what_if], [removal], [moved], [links] = (shelf.kept(key, f)[0] for f in (WHAT_IF, RESILIENCE, TRANSPLANT, LINKS))
     assert {name: getattr(what_if, name) for name in RESULTS["what-if"]} == RESULTS["what-if"]
     assert (len(removal.chains), moved.other.rate, links.method) == (2, (1,) * 5, "resampling")
+    assert (links.by_wording_alone, removal.by_wording_alone) == (True, True)
     assert [row.effect for row in find_batch("edits").rows] == [-1]
 
 
