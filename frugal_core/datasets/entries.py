@@ -105,7 +105,6 @@ def study_traces(study: Study, store: Store) -> Listing:
                     problem_id=problem,
                     conditions=row.conditions,
                     methods=saved.methods(store),
-                    saved_run=id,
                 )
                 entries.append(SavedEntry(outline, saved.experiment, store))
     return Listing(tuple(entries), tuple(dict.fromkeys(problems)), study)

@@ -91,4 +91,5 @@ def _trace(experiment: Experiment, chunks: list[Chunk]) -> Trace:
         outcome=" or ".join(outcome.successes) if outcome.kind == "judge" and outcome.successes != ("yes",) else "",
         scenario=experiment.scenario,
         gold=outcome.gold if outcome.kind == "gold" else "",
+        saved_run=experiment.id,
     )
