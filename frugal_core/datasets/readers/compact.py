@@ -14,7 +14,7 @@ from frugal_core.version import __version__
 
 TRACE = Format("frugal-trace", Trace)
 SUFFIX = ".trace.json.gz"
-_READER = 6  # Raise it when `read_folder` keeps more, so that cached traces are read again.
+_READER = 7  # Raise it when `read_folder` keeps more, so that cached traces are read again.
 
 
 def _digest(value: object) -> str:
