@@ -10,7 +10,7 @@ import pandas as pd
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find
+from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find, with_effects
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
@@ -168,5 +168,5 @@ def search(
 ) -> pd.DataFrame:
     """The sentences that match: the likest to `like` first, or else those with the largest effect."""
     query = Query(text=text, like=like, tag=tag, min_effect=min_effect, min_real=min_real, starred=starred)
-    sentences = _sentences(traces, None, rollouts)
+    sentences = with_effects(_sentences(traces, None, rollouts))
     return sentence_table(sentences, matching(sentences, query))

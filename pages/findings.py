@@ -15,7 +15,7 @@ from frugal_core.reporting.findings_sentences import (
     findings_warnings,
     more_sentence,
 )
-from frugal_core.reporting.findings_table import group_table
+from frugal_core.reporting.findings_table import points_table
 from frugal_core.reporting.html.findings_report import findings_report
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, data_sets, display, frame, missing, text
@@ -39,7 +39,7 @@ with frame.page("Findings"):
         view.change({"group": found.groups[int(point["point_index"])].name, "show": "Sentences"})
 
     text.heading(f"Findings in {data.name}", findings_sentence(found))
-    warnings = findings_warnings(found)
+    warnings = findings_warnings(found, data.study)
     if data.place.kind == "shipped":
         warnings.insert(
             0, "A very small model on a few easy questions: this shows how the page works, and proves little."
@@ -65,7 +65,7 @@ with frame.page("Findings"):
         case "Sentences":
             sentence_view.show(data, found)
         case "Groups":
-            display.table(group_table(found))
+            display.table(points_table(found))
         case "Tags":
             tagging_view.show(data, sentences)
         case "Your edits":

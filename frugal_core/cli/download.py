@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import find
+from frugal_core.anchors.findings.groups import with_effects
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.cli.terminal import print_table, progress_bar, tell
 from frugal_core.common.errors import FrugalError
@@ -41,8 +41,8 @@ def download(
             place, warning = download_rates(name, ids or (), progress)
             if warning:
                 tell(f"Warning: {warning}")
-            # The fits are cached, so that findings open at once.
-            find(Sentences.of(read_traces(place).traces, Evidence(), progress), progress=progress)
+            # They are cached, so that findings open at once.
+            with_effects(Sentences.of(read_traces(place).traces, Evidence(), progress), progress)
         else:
             place = download_votes(progress) if name == "votes" else download_benchmark(name)
     print(place)

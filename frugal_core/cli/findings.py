@@ -6,7 +6,7 @@ import pandas as pd
 import typer
 
 from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find
+from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find, with_effects
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.followups.batches import CAVEAT, find_batch
@@ -107,7 +107,7 @@ def findings(
         return
     opened = options.load(path, column, rollouts)
     found = grouping.of(measured(opened, plan, order))
-    warnings, methods = findings_warnings(found), methods_paragraph(found, opened.study)
+    warnings, methods = findings_warnings(found, opened.study), methods_paragraph(found, opened.study)
     if json:
         about = {"traces": len(opened.traces), "by": found.by, "adjust": found.adjust, "confidence": found.confidence}
         said = {"sentence": findings_sentence(found), "more": more_sentence(found), "methods": methods}
@@ -161,6 +161,7 @@ def search(
     """List sentences by their words, meaning, tag or effect, the largest effect first."""
     sentences = measured(options.load(path, column, rollouts), plan, order)
     with progress_bar("Searching") as progress:
+        sentences = with_effects(sentences, progress)
         found = sentence_table(sentences, matching(sentences, query, progress))
     if out:
         write_whole(out, table_files.to_csv(found))

@@ -8,11 +8,13 @@ from frugal_core.anchors.findings.groups import Findings
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.live.saved import OVERRULED
 from frugal_core.anchors.presets import Preset
+from frugal_core.anchors.studies.screening import split_problems
 from frugal_core.anchors.studies.study import Study
 from frugal_core.common.formatting import count
 from frugal_core.common.privacy import without_folders
 from frugal_core.reporting.anchor_sentences import provenance
 from frugal_core.reporting.findings_sentences import scope
+from frugal_core.reporting.study_sentences import screening_sentence
 from frugal_core.traces.annotations import tags_of
 from frugal_core.version import __version__
 
@@ -45,7 +47,8 @@ def _either(values: Iterable[str]) -> str:
 
 
 def _origin(sentences: Sentences) -> str:
-    traces, what = sentences.traces, f"{scope(sentences)}, {count(len(sentences.table), 'sentence')} in all"
+    traces = [trace for trace, _ in sentences.distinct]
+    what = f"{scope(sentences)}, {count(sum(len(trace.chunks) for trace in traces), 'sentence')} in all"
     models = " and ".join(dict.fromkeys(trace.model_name for trace in traces))
     if all(trace.planned for trace in traces):
         return f"We resampled {what}, with {models}."
@@ -58,9 +61,12 @@ def _origin(sentences: Sentences) -> str:
 def _selection(study: Study) -> list[str]:
     rows, parts = study.rows, [f"The study began with {count(len(study.rows), 'question')}."]
     for design in dict.fromkeys(row.plan.design for row in rows):
-        if design.screen:
-            kept = f"{design.open_from:.0%} to {design.open_to:.0%}"
-            parts.append(f"Questions were screened with {design.screen} replies, and kept if {kept} of them succeeded.")
+        if design.screen and split_problems(rows):
+            parts.append(
+                f"Questions were screened with {design.screen} replies, and some kept under only some conditions."
+            )
+        elif design.screen:
+            parts.append(screening_sentence(design))
         if design.bases != "first":
             which = "that succeeded and the first that failed" if design.bases == "each" else f"that {design.bases}"
             parts.append(f"Base traces were the first reply {which}.")
@@ -77,7 +83,7 @@ def _selection(study: Study) -> list[str]:
 
 
 def _sampling(sentences: Sentences) -> list[str]:
-    traces, evidence, parts = sentences.traces, sentences.evidence, []
+    traces, evidence, parts = [trace for trace, _ in sentences.distinct], sentences.evidence, []
     sampling, success, strategy = (
         _either(trace.methods.get(name, "") for trace in traces) for name in ("sampling", "success", "strategy")
     )
@@ -99,8 +105,8 @@ def _sampling(sentences: Sentences) -> list[str]:
 
 
 def _rollouts(sentences: Sentences) -> list[str]:
-    traces, measures = sentences.traces, sentences.measures
-    scored, full = int(sentences.table["rollouts"].sum()), sum(int(trace.caps.sum()) for trace in traces)
+    traces, measures = zip(*sentences.distinct, strict=True)
+    scored, full = sum(sum(each.rollouts) for each in measures), sum(int(trace.caps.sum()) for trace in traces)
     inferred = any(trace.source in ("published rates", "rates", "rollouts and rates") for trace in traces)
     amount = f"{'about ' if inferred else ''}{count(scored, 'rollout')}"
     amount += f" ({scored / full:.0%} of brute force)" if scored < full else ""
@@ -111,8 +117,8 @@ def _rollouts(sentences: Sentences) -> list[str]:
         parts.append("Where the files give only a rate, the number of rollouts behind it is inferred.")
     if left_out := sum(each.left_out for each in measures):
         parts.append(f"Another {left_out:,} had an error, were cut off or gave no answer, and are left out.")
-    live = [(trace.model, trace.question, trace.scenario) for trace in traces if trace.planned]
-    if any(live.count(start) > 1 for start in live):
+    starts = [(trace.model, trace.question, repr(trace.scenario)) for trace in traces if trace.planned]
+    if len(set(starts)) < len(starts):
         parts.append("Traces that begin alike share their first rollouts, which count here for each of them.")
     if idle := [each for each in measures if not any(each.rollouts)]:
         parts.append(f"Also left out: {count(len(idle), 'trace')} with no usable rollout.")

@@ -5,6 +5,8 @@ from collections import Counter
 from frugal_core.anchors.findings.grouping import BETWEEN_NAMES
 from frugal_core.anchors.findings.groups import FEWEST_PROBLEMS, Difference, Findings
 from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
+from frugal_core.anchors.studies.screening import split_problems
+from frugal_core.anchors.studies.study import Study
 from frugal_core.common.formatting import count
 from frugal_core.datasets.downloads.published import PUBLISHED
 from frugal_core.datasets.readers.values import plain_name
@@ -29,7 +31,9 @@ def rate_name(findings: Findings) -> str:
 
 
 def scope(sentences: Sentences) -> str:
-    return f"{count(len(sentences.traces), 'trace')} of {count(len({t.problem for t in sentences.traces}), 'problem')}"
+    return (
+        f"{count(len(sentences.distinct), 'trace')} of {count(len({t.problem for t in sentences.traces}), 'problem')}"
+    )
 
 
 def _points(share: float) -> str:
@@ -59,12 +63,13 @@ def plain_sentence(findings: Findings) -> str:
     if findings.chosen or top.name == difference.first:
         most, least = (", the most,", ", the least") if difference.among > 2 else ("", "")
         least += f" of the {difference.among} large groups" if 2 < difference.among < len(effects) else ""
-        return f"{where}, a sentence moves the outcome by {first}{most} and by {second}{least}. {_verdict(findings, difference)}"
-    return (
-        f"{where}, {_quoted(top.name, findings)} moves the outcome most, by {_points(top.effect)} points a sentence, but "
-        f"it is a small group. The {difference.among} large ones range from {first} to {second}. "
-        f"{_verdict(findings, difference)}"
-    )
+        effect = f"a sentence moves the outcome by {first}{most} and by {second}{least}"
+    else:
+        effect = (
+            f"{_quoted(top.name, findings)} moves the outcome most, by {_points(top.effect)} points a sentence, but it "
+            f"is a small group. The {difference.among} large ones range from {first} to {second}"
+        )
+    return f"{where}, {effect}. {_verdict(findings, difference)}"
 
 
 def _interval(findings: Findings, low: float, high: float) -> str:
@@ -122,8 +127,11 @@ def more_sentence(findings: Findings) -> str:
     return f"Four times the problems would about halve the difference’s interval. More rollouts {rollouts}."
 
 
-def findings_warnings(findings: Findings) -> list[str]:
-    return [*_about_the_data(findings.sentences), *_about_the_groups(findings)]
+def findings_warnings(findings: Findings, study: Study | None = None) -> list[str]:
+    warnings = [*_about_the_data(findings.sentences), *_about_the_groups(findings)]
+    if study and (split := split_problems(study.rows)):
+        warnings.append(f"Screening kept {count(split, 'problem')} under only some conditions, which can bias them.")
+    return warnings
 
 
 def _about_the_data(sentences: Sentences) -> list[str]:
@@ -139,7 +147,8 @@ def _about_the_data(sentences: Sentences) -> list[str]:
         )
     if (rollouts := table["rollouts"][table["effect"].notna()].mean()) < _FEW_ROLLOUTS:
         warnings.append(
-            f"With {rollouts:.0f} rollouts a sentence, shifts of a few points are hard to see. The intervals allow for that."
+            f"With {rollouts:.0f} rollouts a sentence, shifts of a few points are hard to see. "
+            "The intervals allow for that."
         )
     left_out = sum(each.left_out for each in sentences.measures)
     if left_out and (share := left_out / (left_out + table["rollouts"].sum())) >= _MANY_LEFT_OUT:

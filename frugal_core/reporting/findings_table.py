@@ -7,6 +7,16 @@ from frugal_core.common.formatting import UNDEFINED, decimal
 from frugal_core.reporting.findings_sentences import by_words
 
 
+def points_table(findings: Findings) -> pd.DataFrame:
+    """With a column for each number, so that it can be sorted."""
+    table = findings.table().select_dtypes("number")
+    table[table.columns.difference(["sentences", "traces", "problems", "rollouts"])] *= 100
+    table.insert(0, "name", [group.name for group in findings.groups])
+    effect = "adjusted effect" if findings.plain else "effect"
+    names = {"effect": f"{effect}, points", "plain_effect": "plain effect, points", "change": "change, points"}
+    return table.rename(columns=names | {"rollouts": "rollouts a sentence"})
+
+
 def group_table(findings: Findings) -> pd.DataFrame:
     """Each estimate has its interval in brackets."""
     table, plain = findings.table(), (findings.plain or findings).table()

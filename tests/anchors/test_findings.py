@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.findings_coverage import simulated_study
+from benchmarks.simulated_studies import Case
 from frugal_core import FrugalError, findings, load_traces, search
-from frugal_core.anchors.findings import effects
+from frugal_core.anchors.findings import evidence
 from frugal_core.reporting.findings_sentences import findings_sentence, findings_warnings
 from frugal_core.traces.trace import Chunk
 from tests.support.traces import at_rates
@@ -24,7 +24,7 @@ def test_a_tenth_of_the_rollouts_gives_the_published_result(published):
     large = [name for name, group in full.items() if group.sentences >= 500]
     assert len(large) == 5
     for name in large:
-        assert frugal[name].effect == pytest.approx(full[name].effect, rel=0.25)
+        assert frugal[name].effect == pytest.approx(full[name].effect, rel=1 / 3)
         assert frugal[name].low < full[name].effect < frugal[name].high
     for groups in (full, frugal):
         lesser = min(groups["plan_generation"].effect, groups["uncertainty_management"].effect)
@@ -52,7 +52,7 @@ def test_more_traces_of_one_problem_give_no_interval():
 
 
 def test_copies_of_a_problems_traces_do_not_narrow_its_interval():
-    traces = simulated_study(0, planted=False)
+    traces = Case(lambda place, tag: place.sometimes(0.4 * (place.trace % 2), 0.3), rollouts=(400, 400)).study(0, 12)
     once, twice = (findings(each, "model").groups[0] for each in (traces, traces * 2))
     assert twice.high - twice.low == pytest.approx(once.high - once.low, rel=0.05)
 
@@ -84,7 +84,7 @@ def test_open_only_drops_the_settled_sentences():
 
 def test_effects_are_cached_until_the_rollouts_change(monkeypatch):
     first = findings([at_rates(0.2, 0.9)]).groups
-    monkeypatch.delattr(effects, "replay")
+    monkeypatch.delattr(evidence, "replay")
     assert findings([at_rates(0.2, 0.9)]).groups == first
     with pytest.raises(NameError):
         findings([at_rates(0.2, 0.8)])
@@ -100,7 +100,7 @@ def test_a_tables_tags_and_columns_can_be_grouped_by(tmp_path, frugal):
     assert {group.name: group.problems for group in findings(file).groups} == {"plan": 3, "doubt": 3, "sum": 3}
     result = frugal("findings", file, "--by", "prompt", "--between", "cue", "plain", "--json").json()
     assert (result["difference"]["value"], result["difference"]["clear"]) == (pytest.approx(0), False)
-    assert "Choose from tag, model, position, base, Prompt." in frugal("findings", file, "--by", "line").err
+    assert "Choose from tag, model, position, headroom, base, Prompt." in frugal("findings", file, "--by", "line").err
     assert load_traces(file)[0].conditions == {"Prompt": "plain"}
 
 

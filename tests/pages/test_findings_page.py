@@ -22,7 +22,7 @@ def test_it_opens_on_the_published_result_and_agrees_with_the_command(reference,
     assert command["sentence"] in words(open_page("findings"))
 
 
-@pytest.mark.parametrize("by", ["tag", "model", "position", "base", "steps"])
+@pytest.mark.parametrize("by", ["tag", "model", "position", "headroom", "base", "steps"])
 def test_every_tab_and_grouping(by):
     app = open_page("findings", by=by, among="outcome open")
     assert app.selectbox("by").value == by
@@ -36,7 +36,7 @@ def test_a_group_leads_to_its_sentences_and_a_sentence_to_explore():
     app = open_page("findings", group="active_computation")
     listed = app.dataframe[0].value
     assert len(listed) == groups.loc["active_computation", "sentences"]
-    assert listed["Effect, points"].mean() == pytest.approx(groups.loc["active_computation", "effect, points"])
+    assert listed["Effect, points"].mean() == pytest.approx(groups.loc["active_computation", "plain effect, points"])
     explore = rerun(button(app, "Open in Explore").click())
     assert (
         f"Chance that it truly moves the rate by the shift size: {listed['Chance it is real'].iloc[0]}"
@@ -69,3 +69,13 @@ def test_a_study_is_tagged_on_the_page_by_a_pattern_and_by_a_model(frugal, monke
     use_model(monkeypatch, Scripted(lambda *_: "Self checking"))
     app = finished(rerun(button(open_page("findings", show="Tags", tagger="a model"), "Ask the model").click()))
     assert "scripted (30 tags); the pattern My plan (6 tags)" in words(rerun(app))
+
+
+def test_it_shows_the_plain_and_the_adjusted_result_as_the_command_gives_them(frugal):
+    flags = ("--by", "tag,base", "--adjust", "position,headroom", "--open-only", "--json")
+    command = frugal("findings", SHIPPED / "study", *flags).json()
+    app = open_page("findings", **{"and": "base", "among": "outcome open", "show": "Groups"})
+    shown = app.dataframe[0].value
+    assert command["sentence"] in html.unescape(words(app))
+    for column, result in {"adjusted effect, points": command, "plain effect, points": command["plain"]}.items():
+        assert shown[column].tolist() == pytest.approx([100 * group["effect"] for group in result["groups"]])

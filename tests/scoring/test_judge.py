@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frugal_core import FrugalError, Model, Outcome, load_traces, trace
+from frugal_core import FrugalError, Model, Outcome, findings, load_traces, trace
 from frugal_core.anchors.live.reviews import reviews
 from frugal_core.anchors.target import ANSWERS
 from frugal_core.answers.calls import tools_called
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
 from frugal_core.datasets.entries import saved_traces
+from frugal_core.reporting.findings_methods import methods_paragraph
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.judge import Judge
 from frugal_core.scoring.scorer import Scorer
@@ -117,6 +118,7 @@ def test_trying_a_rubric_then_overruling_the_judge(command, frugal, server):
     assert (whole["id"], whole["generated"], whole["chunks"][4]["rate"]) == (tried["id"], 95, 0.95)
     [entry] = saved_traces(open_store()).entries
     assert (entry.trace.chunks[4].outcomes[0], len(reviews(entry.experiment, open_store()))) == (0, 100)
+    assert "We overruled the judge on 1 rollout," in methods_paragraph(findings([entry.trace]))
     assert "1 of the 2" in frugal("rulings", tried["id"]).out
     frugal("rulings", tried["id"], "--rule", "4.0=")
     assert command("--rubric", "Sent?").json()["chunks"][4]["rate"] == 1

@@ -24,7 +24,7 @@ _TOWARDS_ZERO, _AWAY_FROM_ZERO = 2, 4
 _CHANGE, _SIZE = np.sign(SHIFTS), np.abs(np.sign(SHIFTS))  # What each kind's size is multiplied by.
 _PRESENT = 0.5  # Sentences that a problem must be expected to have in a group, to count as one of its problems.
 _RIDGE = 0.01  # Sentences. It settles what a control and a group that always go together each account for.
-_LEAST_OVERLAP = 0.05  # Of the precision that a difference would have if the groups were alike in their controls.
+_LEAST_OVERLAP = 0.1  # Of the precision that a difference would have if the groups were alike in their controls.
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ class Means:
     @cached_property
     def _design(self) -> sparse.csr_array:
         strata = [indicators(control[self._rows.row]) for control in self.controls]
-        return sparse.hstack([indicators(self._rows.col, self._groups), *strata], "csr")
+        return sparse.csr_array(sparse.hstack([indicators(self._rows.col, self._groups), *strata]))
 
     @cached_property
     def _by_cell(self) -> sparse.csr_array:
-        return indicators(self._rows.row, self._rows.shape[0]).T @ self._design
+        return sparse.csr_array(indicators(self._rows.row, self._rows.shape[0]).T @ self._design)
 
     @cached_property
     def _by_problem(self) -> sparse.csr_array:

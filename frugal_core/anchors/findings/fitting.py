@@ -11,7 +11,7 @@ from scipy.sparse.linalg import factorized
 from frugal_core.anchors.findings.model import Model
 from frugal_core.anchors.findings.steps import BANDS, KINDS
 from frugal_core.anchors.findings.walks import Walked
-from frugal_core.common.arrays import Floats
+from frugal_core.common.arrays import Floats, Singles
 from frugal_core.common.cache import cached
 from frugal_core.common.documents import Format
 from frugal_core.common.progress import Progress
@@ -38,14 +38,14 @@ class Fit:
     sized: bool = False
 
     @cached_property
-    def chances(self) -> Floats:
+    def chances(self) -> Singles:
         log_odds = (self.model.basis @ self.parameters).reshape(-1, KINDS).astype(np.float32)
         odds = np.exp(self.model.terms @ log_odds)
         return np.asarray(odds / np.einsum("ck->c", odds)[:, None]).reshape(-1, BANDS, KINDS)
 
     @cached_property
     def walked(self) -> Walked:
-        return self.model.walks.given(self.chances, sized=self.sized)
+        return self.model.walks.given(self.chances, self.model.starts, sized=self.sized)
 
     @property
     def log_posterior(self) -> float:

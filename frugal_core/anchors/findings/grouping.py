@@ -93,18 +93,17 @@ class Grouping:
     def _candidates(self) -> pd.DataFrame:
         """Each measured sentence's groups under each headroom that is counted."""
         table, headrooms = self.sentences.table, range(len(HEADROOMS) - self.open_only)
-        problems = pd.Series([trace.problem for trace in self.sentences.traces], name="problem")
-        rows = (
-            table.loc[table["effect"].notna(), ["number", "rollouts"]]
-            .join(problems, on="number")
-            .reset_index(names="row")
+        traces = pd.DataFrame(
+            {"problem": [trace.problem for trace in self.sentences.traces], "run": self.sentences.runs}
         )
+        rows = table.loc[self.sentences.measured, ["number", "chunk", "rollouts"]].join(traces, on="number")
+        rows = rows.reset_index(names="row")
         rows = rows.merge(pd.DataFrame({"headroom": headrooms}), how="cross")
         for number, factor in enumerate(self.factors):
             rows = rows.join(self._values(factor).rename("value"), on="headroom" if factor == "headroom" else "row")
             values = rows.pop("value").astype(str)
             rows["group"] = rows["group"] + BETWEEN_NAMES + values if number else values
-        return rows.reset_index(drop=True)
+        return rows.drop_duplicates(["run", "chunk", "headroom", "group"], ignore_index=True)
 
     def _values(self, factor: str) -> "pd.Series[str]":
         """By row of the sentences' table, but headroom's by its place."""

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
 import pandas as pd
 
 from frugal_core.anchors.findings.grouping import Grouping, named
-from frugal_core.anchors.findings.observed import CONTROLS
+from frugal_core.anchors.findings.observed import CONTROLS, Observed
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
@@ -56,6 +56,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Findings:
+    sentences: Sentences  # With the effects that the groups' plain means are made of.
     grouping: Grouping
     confidence: float
     groups: tuple[Group, ...]  # The largest plain effect first, but positions and headrooms in their order.
@@ -63,10 +64,6 @@ class Findings:
     chosen: bool  # The user chose the two groups of the difference.
     adjust: tuple[str, ...] = ()
     plain: "Findings | None" = None  # Beside adjusted findings, with the same groups in the same order.
-
-    @property
-    def sentences(self) -> Sentences:
-        return self.grouping.sentences
 
     @property
     def by(self) -> str:
@@ -117,9 +114,16 @@ def find(
     def findings(adjusted_for: tuple[str, ...], plain: Findings | None) -> Findings:
         groups = sorted(whole.groups(adjusted_for), key=lambda group: names.index(group.name))
         difference = paired.difference(pair, adjusted_for) if pair else None
-        return Findings(grouping, confidence, tuple(groups), difference, bool(between), adjusted_for, plain)
+        return Findings(
+            whole.sentences, grouping, confidence, tuple(groups), difference, bool(between), adjusted_for, plain
+        )
 
     return findings(controls, findings((), None)) if controls else findings((), None)
+
+
+def with_effects(sentences: Sentences, progress: Progress = quiet) -> Sentences:
+    """Those of the findings by tag."""
+    return find(sentences, progress=progress).sentences if sentences.measured.any() else sentences
 
 
 def _check_pair(between: tuple[str, str], grouping: Grouping) -> None:
@@ -151,18 +155,31 @@ class _Estimator:
     def __init__(self, grouping: Grouping, cells: pd.DataFrame, confidence: float, progress: Progress) -> None:
         self._grouping, self._cells, self._confidence, self._progress = grouping, cells, confidence, progress
         self._numbers = {name: number for number, name in enumerate(sorted({*cells["group"]}))}
-        observed = grouping.sentences.observed
+        observed = Observed.of(grouping.sentences.traces, grouping.sentences.measures)
         fit = observed.fit(cells["cell"].to_numpy(), cells["group"].map(self._numbers).to_numpy(), progress)
+        self.sentences = replace(grouping.sentences, effects=observed.effects(fit))
         self._means = cache(partial(observed.means, fit))
 
     def groups(self, controls: tuple[str, ...] = ()) -> list[Group]:
         means, groups = self._means(controls), []
         for name, rows in self._grouping.members.groupby("group"):
             size, change = (each[self._numbers[name]] for each in (means.sizes, means.changes))
-            counts = len(rows), rows["number"].nunique(), rows["problem"].nunique()
-            sized = size.value, *size.interval(self._confidence, least=0)
-            signed = change.value, *change.interval(self._confidence)
-            groups.append(Group(str(name), *counts, *sized, float(rows["rollouts"].mean()), *signed))
+            low, high = size.interval(self._confidence, least=0)
+            change_low, change_high = change.interval(self._confidence)
+            group = Group(
+                str(name),
+                sentences=len(rows),
+                traces=rows["number"].nunique(),
+                problems=rows["problem"].nunique(),
+                effect=size.value,
+                low=low,
+                high=high,
+                rollouts=float(rows["rollouts"].mean()),
+                change=change.value,
+                change_low=change_low,
+                change_high=change_high,
+            )
+            groups.append(group)
         return groups
 
     def paired(self, pair: _Pair) -> "_Estimator":

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import block_diag
 from scipy.special import log_softmax, softmax
 
 from frugal_core.anchors.findings.steps import BANDS, HEADROOMS, KINDS, SHIFTS
-from frugal_core.anchors.findings.walks import Walks
-from frugal_core.common.arrays import Flags, Floats, Ints
+from frugal_core.anchors.findings.walks import Walked, Walks
+from frugal_core.common.arrays import Flags, Floats, Ints, Singles
 
 _MOVES = SHIFTS != 0
 _LENGTHS = np.abs(SHIFTS) / SHIFTS[1]  # As multiples of the shortest step.
@@ -37,10 +38,11 @@ _STRETCHES, _LEVELS = 40, int(HEADROOMS.max()) + 1
 _POSITION_FIRMNESS, _HEADROOM_FIRMNESS, _LONG_FIRMNESS = 50, 3, 3
 _LEEWAY = 25  # The variance of a tilt that follows a group's share.
 
+_IMAGINED_STARTS, _START_ROUNDS = 4, 10  # Traces that are taken to begin anywhere, and rounds of EM.
 _PASSAGE = 10  # Sentences. With few rollouts, those this close share the blame for one shift.
 
 
-def indicators(codes: Ints, width: int | None = None) -> sparse.csr_array:
+def indicators(codes: NDArray[np.integer], width: int | None = None) -> sparse.csr_array:
     """A row for each code, with a 1 in that column."""
     shape = (len(codes), int(codes.max()) + 1 if width is None else width)
     return sparse.csr_array((np.ones(len(codes), np.float32), codes, np.arange(len(codes) + 1)), shape)
@@ -55,7 +57,8 @@ def _row_precision(sentences: Floats, firmness: float) -> Floats:
     shares = (sentences - totals * sentences.sum(0) / totals.sum()) / (totals + 1)
     differences = np.diff(np.eye(size), axis=0)
     smooth = np.linalg.inv(firmness * (0.005 * np.eye(size) + differences.T @ differences))
-    return np.kron(np.linalg.inv(smooth + _LEEWAY * shares @ shares.T), np.diag([1, _LONG_FIRMNESS]))
+    precision = np.linalg.inv(smooth + _LEEWAY * shares @ shares.T)
+    return np.asarray(np.kron(precision, np.diag([1, _LONG_FIRMNESS])), float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +93,26 @@ class Model:
         return int(self.members.shape[1]) + 1
 
     @cached_property
+    def _guessed(self) -> Walked:
+        return self.walks.given(np.broadcast_to(_FIRST_GUESS.astype(np.float32), (len(self.positions), BANDS, KINDS)))
+
+    @cached_property
+    def starts(self) -> Singles:
+        """By trace, the chances of its first rate, going by where the other traces begin.
+
+        If all were equally likely, traces that begin alike would seem to have been drawn together by their steps.
+        """
+        own = self._guessed.starts
+        chances = np.ones_like(own)
+        for _ in range(_START_ROUNDS):
+            found = own * chances / (own * chances).sum(1, keepdims=True)
+            chances = (found.sum(0) - found + _IMAGINED_STARTS / own.shape[1]) / (len(own) - 1 + _IMAGINED_STARTS)
+        return chances
+
+    @cached_property
     def _spread(self) -> Floats:
         """About how many sentences there are, by tilting term and group."""
-        guess = np.broadcast_to(_FIRST_GUESS.astype(np.float32), (len(self.positions), BANDS, KINDS))
-        weights = self.terms[:, : self._groups].multiply(self.walks.given(guess).presence.reshape(-1, 1))
+        weights = self.terms[:, : self._groups].multiply(self._guessed.presence.reshape(-1, 1))
         return np.asarray((self.terms[:, self._groups :].T @ weights).toarray(), float)
 
     @cached_property
@@ -112,7 +131,7 @@ class Model:
     def _tilt_precision(self) -> Floats:
         stretches, levels, _ = np.split(self._spread, [_STRETCHES, _STRETCHES + _LEVELS])
         rows = _row_precision(stretches, _POSITION_FIRMNESS), _row_precision(levels, _HEADROOM_FIRMNESS)
-        return np.asarray(block_diag(*rows, 1))
+        return np.asarray(block_diag(*rows, np.eye(1)))
 
     @property
     def first_guess(self) -> Floats:
@@ -129,7 +148,7 @@ class Model:
     def assumptions(self) -> sparse.csr_array:
         """A square root of the prior's precision."""
         own = sparse.diags_array(np.tile(np.sqrt(_IMAGINED), self._groups))
-        return sparse.block_diag([own, sparse.csr_array(np.linalg.cholesky(self._tilt_precision).T)], "csr")
+        return sparse.csr_array(sparse.block_diag([own, sparse.csr_array(np.linalg.cholesky(self._tilt_precision).T)]))
 
     @property
     def passage_starts(self) -> Flags:
@@ -158,6 +177,6 @@ class Derivatives:
         self._layout = pairs % width, np.searchsorted(pairs // width, np.arange(sets.shape[1] + 1))
         self._shape, self._basis = (sets.shape[1], width * KINDS), model.basis
 
-    def of(self, by_cell: Floats) -> sparse.csr_array:
+    def of(self, by_cell: Singles) -> sparse.csr_array:
         sums = self._sums @ by_cell.reshape(-1, KINDS)
-        return sparse.bsr_array((sums[:, None], *self._layout), self._shape).tocsr() @ self._basis
+        return sparse.csr_array(sparse.bsr_array((sums[:, None], *self._layout), self._shape).tocsr() @ self._basis)

@@ -13,7 +13,7 @@ from frugal_core.anchors.findings.fitting import Fit, fitted
 from frugal_core.anchors.findings.model import Model
 from frugal_core.anchors.findings.steps import BANDS, HEADROOMS
 from frugal_core.anchors.findings.walks import Walks
-from frugal_core.common.arrays import Flags, Floats, Ints
+from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.progress import Progress
 from frugal_core.traces.trace import Trace
 
@@ -58,11 +58,9 @@ class Observed:
             places=np.argsort(order),
         )
 
-    def effects(self, measured: Flags, progress: Progress) -> Floats:
-        """The expected size of each sentence's step, by its row in the user's order, with all taken as one group."""
-        cells = np.flatnonzero(measured.repeat(BANDS))
-        sizes = self.fit(cells, np.zeros_like(cells), progress).walked.sizes.sum((1, 2), dtype=float)
-        return np.where(measured, sizes[self.places], np.nan)
+    def effects(self, fit: Fit) -> Floats:
+        """The expected size of each sentence's step, by its row in the user's order."""
+        return np.asarray(fit.walked.sizes.sum((1, 2), dtype=float)[self.places])
 
     def means(self, fit: Fit, controls: Sequence[str]) -> Means:
         return Means(fit, self.problems, tuple(map(self._strata, controls)))
@@ -77,6 +75,6 @@ class Observed:
     def fit(self, cells: Ints, groups: Ints, progress: Progress) -> Fit:
         """Each of the cells, which are numbered in the user's order, is a member of that group."""
         rows = self.places[cells // BANDS] * BANDS + cells % BANDS
-        shape = (len(self.places) * BANDS, groups.max(initial=0) + 1)
+        shape = (len(self.places) * BANDS, groups.max() + 1)
         members = sparse.csr_array((np.ones(len(rows), np.float32), (rows, groups)), shape)
         return fitted(Model(self.walks, self.positions, self.bases, members), progress)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frugal_core.anchors.findings.evidence import Evidence, Measures, measures_of
-from frugal_core.anchors.findings.observed import Observed, positions_in
+from frugal_core.anchors.findings.observed import positions_in
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
@@ -22,8 +22,7 @@ class Sentences:
     traces: tuple[Trace, ...]
     measures: tuple[Measures, ...]
     evidence: Evidence
-    observed: Observed = field(repr=False)
-    effects: Floats = field(repr=False)
+    effects: Floats | None = field(default=None, repr=False)  # They come from a fit to some grouping.
 
     @classmethod
     def of(cls, traces: Sequence[Trace], evidence: Evidence, progress: Progress = quiet) -> "Sentences":
@@ -31,17 +30,14 @@ class Sentences:
         for trace in traces:
             progress(len(measures), len(traces), "Reading each sentence’s rollouts")
             measures.append(measures_of(trace, evidence))
-        return cls.from_measures(traces, measures, evidence, progress)
-
-    @classmethod
-    def from_measures(
-        cls, traces: Sequence[Trace], measures: Sequence[Measures], evidence: Evidence, progress: Progress = quiet
-    ) -> "Sentences":
-        if not traces:
+        if not measures:
             raise FrugalError("There are no traces.")
-        observed = Observed.of(traces, measures)
-        measured = np.concatenate([*map(_measured, traces, measures)])
-        return cls(tuple(traces), tuple(measures), evidence, observed, observed.effects(measured, progress))
+        return cls(tuple(traces), tuple(measures), evidence)
+
+    @cached_property
+    def measured(self) -> Flags:
+        """By row of `table`."""
+        return np.concatenate([*map(_measured, self.traces, self.measures)])
 
     @cached_property
     def chunks(self) -> list[Chunk]:
@@ -60,7 +56,7 @@ class Sentences:
                 "chunk": [chunk.index for chunk in chunks],
                 "text": [chunk.text.strip() for chunk in chunks],
                 "tags": [chunk.tags for chunk in chunks],
-                "effect": self.effects,
+                "effect": np.where(self.measured, np.nan if self.effects is None else self.effects, np.nan),
                 **{name: np.concatenate([each[name] for each in columns]) for name in columns[0]},
                 "starred": [chunk.starred for chunk in chunks],
                 "note": [chunk.note for chunk in chunks],
@@ -73,16 +69,25 @@ class Sentences:
         each = [tuple(dict.fromkeys(tags)) or (UNTAGGED,) for tags in self.table["tags"]]
         return pd.Series(each).explode()
 
+    @cached_property
+    def runs(self) -> list[int]:
+        """For each trace, the place of the first with the same rollouts. A run is listed under each condition."""
+        repeated, first = {trace.saved_run for trace in self.traces}, dict[str, int]()
+        return [first.setdefault(t.run_id, n) if t.run_id in repeated else n for n, t in enumerate(self.traces)]
+
+    @cached_property
+    def distinct(self) -> list[tuple[Trace, Measures]]:
+        """Each run once."""
+        return [(self.traces[number], self.measures[number]) for number in dict.fromkeys(self.runs)]
+
     @property
     def beyond_reach(self) -> int:
-        return sum(each.reached[:-1].count(False) for each in self.measures)
+        return sum(each.reached[:-1].count(False) for _, each in self.distinct)
 
     @property
     def obscured(self) -> int:
         """How many of those within reach aren't measured because of the rollouts left out."""
-        return sum(
-            int((_known(t, m) & ~_measured(t, m)).sum()) for t, m in zip(self.traces, self.measures, strict=True)
-        )
+        return sum(int((_known(*each) & ~_measured(*each)).sum()) for each in self.distinct)
 
 
 def _known(trace: Trace, measures: Measures) -> Flags:

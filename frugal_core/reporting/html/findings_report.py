@@ -37,7 +37,7 @@ def _html(table: pd.DataFrame) -> str:
 
 def _largest(findings: Findings) -> str:
     sentences = findings.sentences
-    counted = sentences.table.loc[findings.grouping.members["row"].unique()]
+    counted = sentences.table.loc[findings.grouping.members.drop_duplicates(["run", "chunk"])["row"]]
     rows = [
         {
             "trace": shorten(sentences.traces[row["number"]].title, 50),
@@ -58,7 +58,9 @@ def findings_report(findings: Findings, title: str, study: Study | None = None) 
     remarks = f"<p>{escape(direction_sentence(findings))} {escape(more_sentence(findings))}</p>"
     among = ", where the outcome is still open" if findings.open_only else ""
     sections = {
-        "Warnings": "".join(f'<p class="warning">{escape(warning)}</p>' for warning in findings_warnings(findings)),
+        "Warnings": "".join(
+            f'<p class="warning">{escape(warning)}</p>' for warning in findings_warnings(findings, study)
+        ),
         f"Effects by {by_words(findings)}": figure_html(findings_figure(findings))
         + remarks
         + _html(group_table(findings)),
