@@ -31,6 +31,7 @@ def result(case: Case, sentences: Sentences) -> dict[str, float]:
         "clear": difference.clear,
         "covered": _holds(difference.low, true, difference.high),
         "groups covered": sum(_holds(group.low, truth[group.name], group.high) for group in groups) / len(groups),
+        "a direction clear": any(group.change_clear for group in groups),
         "plain clear": bool(found.plain and found.plain.difference and found.plain.difference.clear),
     }
 

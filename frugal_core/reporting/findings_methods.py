@@ -109,7 +109,7 @@ def _rollouts(sentences: Sentences) -> list[str]:
     scored, full = sum(sum(each.rollouts) for each in measures), sum(int(trace.caps.sum()) for trace in traces)
     inferred = any(trace.source in ("published rates", "rates", "rollouts and rates") for trace in traces)
     amount = f"{'about ' if inferred else ''}{count(scored, 'rollout')}"
-    amount += f" ({scored / full:.0%} of brute force)" if scored < full else ""
+    amount += f" ({scored / full:.0%} of brute force)" if round(scored / full, 2) < 1 else ""
     if all(trace.token_basis == "counted" for trace in traces):
         amount += f" and {count(sum(each.tokens for each in measures), 'token')}"
     parts = [f"The estimates rest on {amount}."]
@@ -131,7 +131,7 @@ def _estimation(findings: Findings) -> list[str]:
     parts = [
         "A group’s effect is the mean absolute change that its sentences make to the true rate; a trace’s last "
         "sentence makes none that can be measured. It is estimated with a hidden Markov model of the rate, in which "
-        "each group has its own mixture of steps, no step among them, fitted to these rollouts."
+        "each group has its own mixture of shifts, including none at all, fitted to these rollouts."
     ]
     if findings.open_only:
         parts.append("Only sentences before which the rate is {:.0%} to {:.0%} are counted.".format(*OPEN_RATES))

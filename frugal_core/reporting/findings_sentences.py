@@ -13,6 +13,7 @@ from frugal_core.datasets.readers.values import plain_name
 
 _FEW_ROLLOUTS = 50
 _MANY_LEFT_OUT = 0.1
+_MOST_NAMED = 4
 
 
 def group_name(name: str, by: str) -> str:
@@ -98,7 +99,7 @@ def survival_sentence(findings: Findings) -> str:
         return ""
     found = f"{_points(adjusted.value)} ({_interval(findings, adjusted.low, adjusted.high)})"
     if not plain.clear:
-        verdict = "a difference shows only after adjusting" if adjusted.clear else "adjusting finds none either"
+        verdict = "it is clear only after adjusting" if adjusted.clear else "it is no clearer after adjusting"
     elif not adjusted.clear:
         verdict = "the finding does not survive adjusting"
     else:
@@ -107,15 +108,14 @@ def survival_sentence(findings: Findings) -> str:
 
 
 def direction_sentence(findings: Findings) -> str:
-    """Which groups help or hurt. Of many, one would by chance, so this is said only of the two that are compared."""
-    pair = (findings.difference.first, findings.difference.second) if findings.difference else ()
+    """Which groups clearly help or hurt."""
     parts = [
         f"{_quoted(group.name, findings)} {'raises' if group.change > 0 else 'lowers'} it by "
         f"{_points(abs(group.change))} points a sentence"
         for group in findings.groups
-        if group.name in pair and (group.change_low or 0) * (group.change_high or 0) > 0
+        if group.change_clear
     ]
-    return f"As for the {rate_name(findings)}, on balance {' and '.join(parts)}." if parts else ""
+    return f"As for the {rate_name(findings)}, on balance {' and '.join(parts[:_MOST_NAMED])}." if parts else ""
 
 
 def more_sentence(findings: Findings) -> str:

@@ -9,12 +9,12 @@ from frugal_core.reporting.findings_sentences import by_words
 
 def points_table(findings: Findings) -> pd.DataFrame:
     """With a column for each number, so that it can be sorted."""
-    table = findings.table().select_dtypes("number")
-    table[table.columns.difference(["sentences", "traces", "problems", "rollouts"])] *= 100
-    table.insert(0, "name", [group.name for group in findings.groups])
-    effect = "adjusted effect" if findings.plain else "effect"
-    names = {"effect": f"{effect}, points", "plain_effect": "plain effect, points", "change": "change, points"}
-    return table.rename(columns=names | {"rollouts": "rollouts a sentence"})
+    table, kind = findings.table(), "adjusted " if findings.plain else ""
+    names = {"plain_effect": "plain effect, points"} if findings.plain else {}
+    names |= {"effect": f"{kind}effect, points", "low": "low", "high": "high", "change": f"{kind}change, points"}
+    points = (100 * table[[*names]]).rename(columns=names)
+    counts = table[["name", "sentences", "traces", "problems"]]
+    return counts.join(points).assign(rollouts_a_sentence=table["rollouts"].round().astype(int))
 
 
 def group_table(findings: Findings) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def test_the_walks_agree_with_a_sum_over_every_path():
 def test_where_there_is_no_difference_none_is_clear(name, strategy):
     case = NO_DIFFERENCE[name]
     found = findings(case.study(0, 16), between=PAIR, adjust=case.adjust, strategy=strategy)
-    assert not found.difference.clear
+    assert not (found.difference.clear or direction_sentence(found))
 
 
 @pytest.mark.parametrize("name", ["every a moves 10 points", "15% of a and 3% of b move 30 points"])

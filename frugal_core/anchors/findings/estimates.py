@@ -23,6 +23,7 @@ from frugal_core.common.arrays import Floats, Ints
 _TOWARDS_ZERO, _AWAY_FROM_ZERO = 2, 4
 _CHANGE, _SIZE = np.sign(SHIFTS), np.abs(np.sign(SHIFTS))  # What each kind's size is multiplied by.
 _PRESENT = 0.5  # Sentences that a problem must be expected to have in a group, to count as one of its problems.
+_MOST_WORK = 30_000  # Groups times sentences.
 _RIDGE = 0.01  # Sentences. It settles what a control and a group that always go together each account for.
 _LEAST_OVERLAP = 0.1  # Of the precision that a difference would have if the groups were alike in their controls.
 
@@ -49,6 +50,11 @@ class Estimate:
         near, far = errors * self.error(), errors * self.error(_AWAY_FROM_ZERO)
         below, above = (near, far) if self.value >= 0 else (far, near)
         return max(self.value - below, least), min(self.value + above, 1.0)
+
+    def is_clear(self, confidence: float) -> bool:
+        """Whether an interval that misses half as often would exclude 0 too."""
+        low, high = self.interval((1 + confidence) / 2)
+        return low is not None and high is not None and (low > 0 or high < 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +125,12 @@ class Means:
 
     @cached_property
     def sizes(self) -> list[Estimate]:
-        return [replace(each, value=max(each.value, 0)) for each in self._estimates(_SIZE)]
+        return [replace(each, value=max(each.value, 0)) for each in self._estimates(_SIZE, self._size_gradients)]
 
     @cached_property
     def changes(self) -> list[Estimate]:
         """With their signs."""
-        return self._estimates(_CHANGE)
+        return self._estimates(_CHANGE, self._gradients(_CHANGE))
 
     def _steps(self, signs: Floats) -> tuple[Floats, Floats, Floats]:
         """By cell: its step, how far that is from what the odds expected, and what each kind would add to that."""
@@ -132,22 +138,33 @@ class Means:
         steps, expected = fit.walked.sizes @ signs, np.einsum("sbk,bk->sb", fit.chances, sizes)
         return steps.ravel(), (steps - fit.walked.presence * expected).ravel(), sizes - expected[:, :, None]
 
-    def _gradients(self, surprises: Floats, excess: Floats) -> Floats:
-        """By parameter and group. It is how the expected steps follow the odds, less what the rollouts pin down."""
-        fit = self.fit
-        expected = self._derivatives.of(fit.walked.presence[:, :, None] * fit.chances * excess)
-        pinned = (fit.model.passages.T @ self._by_cell.multiply(surprises[:, None])).T @ fit.scores
-        return np.asarray((expected - pinned).T @ self._recipes.T)
+    def _gradients(self, signs: Floats) -> Floats:
+        """By parameter and group, how its mean follows the odds.
 
-    def _estimates(self, signs: Floats) -> list[Estimate]:
+        The exact way takes a pass for each group. The other is as good in a large study, and in a small one too wide.
+        """
+        fit, (_, surprises, excess) = self.fit, self._steps(signs)
+        if self._groups * len(self.problems) <= _MOST_WORK:
+            return np.stack(
+                [fit.follows((self._by_cell @ row).reshape(-1, BANDS, 1) * excess) for row in self._recipes], 1
+            )
+        expected = self._derivatives.of(fit.walked.presence[:, :, None] * fit.chances * excess)
+        pinned_down = (fit.model.passages.T @ self._by_cell.multiply(surprises[:, None])).T @ fit.scores
+        return np.asarray((expected - pinned_down).T @ self._recipes.T)
+
+    @cached_property
+    def _size_gradients(self) -> Floats:
+        return self._gradients(_SIZE)
+
+    def _estimates(self, signs: Floats, gradients: Floats) -> list[Estimate]:
         fit, design, weights = self.fit, self._design, self._weights
-        steps, surprises, excess = self._steps(signs)
+        steps, _, _ = self._steps(signs)
         sums = steps @ self._by_cell
         coefficients = self._inverse @ sums
         residuals = steps[self._rows.row] - weights * (design @ coefficients)
         strata = design[:, self._groups :] @ coefficients[self._groups :]
         mix = self._by_problem @ (weights * (strata - np.average(strata, weights=weights))) / weights.sum()
-        leans = self._response(self._gradients(surprises, excess))
+        leans = self._response(gradients)
         of_passages = indicators(self.problems[fit.model.passage_starts], self.problems.max() + 1)
         pulls = self._by_problem @ design.multiply(residuals[:, None]) @ self._recipes.T + mix[:, None]
         pulls += of_passages.T @ fit.scores @ leans
@@ -162,7 +179,7 @@ class Means:
         fit, shares = self.fit, self._by_cell @ (self._recipes[first] - self._recipes[second])
         _, surprises, excess = self._steps(_SIZE)
         least = shares**2 @ (fit.walked.presence * (fit.chances * excess**2).sum(2)).ravel()
-        gradient = self._gradients(surprises, excess)[:, [first, second]] @ [1, -1]
+        gradient = self._size_gradients[:, [first, second]] @ [1, -1]
         unseen = least - (((shares * surprises) @ fit.model.passages) ** 2).sum() + gradient @ self._response(gradient)
         difference = self.sizes[first] - self.sizes[second]
         left = max(difference.error(1) ** 2 - unseen, least)

@@ -17,6 +17,7 @@ from frugal_core.common.documents import Format
 from frugal_core.common.progress import Progress
 
 _USUAL_ROUNDS, _MOST_ROUNDS, _REMEMBERED = 30, 200, 8
+_NUDGE = 0.05  # In log odds: small enough to be linear, and large enough for single precision.
 _SETTLED = 0.02  # Twice the log-likelihood that one more move is expected to gain.
 _LONGEST_MOVE, _DAMPING = 2.0, 0.2  # In log odds. The information understates the curvature of rare kinds.
 
@@ -54,7 +55,19 @@ class Fit:
     @cached_property
     def scores(self) -> sparse.csr_array:
         """By passage, the gradient of the log-likelihood."""
-        return self.model.by_passage.of(self.walked.steps - self.walked.presence[:, :, None] * self.chances)
+        return self._scores_of(self.walked)
+
+    def _scores_of(self, walked: Walked) -> sparse.csr_array:
+        return self.model.by_passage.of(walked.steps - walked.presence[:, :, None] * self.chances)
+
+    def follows(self, values: Floats) -> Floats:
+        """The gradient of the expected sum of some values, one for each step that may have been taken.
+
+        It equals how the scores change when steps are favoured in proportion to those values.
+        """
+        scale = _NUDGE / max(np.abs(values).max(), 1e-9)
+        nudged = self.model.walks.given(self.chances * np.exp(scale * values, dtype=np.float32), self.model.starts)
+        return np.asarray((self._scores_of(nudged) - self.scores).sum(0) / scale)
 
     @cached_property
     def gradient(self) -> Floats:

@@ -36,6 +36,7 @@ class Group:
     change: float  # The mean of the same shifts with their signs: above 0, its sentences raise the rate.
     change_low: float | None
     change_high: float | None
+    change_clear: bool  # As a difference is, allowing for how many groups there are.
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,7 @@ class _Estimator:
                 change=change.value,
                 change_low=change_low,
                 change_high=change_high,
+                change_clear=change.is_clear(1 - (1 - self._confidence) / len(self._numbers)),
             )
             groups.append(group)
         return groups
@@ -196,7 +198,6 @@ class _Estimator:
         first, second = self._numbers[pair.first], self._numbers[pair.second]
         estimate, comparable = means.sizes[first] - means.sizes[second], means.comparable(first, second)
         low, high = estimate.interval(1 - risk) if comparable else (None, None)
-        least, most = estimate.interval(1 - risk / 2) if comparable else (None, None)
         return Difference(
             pair.first,
             pair.second,
@@ -204,7 +205,7 @@ class _Estimator:
             low=low,
             high=high,
             among=pair.among,
-            clear=least is not None and most is not None and (least > 0 or most < 0),
+            clear=comparable and estimate.is_clear(1 - risk),
             comparable=comparable,
             paired=len(self._grouping.shared_problems(pair.first, pair.second)),
             width_with_ample_rollouts=None if low is None else means.error_left_by_ample_rollouts(first, second),
