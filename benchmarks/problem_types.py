@@ -7,7 +7,7 @@ from benchmarks.common import reference
 from frugal_core import calibrate, load_votes
 from frugal_core.branching.problem_types import classify, type_of
 from frugal_core.datasets.questions import load_questions
-from frugal_core.reporting.branching_sentences import calibration_sentence
+from frugal_core.reporting.calibration_sentences import calibration_sentence
 
 
 def main() -> None:
@@ -22,9 +22,7 @@ def main() -> None:
     ]
     for points in (0.1, 0.3):
         for by_type in (False, True):
-            print(
-                f"{points}, by type {by_type}:", calibration_sentence(calibrate(votes, points, by_type=by_type), points)
-            )
+            print(f"{points}, by type {by_type}:", calibration_sentence(calibrate(votes, points, by_type=by_type)))
 
 
 if __name__ == "__main__":

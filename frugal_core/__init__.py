@@ -23,10 +23,9 @@ from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.comparing import breakdown, compare_evaluations
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.method import Method
-from frugal_core.branching.recorded.calibration import calibrate
-from frugal_core.branching.recorded.replay import replay_votes
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.stopping import Stopping
+from frugal_core.branching.voting import winner
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.readers.loading import load_traces
 from frugal_core.datasets.votes import load_votes
@@ -34,6 +33,7 @@ from frugal_core.followups import alternatives, links, resilience, transplant, w
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.trace import Trace
 from frugal_core.version import __version__
+from frugal_core.voting import calibrate, read_answer, replay_votes
 
 __all__ = [
     "Adaptive",
@@ -79,6 +79,7 @@ __all__ = [
     "load_traces",
     "load_votes",
     "preview",
+    "read_answer",
     "replay",
     "replay_votes",
     "resilience",
@@ -89,4 +90,5 @@ __all__ = [
     "transplant",
     "tune",
     "whatif",
+    "winner",
 ]

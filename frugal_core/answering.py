@@ -1,9 +1,12 @@
 """The verbs of the Python API that answer questions by a vote."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from frugal_core.answers.extractor import Extract
 from frugal_core.backends.model import Model, as_model
 from frugal_core.backends.money import Prices
 from frugal_core.backends.protocol import Sampling
@@ -15,36 +18,48 @@ from frugal_core.branching.solver import Solver
 from frugal_core.branching.trial import Trial, check_trial, run_trial
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.questions import read_questions
+from frugal_core.datasets.questions.conversations import Asked, conversation_from
 from frugal_core.datasets.questions.examples import draw_examples
 from frugal_core.datasets.questions.keys import KeyStyle
 from frugal_core.reporting.preview import Preview
 from frugal_core.rollouts.connecting import connect
 from frugal_core.rollouts.monitor import Monitor
+from frugal_core.traces.prompts import INSTRUCTION
 from frugal_core.traces.question import Question
 
 
-def solver_for(
-    source: str | Path, questions: list[Question], method: Method, sampling: Sampling, examples: str | Path | None
-) -> Solver:
+def _solver(method: Method | None, sampling: Sampling | None, labels: Sequence[str], extract: Extract | None) -> Solver:
+    method = method or Method()
+    return Solver(method.but(labels=labels) if labels else method, sampling or Sampling(), extract=extract)
+
+
+def with_examples(solver: Solver, source: str | Path, questions: list[Question], examples: str | Path | None) -> Solver:
     if examples is None:
-        return Solver(method, sampling)
-    drawn = draw_examples(examples, method.shots, tested=questions, benchmark=source, seed=sampling.seed)
-    return Solver(method, sampling, examples=drawn)
+        return solver
+    drawn = draw_examples(examples, solver.method.shots, tested=questions, benchmark=source, seed=solver.sampling.seed)
+    return replace(solver, examples=drawn)
 
 
 def solve(
-    question: str,
+    question: Asked,
     model: Model | str = "",
     *,
     method: Method | None = None,
     sampling: Sampling | None = None,
     gold: str | None = None,
     check: bool = True,
+    tools: Sequence[Mapping[str, Any]] = (),
+    labels: Sequence[str] = (),
+    extract: Extract | None = None,
 ) -> Solution:
-    """Answer one question, and save the run."""
-    solver = Solver(method or Method(), sampling or Sampling())
+    """Answer one question, or the last turn of a conversation, and save the run."""
+    asked, solver = conversation_from(question, tools=tools), _solver(method, sampling, labels, extract)
+    # The usual instruction asks for an answer in words, which would change a conversation or prevent a call.
+    if (asked.scenario.whole or asked.scenario.tools) and solver.method.instruction == INSTRUCTION:
+        solver = replace(solver, method=solver.method.but(instruction=""))
     client = solver.connect(as_model(model), Monitor(), check=check)
-    return solver.calibrated(client).solve_and_save(Question(question, gold), client, model=as_model(model))
+    whole = Question(asked.question, gold, scenario=asked.scenario)
+    return solver.calibrated(client).solve_and_save(whole, client, model=as_model(model))
 
 
 def preview(
@@ -59,7 +74,7 @@ def preview(
 ) -> Preview:
     """What `evaluate` would ask first, and which columns it would leave out. It spends nothing."""
     file = read_questions(questions, columns, answers)
-    solver = solver_for(questions, file.questions, method or Method(), sampling or Sampling(), examples)
+    solver = with_examples(Solver(method or Method(), sampling or Sampling()), questions, file.questions, examples)
     return Preview.of(file, solver.prompt(file.questions[0], as_model(model).template()).text)
 
 
@@ -76,12 +91,14 @@ def evaluate(
     prices: Prices | None = None,
     examples: str | Path | None = None,
     check: bool = True,
+    labels: Sequence[str] = (),
+    extract: Extract | None = None,
 ) -> Evaluation:
     """Answer the first `limit` questions of a benchmark or file, or all. Calling it again resumes."""
     file = read_questions(questions, columns, answers)
     for loss in file.losses:
         warnings.warn(loss, stacklevel=2)
-    solver = solver_for(questions, file.questions, method or Method(), sampling or Sampling(), examples)
+    solver = with_examples(_solver(method, sampling, labels, extract), questions, file.questions, examples)
     client = solver.connect(as_model(model), Monitor(progress), prices, check)
     return run_evaluation(Path(questions).name, file.questions, solver, client, limit)
 

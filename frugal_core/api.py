@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,9 +21,8 @@ from frugal_core.answers.letters import letters
 from frugal_core.backends.model import Model, as_model
 from frugal_core.backends.money import Prices
 from frugal_core.backends.protocol import Sampling
-from frugal_core.backends.scenario import BARE
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.questions.conversations import Conversation, read_conversation, tools_of, whole_conversation
+from frugal_core.datasets.questions.conversations import Asked, conversation_from
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.datasets.studies import open_traces
 from frugal_core.reporting.sentence_table import sentence_table
@@ -38,7 +36,6 @@ from frugal_core.traces.annotations import annotated
 from frugal_core.traces.trace import Trace
 
 Traces = Iterable[Trace] | str | Path  # Or a path to them, or a study's name.
-Asked = str | list[dict[str, Any]] | dict[str, Any] | Path  # A question, or a conversation or its file.
 Recorded = str | list[Any] | dict[str, Any]  # A reply: its text, its message or blocks, or a whole response.
 
 
@@ -64,15 +61,6 @@ def check(model: Model | str = "", *, sampling: Sampling | None = None) -> Check
     return checking.check(connect(as_model(model), Monitor(), check=False), sampling or Sampling())
 
 
-def _asked(question: Asked, system: str, tools: Sequence[Mapping[str, Any]]) -> Conversation:
-    if isinstance(question, str):
-        asked = Conversation(question, BARE)
-    else:
-        asked = read_conversation(question) if isinstance(question, Path) else whole_conversation(question)
-    scenario = replace(asked.scenario.or_system(system), tools=asked.scenario.tools or tools_of([*map(dict, tools)]))
-    return asked._replace(scenario=scenario)
-
-
 def trace(
     question: Asked,
     model: Model | str = "",
@@ -95,7 +83,7 @@ def trace(
     check: bool = True,
 ) -> LiveRun:
     """Find the shifts in `text`, in your own `chunks`, or in a trace that the model writes. Call it again to resume."""
-    model, outcome, asked = as_model(model), Outcome.of(outcome), _asked(question, system, tools)
+    model, outcome, asked = as_model(model), Outcome.of(outcome), conversation_from(question, system, tools)
     if not isinstance(judge, Model) and outcome.kind == "judge":
         judge = JudgeChoice(judge=judge or "").beside(Model() if judge else model)
     setup = Setup(

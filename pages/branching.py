@@ -37,9 +37,9 @@ with frame.page("Branching"):
 
     asked = view.peek("votes")
     missing.notice("votes", vote_sets, f"This link asks for the votes {asked}, which aren’t here. These are others.")
-    method = method.but(max_branches=orders.most, min_branches=min(method.min_branches, orders.most))
+    method = method.but(max_branches=orders.most, min_branches=min(method.min_branches, orders.most) if prefill else 1)
     performance = orders.prefill(method) if prefill else orders.stop(method)
-    accuracy, branches, tokens, wait = performance.summary().values()
+    accuracy, branches, tokens, wait, _ = performance.summary().values()
     text.heading(
         f"Branching on {vote_set.title}",
         f"{'Prefill difficulty' if prefill else f'The {method.rule} rule'} gets {percent(accuracy)} right with "

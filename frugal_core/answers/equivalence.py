@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from frugal_core.answers.amounts import amounts, same_amount, with_currency
+from frugal_core.answers.calls import as_calls
 from frugal_core.answers.doubts import Unsure, offers_another
 from frugal_core.answers.equations import are_other_unknowns, is_name, sides, value_of
 from frugal_core.answers.letters import labelled, letters
@@ -38,6 +39,8 @@ _is_prose = lru_cache(maxsize=50_000)(is_prose)
 
 
 def _same(first: str, second: str) -> bool:
+    if as_calls(first) or as_calls(second):
+        return as_calls(first) == as_calls(second)
     ours, theirs = rows(first), rows(second)
     if len(ours) > 1 and len(theirs) > 1:
         return len(ours) == len(theirs) and all(map(_same, ours, theirs))

@@ -1,5 +1,6 @@
 """The final answer of a text, and the rule that found it or the reason why there is none."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from frugal_core.answers import marks
 from frugal_core.answers.amounts import restates
 from frugal_core.answers.blocks import is_sentence, opening_block
+from frugal_core.answers.calls import calls_in, python_calls, spelt
 from frugal_core.answers.choices import Choices, as_choice, opening_choice
 from frugal_core.answers.doubts import (
     DENIED,
@@ -30,9 +32,13 @@ from frugal_core.answers.thinking import after_thinking, is_thinking
 from frugal_core.answers.wording import is_prose
 
 NO_ANSWER, NEVER_CLOSED = "no answer", "thinking never closed"
+CALL, BROKEN_CALL = "tool call", "broken call"
+LISTED, FUNCTION = "listed label", "function"  # The rules of a user who says what counts as an answer.
 UNSURE = 0.5
 
 _NEXT_QUESTION = re.compile(r"\n[ \t]*(?:Question|Q|Problem):")
+_TOOL_RESULT = re.compile(r"<\W?tool[_\u2581](?:response|result|output)|\[TOOL_RESULTS\]|```(?:tool_)?output")
+_HANDS_IN = re.compile("answer|submit|finish", re.I)
 
 
 class Answer(NamedTuple):
@@ -42,7 +48,7 @@ class Answer(NamedTuple):
     @property
     def explicit(self) -> bool:
         """Whether the text marked it as its answer."""
-        return self.rule in marks.RULES
+        return self.rule in (*marks.RULES, CALL, LISTED, FUNCTION)
 
     @property
     def sureness(self) -> float:
@@ -169,6 +175,22 @@ def _answer(text: str, cut_off: bool, choices: Choices) -> Answer:
     return answer if answer and answer.explicit else Answer(None, "cut off")
 
 
+def _called(reply: str, choices: Choices) -> Answer | None:
+    """The calls with which a reply ends. Those that a result or a marked answer follows were only steps on its way."""
+    last_turn = _TOOL_RESULT.split(reply)[-1]
+    if calls := calls_in(last_turn):
+        if calls[-1].arguments is not None and marks_in(without_tokens(last_turn[calls[-1].end :]).strip()):
+            return None
+    elif not (calls := python_calls(without_tokens(last_turn).strip("` \r\n").rpartition("\n")[2])) or marks_in(reply):
+        return None
+    if any(call.arguments is None for call in calls):
+        return Answer(None, BROKEN_CALL)
+    [(name, arguments, _), *others] = calls
+    if arguments and not others and _HANDS_IN.search(name) and arguments.keys() == {"answer"}:
+        return extract(json.dumps(arguments, ensure_ascii=False), choices=choices)
+    return Answer(spelt(calls), CALL)
+
+
 def extract(text: str, cut_off: bool = False, choices: Choices = ()) -> Answer:
     """The answer after the thinking; its letter if it is one of `choices`.
 
@@ -176,6 +198,8 @@ def extract(text: str, cut_off: bool = False, choices: Choices = ()) -> Answer:
     """
     if is_thinking(text):
         return Answer(None, "cut off" if cut_off else NEVER_CLOSED)
+    if called := _called(after_thinking(text), choices):
+        return Answer(None, "cut off") if cut_off and called.value is None else called
     text = without_tokens(after_thinking(text))
     try:
         return _answer(text.lstrip() if cut_off else text.strip(), cut_off, choices)

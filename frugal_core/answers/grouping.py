@@ -19,6 +19,7 @@ from itertools import pairwise, product
 from statistics import fmean
 
 from frugal_core.answers.amounts import amounts, with_currency
+from frugal_core.answers.calls import as_calls
 from frugal_core.answers.doubts import Unsure
 from frugal_core.answers.equations import sides, value_of
 from frugal_core.answers.equivalence import equivalent
@@ -101,7 +102,7 @@ def _equation_marks(text: str) -> set[float]:
 
 
 def _marks(answer: str) -> set[float]:
-    if signs := symbols(answer):
+    if signs := as_calls(answer) or symbols(answer):
         return {_text_mark(signs)}
     if letters(text := with_currency(answer)):
         raise _Unplaced
@@ -124,7 +125,7 @@ def _marks(answer: str) -> set[float]:
 def _cells(answer: str) -> frozenset[int] | None:
     """The short stretches of the line that its marks touch. Near marks have one in common."""
     try:
-        marks = {_text_mark(tidy(answer))}
+        marks = {_text_mark(as_calls(answer) or tidy(answer))}
         if len(lines := rows(answer)) > 1:
             marks |= _list_marks(lines)
         if len(answer) <= _LONGEST_PLACED:

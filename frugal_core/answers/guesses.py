@@ -18,12 +18,14 @@ from frugal_core.answers.doubts import (
     offers_another,
     sentence_before,
 )
+from frugal_core.answers.labels import closing_field, stated_label
 from frugal_core.answers.letters import letters
 from frugal_core.answers.notation import canonical, tidy
 from frugal_core.answers.quantities import QUANTITY, with_unit
 from frugal_core.answers.statements import LONGEST, brackets, last_quantity, plain, stated
 from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD
 
+LABEL = "stated label"
 BARE_REPLY, CLOSING_NAME, LAST_NUMBER = WEAK_RULES = ("bare reply", "closing name", "last number")
 
 _SHORT_REPLY = 200  # In characters. A refusal anywhere in it is about the whole question.
@@ -156,11 +158,13 @@ def _last_number(text: str) -> str | None:
 
 def guesses(choices: Choices) -> Iterator[tuple[str, Callable[[str], str | None]]]:
     """The rules by name, the surest first."""
+    yield LABEL, stated_label
     yield "bare verdict", _verdict
     yield "endorsed choice", endorsed_choice
     yield "named choice", lambda text: named_choice(_ending(text), choices)
     yield "bold", _bold
     yield "closing block", _closing_block
+    yield "closing field", closing_field
     yield BARE_REPLY, _bare
     yield CLOSING_NAME, _closing_name
     yield LAST_NUMBER, _last_number

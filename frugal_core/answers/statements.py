@@ -33,6 +33,7 @@ _ASIDE_OF_WORDS = re.compile(
     rf" ?[(—]| [-–] |; (?=\S+ \S+ \S)|[,;] (?=(?:not|but|because|since|as|so|which|who|where|{_CONCESSION})\b \w"
     rf"|(?:{FUNCTION_WORDS}|\w+['’]s) [^,]+$)"
     rf"(?!and |or )| (?:because|since|as(?= (?:it|they|he|she|there)\b)) (?=.*\b(?:{FUNCTION_WORDS})\b)|,(?=因为|即)"
+    r"|,? (?:based on|due to|owing to|given the) |, given "
 )
 _SECOND_THOUGHT = re.compile(r"\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also )?be|also possible)\b")
 _FILLER = re.compile(

@@ -7,7 +7,7 @@ import numpy as np
 from frugal_core.branching.method import Method
 from frugal_core.branching.signals import Signals
 from frugal_core.branching.solution import Solution
-from frugal_core.branching.tally import Tally, tally
+from frugal_core.branching.tally import Tally
 from frugal_core.branching.voting import CANCELLED, Branch
 
 
@@ -56,7 +56,7 @@ class Course:
             return size - ended, f"A difficulty of {self._difficulty:.2f} buys {size} of {most} branches."
 
         votes = self._tally()
-        needed = np.maximum(method.needed(votes, np.array([most])), method.min_branches - ended)
+        needed = method.needed(votes, np.array([most]))
         why = (
             f"the {method.rule} rule was satisfied"
             if method.satisfied(votes)[0]
@@ -70,8 +70,7 @@ class Course:
     def _tally(self) -> Tally:
         # The order of a wave's arrivals is chance, and must not decide anything.
         order = self._ended if self._method.schedule == "race" else sorted(self._ended)
-        codes = self._method.vote(self.branches).codes(len(self.branches))
-        return tally(np.array([[codes[number] for number in order]], int))[:, -1]
+        return self._method.vote(self.branches).tally(order)
 
 
 def as_if(recorded: Solution, method: Method) -> Solution:

@@ -22,6 +22,7 @@ from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.series import ORIGINAL_SAMPLING
 from frugal_core.rollouts.store import Part, Store
+from frugal_core.scoring.functions import fingerprint
 from frugal_core.traces.prompts import EXAMPLES, Example
 from frugal_core.traces.question import Question
 
@@ -72,9 +73,11 @@ def run_evaluation(
     name: str, questions: Sequence[Question], solver: Solver, client: Client, limit: int | None = None
 ) -> Evaluation:
     """The same model, settings and questions resume where they left off, whatever the limit was."""
+    solver.check_golds(questions[:limit])
     id, chosen = _start(name, questions, solver, client), questions[:limit]
     saved = {number: part for number, part in client.store.runs.parts(SOLUTION, id).items() if number < len(chosen)}
-    solutions = {number: part.value for number, part in saved.items() if _stands(part)}
+    # A function may have changed in ways that can't be seen, so it reads the stored branches again.
+    solutions = {number: part.value for number, part in saved.items() if _stands(part) and not solver.extract}
     waiting = {
         number: _Waiting(question, earlier=saved[number].value if number in saved else None)
         for number, question in enumerate(chosen)
@@ -105,6 +108,8 @@ def _start(name: str, questions: Sequence[Question], solver: Solver, client: Cli
     }
     if solver.examples != EXAMPLES:
         settings["examples"] = solver.examples
+    if solver.extract:
+        settings["extract"] = fingerprint(solver.extract)
     if solver.method.by_type:
         settings["types"] = [type_of(question.text, question.conditions) for question in questions]
     template = key_of(backend.template.source)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from frugal_core.answers.extractor import checked_labels
 from frugal_core.branching.problem_types import parse_by_type
 from frugal_core.branching.signals import SIGNALS, Signal
 from frugal_core.branching.stopping import Stopping
@@ -12,10 +14,18 @@ from frugal_core.branching.tally import Tally
 from frugal_core.branching.voting import Branch, Vote, vote
 from frugal_core.common import limits
 from frugal_core.common.arrays import Flags, Ints
+from frugal_core.common.errors import FrugalError
 from frugal_core.common.settings import setting, split_commas
 from frugal_core.traces.prompts import EXAMPLES, INSTRUCTION
 
 _MOST_SHOTS = 32
+
+
+def _as_labels(value: Any) -> tuple[str, ...]:
+    try:
+        return checked_labels(value)
+    except FrugalError as error:
+        raise ValueError(str(error)) from error
 
 
 class Method(Stopping):
@@ -69,6 +79,13 @@ class Method(Stopping):
             "Answers found by", "model: ask it where the rules find nothing, or only a last number.", advanced=True
         ),
     ] = "rules"
+    labels: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_as_labels),
+        setting(
+            "Labels", "The only answers that count, with commas between them, as in fraud,legitimate.", advanced=True
+        ),
+    ] = ()
     by_sureness: Annotated[
         bool, setting("Weigh by sureness", "An answer that wasn’t marked as one gets less of a vote.", advanced=True)
     ] = False
@@ -110,8 +127,8 @@ class Method(Stopping):
         return self
 
     def for_type(self, name: str) -> Self:
-        changes = parse_by_type(self.by_type).get(name)
-        return self.but(by_type="", **changes) if changes else self
+        changes = parse_by_type(self.by_type).get(name.strip().casefold(), {})
+        return self.but(by_type="", **changes) if self.by_type else self
 
     @property
     def needs_logprobs(self) -> bool:
@@ -124,6 +141,16 @@ class Method(Stopping):
         """Counting can't tell where branches have unequal votes."""
         is_plain = not (self.weighted or self.by_sureness or self.keep < 1)
         return super().settled(votes, most) & is_plain
+
+    def needed(self, votes: Tally, most: Ints) -> Ints:
+        return np.maximum(super().needed(votes, most), np.minimum(self.min_branches, most) - votes.drawn)
+
+    def how_many_more(self, answers: Sequence[object]) -> int:
+        if self.needs_difficulty or self.needs_logprobs or self.by_sureness:
+            raise FrugalError("These settings need more than the answers, such as token probabilities. Use `solve`.")
+        if self.by_type:
+            raise FrugalError("These settings go by type. Take those of one, as in method.for_type('algebra').")
+        return Stopping.how_many_more(self.but(rule="static") if self.mode == "static" else self, answers)
 
     @property
     def needs_difficulty(self) -> bool:

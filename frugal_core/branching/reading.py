@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
-from frugal_core.answers import UNSURE, extract
+from frugal_core.answers import UNSURE
 from frugal_core.answers.choices import LETTERS, Choices
+from frugal_core.answers.extractor import Extractor
 from frugal_core.answers.notation import canonical
 from frugal_core.answers.thinking import after_thinking, is_thinking, opened_by
 from frugal_core.answers.units import split_unit
@@ -44,12 +45,12 @@ def _bare(text: str) -> str:
     return re.sub(r"[$*{}]|(?<=\d),(?=\d{3})", "", " ".join(text.split())).casefold()
 
 
-def with_reading(branch: Branch, prompt: str, reading: Completion, choices: Choices) -> Branch:
+def with_reading(branch: Branch, prompt: str, reading: Completion, choices: Choices, extractor: Extractor) -> Branch:
     """The model's answer counts only if it stands in the branch. Otherwise it may have solved the question itself."""
     branch = replace(branch, reading_tokens=reading.tokens)
     if reading.finish == "error":
         return branch
-    found = extract(opened_by(prompt) + reading.text, reading.finish == "length", choices).value
+    found = extractor.answer(opened_by(prompt) + reading.text, reading.finish == "length", choices).value
     if found is None or found.casefold() == "none":
         return branch
     number = split_unit(canonical(found))[0]  # The model may give it a noun that the reply doesn't.

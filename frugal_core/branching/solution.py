@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from frugal_core.answers.extraction import FUNCTION
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import SamplingUsed
 from frugal_core.backends.scenario import BARE, Scenario
@@ -67,6 +68,11 @@ class Solution:
     def whole(self) -> bool:
         """Whether the vote ran to its end, with every branch that it asked for."""
         return self.reason not in ("", STOPPED) and not self.failures
+
+    @property
+    def by_function(self) -> bool:
+        """Whether a user's function found its answers. The function isn't saved, so only Python can go on with it."""
+        return any(branch.rule == FUNCTION for branch in self.branches)
 
     @property
     def tokens(self) -> int:

@@ -4,11 +4,11 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from frugal_core.answers import is_right
 from frugal_core.answers.choices import choices_in
+from frugal_core.answers.extractor import Extract, Extractor
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
 from frugal_core.backends.protocol import Sampling
@@ -22,7 +22,7 @@ from frugal_core.branching.solution import SOLUTION, STOPPED, Solution
 from frugal_core.branching.states import state_of
 from frugal_core.branching.voting import Branch
 from frugal_core.branching.writing import Writing
-from frugal_core.common.errors import Stopped, Unavailable
+from frugal_core.common.errors import FrugalError, Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.checking import Gate, check_sampling
 from frugal_core.rollouts.client import Client
@@ -59,6 +59,22 @@ class Solver:
     sampling: Sampling
     calibration: Calibration | None = None  # With one, each question's signals are read.
     examples: tuple[prompts.Example, ...] = prompts.EXAMPLES  # The method's `shots` are the first of these.
+    extract: Extract | None = None  # A user's function in place of the rules. It can't be saved, so no method holds it.
+
+    def __post_init__(self) -> None:
+        if self.extractor.function and self.method.extract == "model":
+            raise FrugalError("Answers are found by a function or by the model, but not by both.")
+
+    @property
+    def extractor(self) -> Extractor:
+        return Extractor(self.method.labels, self.extract)
+
+    def check_golds(self, questions: Iterable[Question]) -> None:
+        """Refuse a gold answer that is none of the labels, before a reply is bought that couldn't be right."""
+        labels = self.method.labels
+        for gold in (question.gold for question in questions):
+            if labels and gold and self.extractor.gold(gold) not in labels:
+                raise FrugalError(f"The gold answer {gold[:40]!r} is not one of the labels {', '.join(labels)}.")
 
     def connect(self, model: Model, monitor: Monitor, prices: ModelPrices | None = None, check: bool = True) -> Client:
         """A server that doesn't sample would make every vote unanimous, so that is tested before a branch is bought."""
@@ -101,6 +117,7 @@ class Solver:
                 for number, branch in enumerate(course.branches)
             )
             result, gold = method.vote(branches), question.gold
+            is_right = self.extractor.is_right
             graded = {group.answer: is_right(group.answer, gold, choices) for group in result.groups} if gold else {}
             return Solution(
                 question=question.text,
@@ -129,7 +146,7 @@ class Solver:
                 streamed[number] = text
                 changed()
 
-        writing = Writing(question.text, series, method, client, on_text if watch else None)
+        writing = Writing(question.text, series, method, self.extractor, client, on_text if watch else None)
         try:
             with client.task() as task:  # Its end cancels what a race still has running.
                 _run(course, writing, task, changed)
@@ -150,6 +167,7 @@ class Solver:
         self, question: Question, client: Client, id: str = "", watch: Watch | None = None, model: Model | None = None
     ) -> Solution:
         """It is saved as each branch finishes, with the `model` that can take it up again after a failure."""
+        self.check_golds([question])
         id, lock, saved = id or uuid.uuid4().hex, threading.Lock(), 0
 
         def save(solution: Solution) -> None:

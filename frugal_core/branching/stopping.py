@@ -1,6 +1,7 @@
 """When a vote has had enough branches. The same code judges a recording and a live model."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import count
 from typing import Annotated, Any, Literal, get_args
@@ -9,6 +10,7 @@ import numpy as np
 from scipy.special import betainc
 
 from frugal_core.branching.tally import Tally
+from frugal_core.branching.voting import vote_on
 from frugal_core.common import limits
 from frugal_core.common.arrays import Flags, Ints
 from frugal_core.common.errors import FrugalError
@@ -45,7 +47,7 @@ class Stopping(Settings):
         ),
     ] = "default"
     caution: Annotated[
-        float, setting("Caution", "default: the lead that it asks for, rounded up.", 0, 8, step=0.05)
+        float, setting("Caution", "default: the lead that it asks for, rounded up.", 0, 16, step=0.05, usual=8)
     ] = 2.15
     confidence: Annotated[
         float,
@@ -61,6 +63,15 @@ class Stopping(Settings):
             "and cancel the rest. That is sooner, and costs a little more.",
         ),
     ] = "waves"
+
+    def should_stop(self, answers: Sequence[object]) -> bool:
+        """Whether these answers to one question, in the order in which they came, are enough. None abstains."""
+        return not self.how_many_more(answers)
+
+    def how_many_more(self, answers: Sequence[object]) -> int:
+        """The fewest further answers that could end the vote, which can all be asked for at once with none wasted."""
+        votes = vote_on(answers).tally(range(len(answers)))
+        return 0 if len(answers) >= self.max_branches else int(self.needed(votes, np.array([self.max_branches]))[0])
 
     def satisfied(self, votes: Tally) -> Flags:
         """Where the rule itself would stop."""

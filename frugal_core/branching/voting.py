@@ -1,14 +1,18 @@
 """Branches, and the vote over their answers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from frugal_core.answers import Answer, extract
+import numpy as np
+
+from frugal_core.answers import Answer
 from frugal_core.answers.choices import Choices
-from frugal_core.answers.grouping import spellings
+from frugal_core.answers.extractor import RULES_ALONE, Extractor, as_vote, votes_of
 from frugal_core.answers.thinking import after_thinking, opened_by
 from frugal_core.backends.protocol import Completion, Finish
+from frugal_core.branching.tally import Tally, tally
+from frugal_core.common.errors import FrugalError
 
 CANCELLED, ENDED_EARLY = "cancelled", "ended early"  # Why a branch has no answer.
 
@@ -35,7 +39,14 @@ class Branch:
         return None if self.logprob is None else math.exp(self.logprob)
 
     @classmethod
-    def of(cls, completion: Completion, prompt: str = "", choices: Choices = (), is_chat: bool = False) -> "Branch":
+    def of(
+        cls,
+        completion: Completion,
+        prompt: str = "",
+        choices: Choices = (),
+        is_chat: bool = False,
+        extractor: Extractor = RULES_ALONE,
+    ) -> "Branch":
         """`is_chat`: it is from a chat endpoint, which may return cut-off thinking as if it were the reply."""
         if completion.finish == "error":
             return cls(completion.text, "error", completion.tokens, rule="failed")
@@ -43,7 +54,7 @@ class Branch:
             return cls("The reply was empty.", "error", completion.tokens, rule="empty")
         text, cut_off = opened_by(prompt) + completion.text, completion.finish == "length"
         may_be_thinking = is_chat and cut_off and after_thinking(text) == text
-        answer, rule = Answer(None, "cut off") if may_be_thinking else extract(text, cut_off, choices)
+        answer, rule = Answer(None, "cut off") if may_be_thinking else extractor.answer(text, cut_off, choices)
         return cls(
             completion.text,
             completion.finish,
@@ -83,6 +94,11 @@ class Vote:
         ranks = {member: rank for rank, group in enumerate(self.groups, 1) for member in group.members}
         return [ranks.get(number, 0) for number in range(branches)]
 
+    def tally(self, order: Sequence[int]) -> Tally:
+        """Its state, as a stopping rule sees it, once the branches with these numbers have come in."""
+        codes = self.codes(max(order, default=0) + 1)
+        return tally(np.array([[codes[number] for number in order]], int))[:, -1]
+
 
 def _least_confident(branches: Sequence[Branch], keep: float) -> tuple[int, ...]:
     known = {n: b.logprob for n, b in enumerate(branches) if b.answer is not None and b.logprob is not None}
@@ -96,12 +112,25 @@ def vote(branches: Sequence[Branch], weighted: bool = False, *, by_sureness: boo
     def weight(branch: Branch) -> float:
         return (math.exp(branch.logprob or 0) if weighted else 1.0) * (branch.sureness if by_sureness else 1)
 
-    names = spellings(branch.answer for branch in branches if branch.answer is not None)
+    names = votes_of([Answer(branch.answer, branch.rule) for branch in branches])
     dropped, members = _least_confident(branches, keep), dict[str, list[int]]()
-    for number, branch in enumerate(branches):
-        if branch.answer is not None and number not in dropped:
-            members.setdefault(names[branch.answer], []).append(number)
+    for number, name in enumerate(names):
+        if name and number not in dropped:
+            members.setdefault(name, []).append(number)
     groups = [Group(answer, tuple(own), sum(weight(branches[n]) for n in own)) for answer, own in members.items()]
     groups.sort(key=lambda group: -group.weight)
     finished = len([branch for branch in branches if branch.finish not in (None, "error")]) - len(dropped)
     return Vote(tuple(groups), len(groups[0].members) / finished if groups else None, dropped)
+
+
+def vote_on(answers: Iterable[object]) -> Vote:
+    """A plain vote over a user's own answers: values of any kind, None to abstain, or what `read_answer` gave."""
+    if isinstance(answers, str):
+        raise FrugalError("Give a list of answers, and not one text.")
+    given = (each if isinstance(each, Answer) else Answer(as_vote(each) or None, "") for each in answers)
+    return vote([Branch("", "end", answer=value, rule=rule) for value, rule in given])
+
+
+def winner(answers: Iterable[object]) -> str | None:
+    """The answer with the most votes, where equivalent ones vote together. Of equals, that which was given first."""
+    return vote_on(answers).answer

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from frugal_core.answers.choices import choices_in
+from frugal_core.answers.extractor import Extractor
 from frugal_core.backends.protocol import MOST_TOKENS, Completion
 from frugal_core.backends.templates import MessageTemplate
 from frugal_core.branching.method import Method
@@ -21,7 +22,15 @@ OnText = Callable[[int, str], None]  # Given a branch's number, and its text so 
 class Writing:
     """For one question. A sample's number is always its branch's."""
 
-    def __init__(self, question: str, series: Series, method: Method, client: Client, on_text: OnText | None) -> None:
+    def __init__(
+        self,
+        question: str,
+        series: Series,
+        method: Method,
+        extractor: Extractor,
+        client: Client,
+        on_text: OnText | None,
+    ) -> None:
         self._is_chat = isinstance(client.backend.template, MessageTemplate)
         if method.end_below and self._is_chat:
             raise Unavailable(
@@ -31,7 +40,7 @@ class Writing:
         self._whole = self._opening = series
         if method.end_below and method.opening < (series.sampling.max_tokens or MOST_TOKENS):
             self._opening = replace(series, sampling=series.sampling.but(max_tokens=method.opening))
-        self._on_text, self._being_read = on_text, dict[int, Branch]()
+        self._extractor, self._on_text, self._being_read = extractor, on_text, dict[int, Branch]()
 
     def first(self, number: int) -> Sample:
         return self._sample(self._opening, number)
@@ -40,12 +49,13 @@ class Writing:
         """The branch's next request, or else the finished branch."""
         number, prompt = sample.number, self._whole.prompt
         if number in self._being_read:
-            return with_reading(self._being_read.pop(number), sample.series.prompt, completion, self._choices)
+            branch = self._being_read.pop(number)
+            return with_reading(branch, sample.series.prompt, completion, self._choices, self._extractor)
         if sample.series != self._whole and completion.finish == "length" and not completion.cause:
             if completion.logprob is not None and math.exp(completion.logprob) < self._method.end_below:
                 return Branch(completion.text, "length", completion.tokens, completion.logprob, rule=ENDED_EARLY)
             return self._sample(self._whole, number)  # The client goes on from the opening.
-        branch = Branch.of(completion, prompt, self._choices, self._is_chat)
+        branch = Branch.of(completion, prompt, self._choices, self._is_chat, self._extractor)
         if self._method.extract == "model" and needs_reading(branch, prompt):
             self._being_read[number] = branch
             return Sample(reading_series(self._question, branch, self._client), number)

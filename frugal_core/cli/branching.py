@@ -8,20 +8,26 @@ from typing import Annotated
 import typer
 
 from frugal_core import answering
+from frugal_core.answers import Answer
+from frugal_core.answers.extractor import without_strays
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
 from frugal_core.backends.protocol import Sampling
+from frugal_core.backends.scenario import Scenario
 from frugal_core.branching.comparing import groupings
 from frugal_core.branching.evaluation import EVALUATION, Evaluation
 from frugal_core.branching.evaluator import Failure, Incomplete, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import LIMIT
+from frugal_core.branching.solver import Solver
 from frugal_core.cli.columns import QuestionOptions
 from frugal_core.cli.evaluations import breakdown_fields, print_breakdown
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, NoCheck, announce_download, print_json, print_table, progress_bar, tell
+from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
 from frugal_core.datasets.questions import BENCHMARKS
+from frugal_core.datasets.questions.conversations import read_tools
 from frugal_core.datasets.shareable import shareable_evaluation
 from frugal_core.reporting.branching_sentences import answer_sentence, evaluation_sentence, failure_sentence
 from frugal_core.reporting.cost_sentences import spending_sentence
@@ -31,8 +37,12 @@ from frugal_core.rollouts.monitor import Monitor
 
 @with_flags
 def solve(
-    question: Annotated[str, typer.Argument()],
+    question: Annotated[str | None, typer.Argument()] = None,
     *,
+    messages: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="A whole conversation, in place of QUESTION.")
+    ] = None,
+    tools: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Tools that the model may call.")] = None,
     gold: Annotated[str | None, typer.Option(help="The right answer, to check against.")] = None,
     no_check: NoCheck = False,
     json: Json = False,
@@ -41,8 +51,13 @@ def solve(
     sampling: Sampling,
 ) -> None:
     """Answer one question by a vote of reasoning paths."""
+    if (asked := messages or question) is None or (messages and question is not None):
+        raise FrugalError("Give either a QUESTION or --messages.")
+    definitions = Scenario(tools=read_tools(tools)).definitions if tools else []
     announce_download(model)
-    solution = answering.solve(question, model, method=method, sampling=sampling, gold=gold, check=not no_check)
+    solution = answering.solve(
+        asked, model, method=method, sampling=sampling, gold=gold, check=not no_check, tools=definitions
+    )
     if solution.failures:
         tell(f"Warning: {failure_sentence(solution.failures)}")
     if json:
@@ -58,9 +73,10 @@ def solve(
             dumped["sureness"] = branch.sureness
         print_json(fields)
         return
+    answers = without_strays([Answer(branch.answer, branch.rule) for branch in solution.branches])
     rows = (
-        (n, b.answer or ("none" if b.finish in (None, "error") else "abstains"), b.rule, b.tokens, shorten(b.text, 70))
-        for n, b in enumerate(solution.branches, 1)
+        (n, answer or ("none" if b.finish in (None, "error") else "abstains"), rule, b.tokens, shorten(b.text, 70))
+        for n, (b, (answer, rule)) in enumerate(zip(solution.branches, answers, strict=True), 1)
     )
     print_table(("branch", "answer", "found by", "tokens", "text"), rows, text=(1, 2, 4))
     print(answer_sentence(solution), solution.reason)
@@ -89,7 +105,7 @@ def evaluate(
 ) -> None:
     """Run a benchmark. The same command resumes it."""
     file = reading.read(questions)  # A wrong file fails before a model is fetched.
-    solver = answering.solver_for(questions, file.questions, method, sampling, examples)
+    solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
         announce_download(model)
     template = model.template() if dry_run else model.open().template

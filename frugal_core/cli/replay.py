@@ -1,38 +1,72 @@
 """`replay` and `calibrate`, on recorded votes."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import pandas as pd
 import typer
 
-from frugal_core.branching.recorded import calibration
-from frugal_core.branching.recorded.replay import replay_votes
+from frugal_core import voting
+from frugal_core.answers.extractor import Extractor, checked_labels
+from frugal_core.branching.method import Method
+from frugal_core.branching.recorded.calibration import Calibrated, check_points
 from frugal_core.branching.recorded.shuffles import check_replay
 from frugal_core.branching.recorded.votes import VotedQuestion
-from frugal_core.branching.stopping import RULES, Schedule, Stopping
+from frugal_core.branching.stopping import RULES, Schedule
 from frugal_core.cli.columns import Column, column_map
+from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table, tell
-from frugal_core.common.formatting import count, percent
+from frugal_core.common.formatting import UNDEFINED, count, percent
 from frugal_core.common.settings import knobs
 from frugal_core.datasets.votes import Match, read_votes
-from frugal_core.reporting.branching_sentences import calibration_sentence, flags_of
+from frugal_core.reporting.calibration_sentences import calibration_remarks, calibration_sentence, flags_of, loop_code
 
-_KNOBS = knobs(Stopping)
+_KNOBS = knobs(Method)
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of votes, or folders of them.")]
 Scheduled = Annotated[Schedule, typer.Option(help=_KNOBS["schedule"].help)]
-Matched = Annotated[
-    Match, typer.Option(help="How answers are compared. text: only by their spelling.", metavar="meaning|text")
-]
 
 
-def _votes(files: list[Path], column: Column, match: Match) -> list[VotedQuestion]:
-    questions, notes = read_votes(files, column_map(column), match)
-    for note in notes:
-        tell(f"Warning: {note}")
-    return questions
+@dataclass(frozen=True)
+class VoteOptions:
+    """How files of votes are read."""
+
+    labels: Annotated[str, typer.Option(metavar="A,B,…", help=_KNOBS["labels"].help)] = ""
+    match: Annotated[
+        Match, typer.Option(help="How answers are compared. text: only by their spelling.", metavar="meaning|text")
+    ] = "meaning"
+    column: Column = None
+
+    def read(self, files: list[Path]) -> list[VotedQuestion]:
+        extractor = Extractor(checked_labels(self.labels))
+        questions, notes = read_votes(files, column_map(self.column), self.match, extractor)
+        for note in notes:
+            tell(f"Warning: {note}")
+        return questions
 
 
+def _defined(row: Mapping[Any, Any]) -> dict[str, Any]:
+    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in row.items()}
+
+
+def _print_figures(table: pd.DataFrame) -> None:
+    """A row for each rule or vote, which the first column names."""
+    rows = (
+        (
+            row[table.columns[0]],
+            percent(row["accuracy"], 2),
+            f"{row['mean_branches']:.2f}",
+            *(UNDEFINED if math.isnan(row[name]) else f"{row[name]:,.0f}" for name in ("mean_tokens", "mean_wait")),
+            percent(row["changed"], 2),
+        )
+        for row in table.to_dict("records")
+    )
+    print_table((table.columns[0], "accuracy", "branches", "tokens", "wait", "changed"), rows)
+
+
+@with_flags
 def replay(
     files: Files,
     *,
@@ -42,67 +76,75 @@ def replay(
     confidence: Annotated[float, typer.Option(help=_KNOBS["confidence"].help)] = _KNOBS["confidence"].default,
     window: Annotated[int, typer.Option(help=_KNOBS["window"].help)] = _KNOBS["window"].default,
     lead: Annotated[int, typer.Option(help=_KNOBS["lead"].help)] = _KNOBS["lead"].default,
+    by_type: Annotated[str, typer.Option(help=_KNOBS["by_type"].help)] = "",
     repeats: Annotated[int | None, typer.Option(help="Random orders a question.", show_default="10 to 200")] = None,
     seed: int = 0,
     schedule: Scheduled = "waves",
-    match: Matched = "meaning",
-    column: Column = None,
     json: Json = False,
+    reading: VoteOptions,
 ) -> None:
     """Replay stopping rules on recorded votes, all on the same orders."""
-    settings = Stopping(max_branches=max_branches, caution=caution, confidence=confidence, window=window, lead=lead)
-    rules = [settings.but(rule=name) for name in rule or RULES]
+    settings = Method(
+        max_branches=max_branches, caution=caution, confidence=confidence, window=window, lead=lead, by_type=by_type
+    )
+    rules = [settings.but(rule=name) for name in rule or (["default"] if by_type else RULES)]
     check_replay(max_branches, repeats, seed)
-    questions = _votes(files, column, match)
-    table = replay_votes(questions, rules, max_branches=max_branches, repeats=repeats, seed=seed, schedule=schedule)
-    results = [r | {"accuracy": None if math.isnan(r["accuracy"]) else r["accuracy"]} for r in table.to_dict("records")]
+    questions = reading.read(files)
+    table = voting.replay_votes(
+        questions, rules, max_branches=max_branches, repeats=repeats, seed=seed, schedule=schedule
+    )
     if ungraded := [question for question in questions if not question.gold]:
         tell(f"Warning: accuracy leaves out {count(len(ungraded), 'question')} with no gold answer.")
     if json:
+        results = [_defined(row) for row in table.to_dict("records")]
         print_json({"questions": len(questions), "graded": len(questions) - len(ungraded), "results": results})
         return
     print(count(len(questions), "question"))
-    rows = (
-        (
-            r["rule"],
-            percent(r["accuracy"], 2),
-            f"{r['mean_branches']:.2f}",
-            f"{r['mean_tokens']:,.0f}",
-            f"{r['mean_wait']:,.0f}",
-        )
-        for r in results
-    )
-    print_table(("rule", "accuracy", "branches", "tokens", "wait"), rows)
+    _print_figures(table)
 
 
+def _calibration_fields(result: Calibrated) -> dict[str, Any]:
+    names = ("changed", "bound", "accuracy", "mean_branches", "token_share", "mean_wait")
+    figures = {name: getattr(result, name) for name in names}
+    figures |= dict(zip(("loss", "low", "high"), result.loss or (None,) * 3, strict=True))
+    return {
+        "questions": result.questions,
+        "distinct_questions": result.distinct_questions,
+        "questions_needed": result.questions_needed,
+        "sentence": " ".join([calibration_sentence(result), *calibration_remarks(result)]),
+        "settings": result.method.model_dump(include={"rule", "caution", "max_branches", "schedule", "by_type"}),
+        "flags": flags_of(result.method),
+        "code": loop_code(result.method),
+        **figures,
+        "held_out": figures,
+        "votes": [_defined(row) for row in result.table().to_dict("records")],
+    }
+
+
+@with_flags
 def calibrate(
     files: Files,
     *,
-    loss: Annotated[float, typer.Option(help="The points of accuracy that you accept to lose to static.")] = 0.3,
+    loss: Annotated[
+        float, typer.Option(help="The limit, in points: how many answers in 100 may differ from the full vote's.")
+    ] = 0.3,
     max_branches: int = 40,
     schedule: Scheduled = "waves",
     by_type: Annotated[bool, typer.Option("--by-type", help="Learn a setting for each type of problem.")] = False,
     seed: int = 0,
-    match: Matched = "meaning",
-    column: Column = None,
     json: Json = False,
+    reading: VoteOptions,
 ) -> None:
-    """Find the cheapest caution that stays within a loss on your own votes, and test it on held-out questions."""
+    """Find the cheapest rule that keeps a limit on your own votes. It needs no gold answers."""
     check_replay(max_branches, None, seed)
-    questions = _votes(files, column, match)
-    result = calibration.calibrate(
-        questions, loss, max_branches=max_branches, schedule=schedule, by_type=by_type, seed=seed
+    check_points(loss)
+    result = voting.calibrate(
+        reading.read(files), loss, max_branches=max_branches, schedule=schedule, by_type=by_type, seed=seed
     )
-    if not json:
-        print(f"{calibration_sentence(result, loss)}\nUse it with: {flags_of(result.method)}")
+    if json:
+        print_json(_calibration_fields(result))
         return
-    held_out = dict(zip(("loss", "low", "high"), result.loss, strict=True))
-    held_out |= {"mean_branches": result.mean_branches}
-    print_json(
-        {
-            "questions": result.questions,
-            "settings": result.method.model_dump(include={"rule", "caution", "max_branches", "schedule", "by_type"}),
-            "flags": flags_of(result.method),
-            "held_out": held_out | {"token_share": result.token_share},
-        }
-    )
+    print(calibration_sentence(result))
+    _print_figures(result.table())
+    print(*calibration_remarks(result), f"Use it with: {flags_of(result.method)}", sep="\n")
+    print(f"\nOr in your own code:\n\n{loop_code(result.method)}")

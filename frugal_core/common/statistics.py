@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.keys import key_of
@@ -25,6 +26,16 @@ def wilson(share: float, count: int) -> tuple[float, float]:
     half = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
     scale = 1 + _Z**2 / count
     return max(0.0, (centre - half) / scale), min(1.0, (centre + half) / scale)
+
+
+def upper_bound(mean: float, count: float, largest: float, confidence: float) -> float:
+    """A bound on the true mean of `count` independent values between 0 and `largest`.
+
+    It is Clopper and Pearson's, as if each value were at one of those ends, which is where they would vary most. So
+    it allows for large values that are too rare to have been seen, even if all the seen ones are 0.
+    """
+    hits = mean / largest * count
+    return largest * float(betaincinv(hits + 1, count - hits, confidence)) if hits < count else largest
 
 
 def difference(before: Sequence[float], after: Sequence[float]) -> Interval:

@@ -1,11 +1,12 @@
 """Recorded votes: those published with Best-of-Infinity, Frugal's exported evaluations, and users' own."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from frugal_core.answers.extractor import Extract, Extractor, checked_labels
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.common.cache import cached
@@ -55,12 +56,19 @@ def download_votes(progress: Progress = quiet) -> Path:
     return files[0].parent
 
 
-def load_votes(*paths: str | Path, columns: ColumnMap | None = None, match: Match = "meaning") -> list[VotedQuestion]:
+def load_votes(
+    *paths: str | Path,
+    columns: ColumnMap | None = None,
+    match: Match = "meaning",
+    labels: Iterable[str] = (),
+    extract: Extract | None = None,
+) -> list[VotedQuestion]:
     """The questions in files of votes, or in folders of them. It warns of rows that were skipped.
 
     Equivalent answers vote together, as they do live. With `match="text"`, only those that are spelt alike do.
+    A reply's answer is found by the rules, or else is one of the `labels`, or what `extract` makes of it.
     """
-    questions, notes = read_votes(paths, columns or {}, match)
+    questions, notes = read_votes(paths, columns or {}, match, Extractor(checked_labels(labels), extract))
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return questions
@@ -76,11 +84,13 @@ def load_published(files: Sequence[Path], progress: Progress = quiet) -> list[Vo
     return questions
 
 
-def read_votes(paths: Sequence[str | Path], columns: ColumnMap, match: Match) -> tuple[list[VotedQuestion], list[str]]:
+def read_votes(
+    paths: Sequence[str | Path], columns: ColumnMap, match: Match, extractor: Extractor
+) -> tuple[list[VotedQuestion], list[str]]:
     """The questions, and sentences on what was skipped."""
     if match not in get_args(Match):
         raise FrugalError(f"Answers are matched by meaning or text, not {match}.")
-    read = [_read(file, columns, match) for path in paths for file in _files(Path(path).expanduser())]
+    read = [_read(file, columns, match, extractor) for path in paths for file in _files(Path(path).expanduser())]
     return [question for questions, _ in read for question in questions], [note for _, notes in read for note in notes]
 
 
@@ -92,14 +102,23 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path, columns: ColumnMap, match: Match) -> tuple[list[VotedQuestion], list[str]]:
+def _read(path: Path, columns: ColumnMap, match: Match, extractor: Extractor) -> tuple[list[VotedQuestion], list[str]]:
     with named(path):
         is_evaluation = read_unpacked(path).startswith(b'{"format": "frugal-')
     if is_evaluation:
-        return from_evaluation(EVALUATION.read(path)), []
-    (ballots, notes), stem = read_ballots(path, columns), path.stem.removeprefix("analysis_")
+        return from_evaluation(EVALUATION.read(path), extractor), []
+    (ballots, notes), stem = read_ballots(path, columns, extractor), path.stem.removeprefix("analysis_")
     questions = [
-        VotedQuestion(f"{stem} #{name}" if name else stem, gold, answers, tokens, right=(gold,))
-        for name, gold, answers, tokens in ballots
+        VotedQuestion(
+            title=f"{stem} #{ballot.name}" if ballot.name else stem,
+            gold=ballot.gold,
+            answers=ballot.answers,
+            tokens=ballot.tokens,
+            right=(ballot.gold,),
+            type=ballot.type,
+            problem=ballot.problem,
+            labels=extractor.labels,
+        )
+        for ballot in ballots
     ]
-    return questions if match == "text" else [question.by_meaning() for question in questions], notes
+    return questions if match == "text" or extractor.is_exact else [each.by_meaning() for each in questions], notes

@@ -1,6 +1,5 @@
 """Solutions and evaluations in a sentence."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
@@ -9,8 +8,6 @@ import pandas as pd
 
 from frugal_core.answers import UNDECIDED
 from frugal_core.branching.evaluation import Evaluation
-from frugal_core.branching.method import Method
-from frugal_core.branching.recorded.calibration import Calibrated
 from frugal_core.branching.solution import LIMIT, Solution
 from frugal_core.common.formatting import count, duration, percent, points
 from frugal_core.common.statistics import wilson
@@ -68,30 +65,6 @@ def evaluation_sentence(evaluation: Evaluation) -> str:
         f"{fmean(s.tokens for s in solutions):,.0f} tokens a question, "
         f"in {duration(sum(s.seconds for s in solutions))}.{remarks}"
     )
-
-
-def flags_of(method: Method) -> str:
-    """Those that a calibration sets."""
-    flags = ["--rule", "static"] if method.rule == "static" else ["--caution", f"{method.caution:g}"]
-    flags += ["--max-branches", str(method.max_branches), "--schedule", method.schedule]
-    return shlex.join([*flags, "--by-type", method.by_type] if method.by_type else flags)
-
-
-def calibration_sentence(result: Calibrated, accepted: float) -> str:
-    loss = result.loss
-    value, low, high = (f"{100 * each:.2f}".replace("-", "−") for each in loss)
-    cost = f"{result.mean_branches:.1f} of {result.method.max_branches} branches"
-    if result.token_share is not None:
-        cost += f" and {percent(result.token_share, 0)} of the tokens"
-    sentence = (
-        f"Held out, on {count(result.questions, 'question')}, calibrating loses {value} points to "
-        f"static branching (95% interval {low} to {high}), on {cost}."
-    )
-    if 100 * loss.value > accepted:
-        return f"{sentence} That is more than the {accepted:g} you accept: record more questions, or ask for less."
-    if 100 * loss.high > accepted:
-        return f"{sentence} These questions can’t rule out a loss above {accepted:g}."
-    return sentence
 
 
 def gain_verdict(low: float, high: float) -> str:

@@ -1,103 +1,120 @@
-"""The cheapest caution that stays within a loss of accuracy, overall or for each type, with a held-out figure."""
+"""The cheapest settings that keep a limit on how many answers differ from the full vote's, and what they save."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from frugal_core.branching.method import Method
-from frugal_core.branching.recorded.replay import Orders, Performance
-from frugal_core.branching.recorded.votes import VotedQuestion
-from frugal_core.branching.stopping import Schedule, Stopping
-from frugal_core.common.arrays import Flags, Ints
+from frugal_core.branching.recorded.ladder import Ladder, Prospect
+from frugal_core.branching.recorded.replay import Performance
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.statistics import Interval, folds, paired
+from frugal_core.common.statistics import Interval, paired
 
-FEWEST_QUESTIONS = 10
-FEWEST_OF_A_TYPE = 20  # A rarer type gets the settings of all.
-_RUNGS: tuple[Mapping[str, object], ...] = ({"rule": "static"}, *({"caution": lead} for lead in range(8, 0, -1)))
+_LIMITS = np.geomspace(0.03, 10, 120)  # In points.
 
 
 @dataclass(frozen=True)
 class Calibrated:
-    """The figures are held out: each question ran under the settings that the other four fifths chose."""
+    """The figures are those of `method` on the log. They are None where it lacks gold answers, or counts of tokens."""
 
-    method: Method  # As all the questions choose it.
+    method: Method
+    points: float  # The limit that was asked for.
     questions: int
-    loss: Interval  # Of accuracy against static branching, as a share.
-    mean_branches: float
-    token_share: float | None  # Of static's.
+    distinct_questions: int
+    bound: float  # With 95% confidence, the share of answers that change on such questions is no higher.
+    prospect: Prospect | None
+    full: Performance
+    waves: Performance
+    race: Performance | None
+
+    @property
+    def _chosen(self) -> Performance:
+        return self.race if self.race and self.method.schedule == "race" else self.waves
+
+    def _figure(self, name: str) -> float | None:
+        return None if np.isnan(value := self.table().set_index("vote")[name][self.method.schedule]) else float(value)
+
+    @property
+    def changed(self) -> float:
+        """The share of answers that differ from the full vote's. Accuracy can't fall by more."""
+        return self._chosen.summary()["changed"]
+
+    @property
+    def mean_branches(self) -> float:
+        return self._chosen.summary()["mean_branches"]
+
+    @property
+    def accuracy(self) -> float | None:
+        return self._figure("accuracy")
+
+    @property
+    def token_share(self) -> float | None:
+        """Of the full vote's tokens."""
+        return self._figure("token_share")
+
+    @property
+    def mean_wait(self) -> float | None:
+        return self._figure("mean_wait")
+
+    @property
+    def loss(self) -> Interval | None:
+        """Of accuracy against the full vote, as a share. The gold answers play no part in choosing the method."""
+        losses = self.full.correct - self._chosen.correct
+        return paired(graded) if len(graded := losses[~np.isnan(losses)]) > 1 else None
+
+    @property
+    def questions_needed(self) -> int | None:
+        """How many questions like these would support the next saving, if any number would."""
+        return self.prospect.questions if self.prospect else None
+
+    def table(self) -> pd.DataFrame:
+        """A row each for the full vote, and for the method in waves and as a race."""
+        votes = {"full": self.full, "waves": self.waves, "race": self.race}
+        table = pd.DataFrame([{"vote": name, **each.summary()} for name, each in votes.items() if each])
+        if not self.full.tokens.any():
+            table[["mean_tokens", "mean_wait"]] = np.nan
+        return table.assign(token_share=table["mean_tokens"] / table["mean_tokens"][0])
 
 
-def _problem(question: VotedQuestion) -> str:
-    """Alike for one question in several models' files."""
-    return f"{question.title.rpartition(' #')[2]} {question.gold}"
-
-
-class _Ladder:
-    def __init__(self, performances: Sequence[Performance], types: Sequence[str], accepted: float) -> None:
-        self._losses = np.array([performances[0].correct - each.correct for each in performances])
-        self._types, self._accepted = np.array(types), accepted
-
-    def loosest(self, among: Flags) -> int:
-        """It goes from strict to loose and stops at the first failure, so that a lucky cheap rung can't be taken."""
-        failed = np.flatnonzero(self._losses[:, among].mean(1) > self._accepted + 1e-12)
-        return int(failed[0] if len(failed) else len(self._losses)) - 1
-
-    def by_type(self, among: Flags) -> dict[str, int]:
-        members = {name: among & (self._types == name) for name in sorted(set(self._types.tolist()) - {""})}
-        return {name: self.loosest(own) for name, own in members.items() if own.sum() >= FEWEST_OF_A_TYPE}
-
-    def choices(self, among: Flags) -> Ints:
-        """A rung for every question, learnt from some."""
-        own, general = self.by_type(among), self.loosest(among)
-        return np.array([own.get(name, general) for name in self._types])
-
-
-def _as_text(name: str, rung: int) -> str:
-    changes = {"rule": "default", **_RUNGS[rung]}
-    return f"{name}: {' '.join(f'{setting}={value}' for setting, value in changes.items())}"
-
-
-def calibrate(
-    questions: Sequence[VotedQuestion],
-    points: float = 0.3,
-    *,
-    max_branches: int = 40,
-    schedule: Schedule = "waves",
-    by_type: bool = False,
-    seed: int = 0,
-) -> Calibrated:
-    """Settings for the default rule that lose at most so many `points` of accuracy to static branching."""
+def check_points(points: float) -> None:
     if not 0 <= points <= 100:
         raise FrugalError(f"The accepted loss is in points of accuracy, from 0 to 100, not {points}.")
-    graded = [question for question in questions if question.gold]
-    if len(set(map(_problem, graded))) < FEWEST_QUESTIONS:
-        raise FrugalError(f"Calibrating needs at least {FEWEST_QUESTIONS} questions with a gold answer.")
-    if by_type and not any(question.type for question in graded):
-        raise FrugalError("These votes have no types. Use an evaluation from `frugal eval --mode static`.")
-    orders = Orders(graded, max_branches, seed=seed)
-    start = Stopping(max_branches=orders.most, schedule=schedule)
-    performances = [orders.stop(start.but(**rung)) for rung in _RUNGS]
-    types = [question.type if by_type and ";" not in question.type else "" for question in graded]
-    ladder, rungs, everyone = (
-        _Ladder(performances, types, points / 100),
-        np.zeros(len(graded), int),
-        np.ones(len(graded), bool),
-    )
-    for held in folds([_problem(question) for question in graded]):
-        rungs[held] = ladder.choices(~held)[held]
 
-    static = performances[0]
-    held_out = Performance(
-        **{name: np.choose(rungs, [vars(each)[name] for each in performances]) for name in vars(static)}
-    )
-    general = ladder.loosest(everyone)
-    own = "; ".join(_as_text(name, rung) for name, rung in ladder.by_type(everyone).items() if rung != general)
+
+def recommend(ladder: Ladder, points: float, by_type: bool = False) -> Calibrated:
+    """Settings that change at most so many `points`, in a hundred answers, of the full vote's."""
+    check_points(points)
+    orders, (method, bound) = ladder.orders, ladder.choose(points / 100, by_type)
     return Calibrated(
-        method=Method(**dict(start), by_type=own).but(**_RUNGS[general]),
-        questions=len(graded),
-        loss=paired(static.correct - held_out.correct),
-        mean_branches=float(held_out.branches.mean()),
-        token_share=float(held_out.tokens.sum() / static.tokens.sum()) if orders.has_lengths else None,
+        method=method.but(labels=orders.questions[0].labels),
+        points=points,
+        questions=len(orders.questions),
+        distinct_questions=ladder.problems,
+        bound=bound,
+        prospect=None if method.by_type else ladder.prospect(points / 100),
+        full=orders.stop(ladder.rungs[0]),
+        waves=orders.stop(method.but(schedule="waves")),
+        race=orders.stop(method.but(schedule="race")) if orders.has_lengths else None,
     )
+
+
+def savings_curve(ladder: Ladder, points: float, by_type: bool = False) -> pd.DataFrame:
+    """What would be recommended and saved, a row for each of many limits, of which `points` is one."""
+    rows, full = [], ladder.orders.stop(ladder.rungs[0])
+    for limit in sorted({*_LIMITS.tolist(), points} - {0}):
+        method = ladder.choose(limit / 100, by_type).method
+        cost = ladder.orders.stop(method)
+        rows.append(
+            {
+                "limit": limit,
+                "setting": "by type" if method.by_type else _name(method),
+                "branches_saved": 1 - cost.branches.sum() / full.branches.sum(),
+                "tokens_saved": 1 - cost.tokens.sum() / full.tokens.sum() if ladder.orders.has_lengths else np.nan,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _name(method: Method) -> str:
+    return "the full vote" if method.rule == "static" else f"caution {method.caution:g}"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,16 @@ from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.statistics import Interval, paired
 
+NO_TYPES = "These votes have no types. Name their column, as in --column type=subject."
+_MOST_KEPT = 64  # Performances of one set of orders.
+
 
 @dataclass(frozen=True)
 class Performance:
     """A question each, averaged over the orders."""
 
     correct: Floats  # NaN where the gold answer is unknown.
+    changed: Floats  # The share of orders in which the answer differs from the full vote's.
     branches: Floats
     tokens: Floats
     wait: Floats  # In tokens decoded one after another.
@@ -29,7 +34,7 @@ class Performance:
     def summary(self) -> dict[str, float]:
         graded = self.correct[~np.isnan(self.correct)]
         costs = {"mean_branches": self.branches, "mean_tokens": self.tokens, "mean_wait": self.wait}
-        return {"accuracy": _mean(graded)} | {name: _mean(values) for name, values in costs.items()}
+        return {name: _mean(values) for name, values in {"accuracy": graded, **costs, "changed": self.changed}.items()}
 
 
 def _mean(values: Floats) -> float:
@@ -51,16 +56,18 @@ class Orders:
         self._shuffles = Shuffles(questions, self.most, self.repeats, seed)
         self._ungraded = np.array([not question.gold for question in questions])
         self._curves: dict[Schedule, pd.DataFrame] = {}
+        self._stop = lru_cache(_MOST_KEPT)(self._replayed)
 
     @property
     def has_lengths(self) -> bool:
         return bool(self._shuffles.tokens.any())
 
     def _averaged(self, run: Callable[[Block], Ended]) -> Performance:
-        totals = np.zeros((4, len(self.questions)))
+        totals = np.zeros((5, len(self.questions)))
         for block in self._shuffles.blocks():
             ended = run(block)
-            figures = (self._shuffles.are_right(block.question, ended.answer), ended.branches, ended.tokens, ended.wait)
+            right = self._shuffles.are_right(block.question, ended.answer)
+            figures = (right, ended.answer != block.leaders[:, -1], ended.branches, ended.tokens, ended.wait)
             for total, values in zip(totals, figures, strict=True):
                 total += np.bincount(block.question, values, len(total))
         totals[0, self._ungraded] = np.nan
@@ -78,6 +85,16 @@ class Orders:
         return self._averaged(run)
 
     def stop(self, stopping: Stopping) -> Performance:
+        """With settings by type, each question runs under those of its own."""
+        if not (isinstance(stopping, Method) and stopping.by_type):
+            return self._stop(stopping)
+        if not any(question.type for question in self.questions):
+            raise FrugalError(NO_TYPES)
+        types, places = np.unique([question.type for question in self.questions], return_inverse=True)
+        each = np.array([[*vars(self._stop(stopping.for_type(name))).values()] for name in types.tolist()])
+        return Performance(*each[places, :, np.arange(len(places))].T)
+
+    def _replayed(self, stopping: Stopping) -> Performance:
         if stopping.rule == "static":
             return self._all_at_once(stopping.max_branches)
         if stopping.schedule == "race" and not self.has_lengths:
@@ -119,23 +136,9 @@ class Orders:
         return self._curves[schedule]
 
 
-def replay_votes(
-    questions: Sequence[VotedQuestion],
-    rules: Sequence[Stopping | str] = RULES,
-    *,
-    max_branches: int = 40,
-    repeats: int | None = None,
-    seed: int = 0,
-    schedule: Schedule | None = None,
+def replay_rules(
+    questions: Sequence[VotedQuestion], rules: Sequence[Stopping], most: int, repeats: int | None, seed: int
 ) -> pd.DataFrame:
-    """A row a rule: accuracy, mean branches and mean tokens. A rule given by name has its default setting.
-
-    A `schedule` holds for all the rules. With one, or where a rule races, there is also the mean wait.
-    """
-    chosen = [Stopping(max_branches=max_branches).but(rule=rule) if isinstance(rule, str) else rule for rule in rules]
-    chosen = [stopping.but(schedule=schedule or stopping.schedule) for stopping in chosen]
-    orders = Orders(questions, max_branches, repeats, seed)
-    table = pd.DataFrame([{"rule": stopping.rule, **orders.stop(stopping).summary()} for stopping in chosen])
-    if schedule or any(stopping.schedule == "race" for stopping in chosen):
-        return table
-    return table.drop(columns="mean_wait", errors="ignore")
+    """A row a rule, with all the figures of its `Performance`."""
+    orders = Orders(questions, most, repeats, seed)
+    return pd.DataFrame([{"rule": stopping.rule, **orders.stop(stopping).summary()} for stopping in rules])

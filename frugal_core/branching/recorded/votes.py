@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from frugal_core.answers.extraction import NEVER_CLOSED
+from frugal_core.answers.extractor import RULES_ALONE, Extractor
 from frugal_core.answers.grouping import equivalents, spellings
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.signals import Signals
+from frugal_core.branching.solution import Solution
 from frugal_core.common.errors import FrugalError
 
 
@@ -16,7 +19,9 @@ class VotedQuestion:
     tokens: tuple[int, ...]  # 0 where it wasn't recorded.
     right: tuple[str, ...]
     signals: Signals | None = None
-    type: str = ""  # Only an evaluation has the questions' words and columns.
+    type: str = ""  # Empty where the file has no column for it.
+    problem: str = ""  # What its votes share with another model's on the same question, if not the title.
+    labels: tuple[str, ...] = ()  # The only answers that counted, if there was such a list.
 
     def by_meaning(self) -> "VotedQuestion":
         names = spellings(answer for answer in self.answers if answer)
@@ -24,13 +29,27 @@ class VotedQuestion:
         return replace(self, answers=tuple(names.get(a, "") for a in self.answers), right=right)
 
 
-def from_evaluation(evaluation: Evaluation) -> list[VotedQuestion]:
+def _read_again(solution: Solution, extractor: Extractor) -> Solution:
+    """A branch's text doesn't show that its prompt opened its thinking, so one that ended unread stays so."""
+    branches = []
+    for branch in solution.branches:
+        if branch.answer is not None or (branch.finish == "end" and branch.rule != NEVER_CLOSED):
+            answer, rule = extractor.answer(branch.text, branch.finish == "length")
+            branch = replace(branch, answer=answer, rule=rule)
+        branches.append(branch)
+    method, right = solution.method.but(labels=extractor.labels), (extractor.gold(solution.gold or ""),)
+    return replace(solution, method=method, branches=tuple(branches), vote=method.vote(branches), right_answers=right)
+
+
+def from_evaluation(evaluation: Evaluation, extractor: Extractor = RULES_ALONE) -> list[VotedQuestion]:
+    """With the answers that it recorded, unless labels or a function say what counts as one."""
     if evaluation.solutions[0].method.mode != "static":
         raise FrugalError(
             f"{evaluation.name} stopped early on some questions, so it can't be replayed. Use --mode static."
         )
     questions = []
-    for solution in evaluation.solutions:
+    for recorded in evaluation.solutions:
+        solution = _read_again(recorded, extractor) if extractor.is_exact else recorded
         names = ["", *(group.answer for group in solution.vote.groups)]
         answers = tuple(names[code] for code in solution.vote.codes(len(solution.branches)))
         tokens = tuple(branch.tokens for branch in solution.branches)
@@ -43,6 +62,7 @@ def from_evaluation(evaluation: Evaluation) -> list[VotedQuestion]:
                 right=solution.right_answers,
                 signals=solution.signals,
                 type=solution.type,
+                labels=solution.method.labels,
             )
         )
     return questions

@@ -1,13 +1,13 @@
 """Conversations and tools, as OpenAI's, Anthropic's and ShareGPT's formats hold them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from frugal_core.backends.blocks import CLOSING, OPENING, said_in, text_in
-from frugal_core.backends.scenario import Message, Scenario
+from frugal_core.backends.scenario import BARE, Message, Scenario
 from frugal_core.common.documents import read_json
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.questions.cells import text_of
@@ -21,6 +21,8 @@ from frugal_core.datasets.readers.recorded_replies import (
 )
 from frugal_core.datasets.readers.records import named
 from frugal_core.datasets.readers.values import BROKEN_TEXT, glimpse, has_broken_text, structured
+
+Asked = str | list[dict[str, Any]] | dict[str, Any] | Path  # A question, or a conversation or its file.
 
 _ROLES = ("system", "user", "assistant", "tool")
 _SPEAKERS = {"human": "user", "developer": "system", "function": "tool", "ipython": "tool"}
@@ -169,6 +171,16 @@ def whole_conversation(content: Any) -> Conversation:
 def read_conversation(path: Path) -> Conversation:
     with named(path):
         return whole_conversation(read_json(path))
+
+
+def conversation_from(question: Asked, system: str = "", tools: Sequence[Mapping[str, Any]] = ()) -> Conversation:
+    """What a caller asks, with this system prompt and these tools unless it has its own."""
+    if isinstance(question, str):
+        asked = Conversation(question, BARE)
+    else:
+        asked = read_conversation(question) if isinstance(question, Path) else whole_conversation(question)
+    scenario = replace(asked.scenario.or_system(system), tools=asked.scenario.tools or tools_of([*map(dict, tools)]))
+    return asked._replace(scenario=scenario)
 
 
 def read_tools(path: Path) -> tuple[str, ...]:

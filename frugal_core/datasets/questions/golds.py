@@ -1,6 +1,7 @@
 """The gold answer in a cell."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from frugal_core.answers import extract
@@ -25,6 +26,7 @@ def gold_of(value: Any, semicolons: bool) -> str:
     return as_answer(next(iter(last_boxes(text)), text), semicolons)
 
 
+@lru_cache(maxsize=4096)  # A file of votes repeats it on each of a question's rows.
 def gold_in_solution(solution: str) -> str:
     """Empty unless the solution marks its answer: its last number is too often something else."""
     answer = extract(solution)

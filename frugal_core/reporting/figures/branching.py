@@ -164,6 +164,30 @@ def rules_figure(curves: pd.DataFrame, current: dict[str, float], cost: str) -> 
     return figure.update_xaxes(type="log", tickvals=ticks, tickformat="~s").update_yaxes(tickformat=".1%")
 
 
+def savings_figure(curve: pd.DataFrame, points: float) -> go.Figure:
+    """What is saved at each limit, with the chosen limit ringed."""
+    figure, chosen = go.Figure(), curve[curve["limit"] == points]
+    lines = {"branches_saved": ("Branches", style.VIOLET, "solid"), "tokens_saved": ("Tokens", style.GREEN, "dash")}
+    for column, (name, colour, dash) in lines.items():
+        if curve[column].notna().any():
+            figure.add_scatter(
+                x=curve["limit"],
+                y=curve[column],
+                name=name,
+                text=curve["setting"],
+                mode="lines",
+                line={"color": colour, "dash": dash, "shape": "hv"},
+                hovertemplate="%{text}<br>saves %{y:.0%} within %{x:.2f} points",
+            )
+    ring = {"symbol": "circle-open", "size": 16, "color": style.ORANGE, "line": {"width": 3}}
+    here = {"x": chosen["limit"], "y": chosen["branches_saved"], "cliponaxis": False}
+    figure.add_scatter(name="Your limit", mode="markers", marker=ring, hoverinfo="skip", **here)
+    style.finish(figure, 300, "Limit, in answers of 100 that may change", "Saved against the full vote")
+    ticks = [digit * 10**power for power in range(-3, 3) for digit in (1, 3)]
+    figure.update_xaxes(type="log", tickvals=ticks, tickformat="~g")
+    return figure.update_yaxes(tickformat=".0%", range=[-0.03, 1])
+
+
 def difficulty_figure(difficulties: Floats, correct: Floats, questions: list[str]) -> go.Figure:
     marker = {"color": style.BLUE, "size": 9, "opacity": 0.75}
     hovers = [style.hover_text(question) for question in questions]

@@ -1,43 +1,76 @@
-"""From the loss that a user accepts to the settings of the default rule."""
+"""From the limit that a user sets to the settings that keep it."""
 
 from typing import Annotated
 
 import streamlit as st
 
 from frugal_core.branching.method import Method
-from frugal_core.branching.recorded.calibration import Calibrated, calibrate
+from frugal_core.branching.recorded.calibration import Calibrated, recommend, savings_curve
+from frugal_core.branching.recorded.ladder import Ladder
 from frugal_core.branching.recorded.replay import Orders
 from frugal_core.common.settings import Settings, setting
-from frugal_core.reporting.branching_sentences import calibration_sentence, flags_of
-from pages.components import controls, frame, text
+from frugal_core.reporting.calibration_sentences import calibration_remarks, calibration_sentence, flags_of, loop_code
+from frugal_core.reporting.figures.branching import savings_figure
+from pages.components import controls, display, frame, text
 from pages.state import view
 from pages.state.memo import Memo
-from pages.state.settings import stored_settings
+from pages.state.settings import settings_keys, stored_settings
 
-_RESULTS = Memo[Calibrated](16)
+_LADDERS = Memo[Ladder](4)
+_VOTES = {"full": "Full vote", "waves": "In waves", "race": "As a race"}
+# These say what is asked and what counts as an answer. All the others bear on the vote, and so on the limit.
+_KEPT = ("shots", "instruction", "system", "extract", "labels")
 
 
 class _Asked(Settings):
     loss: Annotated[
-        float, setting("Accepted loss", "Points of accuracy, against static.", 0, 100, step=0.05, usual=3)
+        float,
+        setting(
+            "Limit, in points",
+            "How many answers in 100 may differ from the full vote’s. Accuracy can’t fall by more.",
+            0,
+            100,
+            step=0.05,
+            usual=3,
+        ),
     ] = 0.3
-    by_type: Annotated[bool, setting("By type of problem", "Each type of 20 questions gets its own setting.")] = False
+    by_type: Annotated[
+        bool, setting("By type of problem", "A type of 20 questions gets its own setting, where that saves more.")
+    ] = False
+
+
+def _solve_with(method: Method) -> None:
+    kept = {f"method.{name}" for name in _KEPT if not (name == "labels" and method.labels)}
+    view.go("solve", {key: value for key, value in settings_keys("method", method).items() if key not in kept})
+
+
+def _figures(result: Calibrated) -> None:
+    table = result.table().dropna(axis="columns", how="all").drop(columns="token_share", errors="ignore")
+    table = table.assign(vote=table["vote"].map(_VOTES), changed=100 * table["changed"])
+    names = {"mean_branches": "branches", "mean_tokens": "tokens", "mean_wait": "wait", "changed": "changed, of 100"}
+    display.table(table.rename(columns=names))
+    for remark in calibration_remarks(result):
+        text.note(remark)
 
 
 def show(version: object, orders: Orders, method: Method) -> None:
     asked, has_types = stored_settings("calibrate", _Asked()), any(question.type for question in orders.questions)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.draw("calibrate", asked, only=["loss", "by_type"] if has_types else ["loss"])
-    by_type, most = asked.by_type and has_types, orders.most
+    by_type = asked.by_type and has_types
     with frame.explained():
-        result = _RESULTS.get(
-            (version, asked.loss, most, method.schedule, by_type),
-            lambda _: calibrate(
-                orders.questions, asked.loss, max_branches=most, schedule=method.schedule, by_type=by_type
-            ),
+        ladder = _LADDERS.get(
+            (version, orders.most, method.schedule), lambda _: Ladder(orders.questions, orders.most, method.schedule)
         )
-        text.section(calibration_sentence(result, asked.loss))
+        result = recommend(ladder, asked.loss, by_type)
+        text.section(calibration_sentence(result))
+        left, right = st.columns(2, gap="medium")
+        with left:
+            display.chart(savings_figure(savings_curve(ladder, asked.loss, by_type), asked.loss), "savings")
+        with right:
+            _figures(result)
         st.code(flags_of(result.method), None, wrap_lines=True)
         if st.button("Solve with these settings"):
-            names = ("mode", "rule", "caution", "max_branches", "schedule", "by_type")
-            view.go("solve", {f"method.{name}": getattr(result.method, name) for name in names})
+            _solve_with(result.method)
+        with st.expander("In your own code"):
+            st.code(loop_code(result.method), "python", wrap_lines=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from frugal_core.answers.extractor import STRAY
 from frugal_core.backends.model import Model
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
@@ -46,7 +47,9 @@ def offer_to_go_on(id: str, saved: Solution, model: Model) -> Solution:
     if saved.failures:
         st.warning(plain(failure_sentence(saved.failures)), icon=":material/warning:")
     model, help = saved.connection or model, "With this run’s own model and settings. Finished branches are kept."
-    if not saved.whole and live.start_button("Go on", model, primary=False, help=help):
+    if not saved.whole and saved.by_function:
+        st.caption("Your own function read this run’s answers. Call `solve` again to go on with it.")
+    elif not saved.whole and live.start_button("Go on", model, primary=False, help=help):
         solve_jobs.start(
             Question(saved.question, saved.gold, scenario=saved.scenario),
             model,
@@ -120,6 +123,8 @@ def branches(solution: Solution) -> None:
                 status = ":red-badge[failed]"
             elif branch.answer is None:
                 status = f":orange-badge[abstains: {branch.rule}]"
+            elif not (solution.vote.codes(number + 1)[number] or number in solution.vote.dropped):
+                status = f":orange-badge[abstains: {STRAY}]"
             else:
                 colour = "blue" if number in solution.vote.groups[0].members else "gray"
                 status = f":{colour}-badge[{plain(branch.answer[:40])}]"

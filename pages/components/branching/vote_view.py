@@ -88,7 +88,7 @@ def rules(orders: Orders, performance: Performance, schedule: Schedule) -> None:
     curves = orders.curves(schedule)
     display.chart(figures.rules_figure(curves, performance.summary(), cost), "rules")
     with st.expander("As a table"):
-        display.table(curves, "rules")
+        display.table(curves, "rules", percent=("changed",))
 
 
 def questions(orders: Orders, performance: Performance) -> None:

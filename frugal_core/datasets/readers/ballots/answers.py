@@ -4,8 +4,12 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from frugal_core.answers import extract
+from frugal_core.answers import Answer, extract
 from frugal_core.answers.choices import Choices, as_choice
+from frugal_core.answers.extraction import BROKEN_CALL
+from frugal_core.answers.extractor import Extractor
+from frugal_core.answers.guesses import LABEL
+from frugal_core.answers.labels import as_label
 from frugal_core.answers.thinking import after_thinking, is_thinking
 from frugal_core.datasets.readers.ballots.branches import Written
 
@@ -22,7 +26,9 @@ def _has_thinking(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _marks_its_answer(text: str) -> bool:
-    return bool(_MARKUP.search(text)) and (_has_thinking(text) or extract(text).explicit)
+    if not _MARKUP.search(text):
+        return False
+    return _has_thinking(text) or (found := extract(text)).explicit or found.rule in (LABEL, BROKEN_CALL)
 
 
 def _is_prose(text: str) -> bool:
@@ -38,18 +44,11 @@ def _are_prose(texts: Sequence[str]) -> bool:
     return sum(_is_prose(text) or _marks_its_answer(text) for text in given) > len(given) / 2
 
 
-def gold_of(text: str) -> str:
-    """A gold answer may come as a worked solution, and a missing one as pandas prints it."""
-    if text in ("nan", "NaN"):
-        return ""
-    return (_marks_its_answer(text) and extract(text).value) or text
-
-
 class AnswerReader:
     """Reads each branch in the light of all those in its file."""
 
-    def __init__(self, branches: Sequence[Written], golds: Sequence[str]) -> None:
-        texts = [branch.text for branch in branches]
+    def __init__(self, branches: Sequence[Written], golds: Sequence[str], extractor: Extractor) -> None:
+        texts, self._extractor = [branch.text for branch in branches], extractor
         # Where the gold answers are sentences, a sentence is an answer.
         self._answers_are_sentences = _are_prose(golds)
         self._answers_are_phrases = sum(map(_is_phrase, golds)) > len(golds) / 2
@@ -58,8 +57,8 @@ class AnswerReader:
 
     def is_reply(self, branch: Written) -> bool:
         if branch.text in _NO_ANSWER:
-            return False
-        if _marks_its_answer(branch.text):
+            return bool(as_label(branch.text, self._extractor.labels))
+        if self._extractor.is_exact or _marks_its_answer(branch.text):
             return True
         if not (branch.is_reply or self._are_replies):
             return False
@@ -67,10 +66,9 @@ class AnswerReader:
             return branch.cut_off or not self._answers_are_sentences
         return branch.cut_off or (_is_phrase(branch.text) and not self._answers_are_phrases)
 
-    def answer(self, branch: Written, choices: Choices) -> str:
-        """Empty where the branch abstains."""
+    def answer(self, branch: Written, choices: Choices) -> Answer:
         if not self.is_reply(branch):
-            return "" if branch.text in _NO_ANSWER else as_choice(branch.text, choices)
+            return Answer(None if branch.text in _NO_ANSWER else as_choice(branch.text, choices), "")
         if branch.cut_off and self._model_thinks and not _has_thinking(branch.text):
-            return ""  # Some servers return thinking that was cut off as if it were the reply.
-        return extract(branch.text, branch.cut_off, choices).value or ""
+            return Answer(None, "cut off")  # Some servers return thinking that was cut off as if it were the reply.
+        return self._extractor.answer(branch.text, branch.cut_off, choices)

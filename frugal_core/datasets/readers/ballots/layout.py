@@ -51,6 +51,7 @@ COLUMNS: Columns = {
     "tokens": _TOKENS,
     "question": (*_QUESTION_IDS, *_QUESTION_TEXTS, "custom_id", "messages"),
     "finish": ("finish_reason", "finish_reasons", "stop_reason", "done_reason"),
+    "type": ("type", "subject", "category", "topic"),
 }
 
 _BRANCH_IN_ID = re.compile(r"[\W_]+(?:sample|branch|rollout|run|seed|rep|repeat|trial)[\W_]*\d+$", re.I)

@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frugal_core.answers import equivalent
-from frugal_core.answers.choices import Choices, as_choice, choices_in
+from frugal_core.answers.choices import Choices, choices_in
+from frugal_core.answers.extractor import STRAY, Extractor, without_strays
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
+from frugal_core.common.keys import key_of
+from frugal_core.datasets.questions.golds import gold_in_solution, gold_of
 from frugal_core.datasets.readers.ballots import layout
-from frugal_core.datasets.readers.ballots.answers import AnswerReader, gold_of
+from frugal_core.datasets.readers.ballots.answers import AnswerReader
 from frugal_core.datasets.readers.ballots.branches import Written, as_written, branches_in
 from frugal_core.datasets.readers.columns import ColumnMap, Columns, lacking, mapped
 from frugal_core.datasets.readers.recorded_replies import once_each
 from frugal_core.datasets.readers.records import Record, at, named, read_records
-from frugal_core.datasets.readers.values import BROKEN_TEXT, TOTAL, as_answer, has_broken_text, plain_name
+from frugal_core.datasets.readers.values import BROKEN_TEXT, TOTAL, as_conditions, has_broken_text, plain_name
 
 _MOST_ROWS = 1_000_000
 _MOST_BRANCHES = 5_000_000
@@ -30,6 +33,8 @@ class Ballot(NamedTuple):
     gold: str
     answers: tuple[str, ...]  # Empty abstains.
     tokens: tuple[int, ...]
+    type: str
+    problem: str  # Its name and its words, which another file has too if it asks the same question.
 
 
 @dataclass(slots=True)
@@ -38,7 +43,9 @@ class _Row:
 
     place: str
     name: str
+    text: str
     gold: str
+    type: str
     choices: Choices
     is_whole: bool  # It holds all of a question's branches, so no other row joins it.
     branches: list[Written] = field(default_factory=list)
@@ -54,14 +61,17 @@ def _row(record: Record, cells: layout.Cells, columns: Columns, required: Sequen
         if cells["answer"][1] is None and dict(zip(record.headings, record.values, strict=True)).get("error"):
             raise FrugalError("its request failed.")
         branches = branches_in(cells, record.semicolons)
-        gold = gold_of(as_answer(cells["gold"][1], record.semicolons)) if "gold" in cells else ""
+        gold = gold_of(cells["gold"][1], record.semicolons) if "gold" in cells else ""
+        gold = (" " in gold and gold_in_solution(gold)) or gold
         if has_broken_text([name, gold, *(branch.text for branch in branches if not branch.is_reply)]):
             raise FrugalError(f"{BROKEN_TEXT}.")
     if any(branch.is_reply for branch in branches):  # One question may have been sent in several requests.
         is_whole = len(branches) > 1 and not name
     else:
         is_whole = isinstance(as_written(*cells["answer"]), list)
-    return _Row(record.place, name, gold, choices_in(layout.question_text(record)), is_whole, branches)
+    kind = "".join(as_conditions([cells["type"]]).values()).casefold() if "type" in cells else ""
+    text = layout.question_text(record)
+    return _Row(record.place, name, text, gold, kind, choices_in(text), is_whole, branches)
 
 
 def _rows(records: Sequence[Record], columns: Columns, required: Sequence[str]) -> tuple[list[_Row], list[str]]:
@@ -94,7 +104,7 @@ def _join(question: _Row, row: _Row) -> None:
         raise FrugalError(f"{row.name!r} looks like {question.name!r} above. Spell them alike, or clearly apart.")
     if row.gold and question.gold not in ("", row.gold) and not equivalent(question.gold, row.gold):
         raise FrugalError("the gold answer differs from one above. Name each row's question in a column.")
-    question.gold = question.gold or row.gold
+    question.gold, question.type = question.gold or row.gold, question.type or row.type
     question.branches += row.branches
 
 
@@ -110,17 +120,27 @@ def _questions(rows: Sequence[_Row]) -> list[_Row]:
     return [*whole, *by_name.values()]
 
 
-def _ballots(questions: Sequence[_Row]) -> tuple[list[Ballot], list[str]]:
+def _ballots(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[Ballot], list[str]]:
     branches = [branch for question in questions for branch in question.branches]
-    reader, ballots, notes = AnswerReader(branches, [question.gold for question in questions]), [], []
+    reader, ballots = AnswerReader(branches, [question.gold for question in questions], extractor), []
+    notes, silent, strays = [], 0, 0
     for question in questions:
-        answers = tuple(reader.answer(branch, question.choices) for branch in question.branches)
+        answers = without_strays([reader.answer(branch, question.choices) for branch in question.branches])
+        strays += sum(rule == STRAY for _, rule in answers)
+        silent += sum(value is None and rule not in ("", STRAY) for value, rule in answers)
         tokens = tuple(branch.tokens for branch in question.branches)
-        gold = question.gold and as_choice(question.gold, question.choices)
-        ballots.append(Ballot(question.name, gold, answers, tokens))
-    given = (answer for ballot in ballots for answer in ballot.answers)
-    if silent := sum(not answer and reader.is_reply(branch) for branch, answer in zip(branches, given, strict=True)):
+        gold = question.gold and extractor.gold(question.gold, question.choices)
+        votes, problem = tuple(value or "" for value, _ in answers), question.name + question.text
+        ballots.append(Ballot(question.name, gold, votes, tokens, question.type, problem and key_of(problem)))
+    if silent:
         notes.append(f"{silent:,} of {len(branches):,} replies were cut off or give no answer, so they abstain.")
+    if strays:
+        notes.append(
+            f"{strays:,} of {len(branches):,} replies only end on a number, where others state a label or make a call, "
+            "so they abstain. A live vote can't tell that until it has seen such another: give --labels or extract=."
+        )
+    if extractor.labels and (unlisted := [each.gold for each in ballots if each.gold not in ("", *extractor.labels)]):
+        notes.append(f"none of the labels is right on {count(len(unlisted), 'question')}, as for {unlisted[0][:40]!r}.")
     if len(branches) == len(questions) > 1:
         notes.append(
             f"each of its {count(len(questions), 'question')} has one branch, so there is nothing to stop. If some "
@@ -129,7 +149,7 @@ def _ballots(questions: Sequence[_Row]) -> tuple[list[Ballot], list[str]]:
     return ballots, notes
 
 
-def read_ballots(path: Path, given: ColumnMap) -> tuple[list[Ballot], list[str]]:
+def read_ballots(path: Path, given: ColumnMap, extractor: Extractor) -> tuple[list[Ballot], list[str]]:
     """Each question's votes, and sentences on what was skipped."""
     with named(path):
         required = list(dict.fromkeys(["answer", *(role for role in given if given[role])]))
@@ -137,5 +157,5 @@ def read_ballots(path: Path, given: ColumnMap) -> tuple[list[Ballot], list[str]]
         if not records:
             raise FrugalError("there are no votes in it.")
         rows, skipped = _rows(records, layout.columns_of(records, given), required)
-        ballots, notes = _ballots(_questions(rows))
+        ballots, notes = _ballots(_questions(rows), extractor)
     return ballots, [f"{path}: {note}" for note in (*skipped, *notes)]

@@ -1,0 +1,95 @@
+"""What counts as an answer in a vote: whatever the rules find, one of some labels, or what a user's function says."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from frugal_core.answers.choices import Choices, as_choice, is_right
+from frugal_core.answers.doubts import Unsure
+from frugal_core.answers.extraction import BROKEN_CALL, CALL, FUNCTION, LISTED, NEVER_CLOSED, Answer, extract
+from frugal_core.answers.grouping import spellings
+from frugal_core.answers.guesses import LABEL, LAST_NUMBER
+from frugal_core.answers.labels import Labels, as_label, listed_label
+from frugal_core.answers.markup import without_tokens
+from frugal_core.answers.thinking import after_thinking, is_thinking
+from frugal_core.common.errors import FrugalError
+
+Extract = Callable[[str], object]  # From a reply without its thinking to its answer, or to None if it has none.
+STRAY = "stray number"
+
+
+def checked_labels(labels: str | Iterable[object]) -> Labels:
+    """From a list, or from `fraud, not fraud`."""
+    listed = tuple(filter(None, map(as_vote, labels.split(",") if isinstance(labels, str) else labels)))
+    if len(listed) == 1:
+        raise FrugalError(f"A vote needs at least two labels, with commas between them, and not only {listed[0]!r}.")
+    if twice := [label for label in listed if listed.count(label) > 1]:
+        raise FrugalError(f"The label {twice[0]!r} is listed twice.")
+    return listed
+
+
+def as_vote(value: Any) -> str:
+    """Any value as the text that it votes for. Empty abstains."""
+    if isinstance(value, set | frozenset):
+        value = sorted(map(as_vote, value))
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """With neither labels nor a function, it is the rules."""
+
+    labels: Labels = ()
+    function: Extract | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.function is None or callable(self.function)):
+            raise FrugalError(f"extract= takes a function from a reply to its answer, not {self.function!r:.60}.")
+        if self.labels and self.function:
+            raise FrugalError("Give labels, or a function as extract=, but not both.")
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its answers are the same only when they are spelt alike. To algebra, `ok` would be `ko`."""
+        return bool(self.labels or self.function)
+
+    def answer(self, text: str, cut_off: bool = False, choices: Choices = ()) -> Answer:
+        if not self.is_exact:
+            return extract(text, cut_off, choices)
+        if is_thinking(text) or (cut_off and self.function):
+            return Answer(None, "cut off" if cut_off else NEVER_CLOSED)
+        if self.function:
+            return Answer(as_vote(self.function(after_thinking(text).strip())) or None, FUNCTION)
+        try:
+            return Answer(listed_label(without_tokens(after_thinking(text)).strip(), self.labels, cut_off), LISTED)
+        except Unsure as unsure:
+            return Answer(None, "cut off" if cut_off else str(unsure))
+
+    def gold(self, gold: str, choices: Choices = ()) -> str:
+        """A gold answer, spelt as the label or the choice that it is."""
+        return (as_label(gold, self.labels) or gold) if self.is_exact else as_choice(gold, choices)
+
+    def is_right(self, answer: str, gold: str, choices: Choices = ()) -> bool | None:
+        return answer == self.gold(gold) if self.is_exact else is_right(answer, gold, choices)
+
+
+RULES_ALONE = Extractor()
+
+
+def without_strays(answers: Sequence[Answer]) -> list[Answer]:
+    """Where one reply to a question states a label or makes a call, the last number of another is no answer."""
+    if not any(answer.rule in (LABEL, CALL, BROKEN_CALL) for answer in answers):
+        return list(answers)
+    return [Answer(None, STRAY) if answer.rule == LAST_NUMBER else answer for answer in answers]
+
+
+def votes_of(answers: Sequence[Answer]) -> list[str]:
+    """What each answer to one question votes for, with equivalent ones spelt as the first of them. Empty abstains."""
+    answers = without_strays(answers)
+    names = spellings(value for value, rule in answers if value and rule not in (LISTED, FUNCTION))
+    return [(value if rule in (LISTED, FUNCTION) else names[value]) if value else "" for value, rule in answers]

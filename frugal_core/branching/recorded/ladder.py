@@ -1,0 +1,140 @@
+"""Every caution replayed on one log, each with an upper bound on the share of answers that it changes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from frugal_core.branching.method import Method
+from frugal_core.branching.recorded.close_calls import worst_change
+from frugal_core.branching.recorded.replay import NO_TYPES, Orders
+from frugal_core.branching.recorded.votes import VotedQuestion
+from frugal_core.branching.stopping import Schedule, Stopping
+from frugal_core.common.arrays import Flags, Floats
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.statistics import upper_bound
+
+CONFIDENCE = 0.95
+FEWEST_QUESTIONS = 30  # The bound has been tested on no smaller logs, so they get the full vote.
+FEWEST_OF_A_TYPE = 20  # Rarer types share one setting.
+_CAUTIONS = (16, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)
+_MAY_BE_SHORT = 0.05  # The share of the questions that may have fewer branches than the full vote.
+_PRICES = np.geomspace(0.01, 1e5, 400)  # Of a changed answer, in full votes.
+_SIZES = np.array([digits * 10**power for power in range(6) for digits in range(10, 100)])
+
+
+class Choice(NamedTuple):
+    method: Method
+    bound: float  # On the share of answers that it changes.
+
+
+class Prospect(NamedTuple):
+    """The next saving, which the log is too small to support."""
+
+    questions: int  # So many like the log's would support it.
+    mean_branches: float
+
+
+def full_vote(questions: Sequence[VotedQuestion], max_branches: int) -> int:
+    """As many branches as nearly all the questions have. Their votes say nothing about a larger one."""
+    sizes = sorted(len(question.answers) for question in questions) or [0]
+    most = min(sizes[int(_MAY_BE_SHORT * len(sizes))], max_branches)
+    if most < 2:
+        raise FrugalError("Calibrating needs a full vote of at least two branches for nearly every question.")
+    return most
+
+
+class Ladder:
+    """Its rungs run from the full vote, which is rung 0, to a single branch."""
+
+    def __init__(
+        self, questions: Sequence[VotedQuestion], max_branches: int = 40, schedule: Schedule = "waves", seed: int = 0
+    ) -> None:
+        self.orders = Orders(questions, full_vote(questions, max_branches), seed=seed)
+        start = Method(max_branches=self.orders.most, schedule=schedule)
+        # With a lead of over half, a vote is settled anyway.
+        cautions = [caution for caution in _CAUTIONS if caution <= self.orders.most // 2 + 1]
+        self.rungs = [start.but(rule="static"), *(start.but(caution=caution) for caution in cautions)]
+        self._performances = [self.orders.stop(rung) for rung in self.rungs]
+        self._problems = np.unique([question.problem or question.title for question in questions], return_inverse=True)[
+            1
+        ]
+        self._types = np.array(["" if ";" in question.type else question.type for question in questions])
+        self._everyone = np.ones(len(questions), bool)
+        self.bounds = self._bounds(self._everyone, CONFIDENCE)
+
+    @property
+    def problems(self) -> int:
+        """The distinct questions. Several models' votes on one of them are no independent evidence."""
+        return int(self._problems.max()) + 1
+
+    def _evidence(self, among: Flags) -> float:
+        """How many independent questions these are worth, where some problems come more often than others."""
+        sizes = np.bincount(self._problems[among])
+        return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+    def _bound(self, rung: int, among: Flags, confidence: float, questions: float) -> float:
+        """A question that the log lacks may be as bad as the closest call, but no worse."""
+        if not rung:
+            return 0
+        changed = self._performances[rung].changed[among]
+        worst = max(worst_change(self.rungs[rung]), changed.max(), 1 / self.orders.repeats)
+        return upper_bound(float(changed.mean()), questions, float(worst), confidence)
+
+    def _bounds(self, among: Flags, confidence: float) -> Floats:
+        """No rung's is under a stricter one's, so that a lucky cheap rung can't be taken."""
+        questions = self._evidence(among)
+        return np.maximum.accumulate([self._bound(n, among, confidence, questions) for n in range(len(self.rungs))])
+
+    def _loosest(self, limit: float) -> int:
+        return int(np.flatnonzero(self.bounds <= limit)[-1]) if self.problems >= FEWEST_QUESTIONS else 0
+
+    def _costs(self, among: Flags) -> Floats:
+        """What these questions cost on each rung, as a share of the whole log's full vote."""
+        costs = np.array([each.tokens if self.orders.has_lengths else each.branches for each in self._performances])
+        return np.asarray(costs[:, among].sum(1) / costs[0].sum())
+
+    def _groups(self) -> dict[str, Flags]:
+        """The questions of each common type, and under no name the rest."""
+        members = {name: self._types == name for name in sorted(set(self._types.tolist()) - {""})}
+        groups = {name: own for name, own in members.items() if self._evidence(own) >= FEWEST_OF_A_TYPE}
+        rest = ~np.isin(self._types, list(groups))
+        return groups | {"": rest} if rest.any() else groups
+
+    def _by_type(self, limit: float, general: int) -> Choice | None:
+        """The cheapest rungs whose bounds, which all hold together, add up to the limit. None if they gain nothing."""
+        groups = self._groups()
+        confidence = 1 - (1 - CONFIDENCE) / len(groups)
+        bounds = np.array([own.mean() * self._bounds(own, confidence) for own in groups.values()])
+        costs, rows = np.array([self._costs(own) for own in groups.values()]), np.arange(len(groups))
+        mixes = [(costs + price * bounds).argmin(1) for price in _PRICES]
+        within = [mix for mix in mixes if bounds[rows, mix].sum() <= limit]
+        best = min(within, key=lambda mix: costs[rows, mix].sum(), default=None)
+        if best is None or costs[rows, best].sum() >= costs[:, general].sum():
+            return None
+        rungs = dict(zip(groups, best.tolist(), strict=True))
+        general = rungs.pop("", general)
+        own = "; ".join(f"{name}: {_as_text(self.rungs[rung])}" for name, rung in rungs.items() if rung != general)
+        return Choice(self.rungs[general].but(by_type=own), float(bounds[rows, best].sum()))
+
+    def choose(self, limit: float, by_type: bool = False) -> Choice:
+        """The cheapest settings whose bound is within the limit, which is a share of the answers."""
+        if by_type and not any(self._types):
+            raise FrugalError(NO_TYPES)
+        rung = self._loosest(limit)
+        typed = self._by_type(limit, rung) if by_type and self.problems >= FEWEST_QUESTIONS else None
+        return typed or Choice(self.rungs[rung], float(self.bounds[rung]))
+
+    def prospect(self, limit: float) -> Prospect | None:
+        """None if the next rung changes too many of the log's own answers for any number of questions to support it."""
+        if (rung := self._loosest(limit) + 1) == len(self.rungs):
+            return None
+        independent = self._evidence(self._everyone) / self.problems
+        for size in _SIZES[max(self.problems + 1, FEWEST_QUESTIONS) <= _SIZES]:
+            if self._bound(rung, self._everyone, CONFIDENCE, size * independent) <= limit:
+                return Prospect(int(size), float(self._performances[rung].branches.mean()))
+        return None
+
+
+def _as_text(rung: Stopping) -> str:
+    return "rule=static" if rung.rule == "static" else f"rule=default caution={rung.caution:g}"
