@@ -60,9 +60,8 @@ def _as_an_object(text: str, start: int) -> Call | None:
     fields, end = _object_at(text, start)
     is_announced = text[max(0, start - 40) : start].rstrip("[ \r\n").endswith("<tool_call>")
     if not isinstance(fields, dict):
-        return (
-            Call("", None, start + 1) if is_announced or _CALL.match(text[start : start + 200].lstrip("{ \n")) else None
-        )
+        is_call = is_announced or _CALL.match(text[start : start + 200].lstrip("{ \n"))
+        return Call("", None, start + 1) if is_call else None
     key = next((key for key in ("arguments", "parameters") if key in fields), None)
     if not isinstance(fields.get("name"), str) or "description" in fields or not (key or is_announced):
         return None
@@ -72,12 +71,19 @@ def _as_an_object(text: str, start: int) -> Call | None:
     return Call(fields["name"], arguments if isinstance(arguments, dict) else None, end)
 
 
+def _untyped(value: str) -> Any:
+    """Between tags, only its looks tell a number or a list from text."""
+    with suppress(*_UNREADABLE):
+        return json.loads(value)
+    return value.strip()
+
+
 def _after_its_name(name: str, text: str, start: int) -> Call:
     if opening := _BEFORE_JSON.match(text, start):
         return Call(name, *_object_at(text, opening.end()))
     arguments = {}
     while tagged := _TAGGED.match(text, start, start + _LONGEST):
-        arguments[tagged[1] or tagged[3]], start = (tagged[2] or tagged[4] or "").strip(), tagged.end()
+        arguments[tagged[1] or tagged[3]], start = _untyped(tagged[2] or tagged[4] or ""), tagged.end()
     return Call(name, arguments if _CLOSING_TAG.match(text, start) else None, start)
 
 

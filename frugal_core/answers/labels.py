@@ -23,26 +23,30 @@ OTHER_LABEL, SEVERAL_LABELS, NO_LABEL = "not one of the labels", "several labels
 _WORDS = "label|classification|category|class|verdict|decision|sentiment|intent|prediction|diagnosis|rating"
 _CUE = re.compile(
     rf"""(?:(?<![a-z])(?:{_WORDS})[*"' ]{{0,4}}(?::|→|\s[-–—]\s)|<(?:{_WORDS})>"""
+    rf"|^[#* ]{{0,9}}(?:final )?(?:{_WORDS})[* ]{{0,3}}(?=\r?\n)|\blabel ?="
     r"|\b(?:the|my|final|correct) (?:label|classification|verdict|sentiment) (?:is|would be|should be)\b:?"
     r"""|\b(?:classif(?:y|ied)|label(?:l?ed)?)(?: (?:it|this|that|the)(?: [a-z]+)?)? as\b(?! follows))[\s*"'`“]*""",
-    re.I,
+    re.I | re.M,
 )
 _CLAUSE_END = re.compile(
     r"""[.!;,](?:\s|$)|[\n"”`*<}(—。]|'(?!\w)| [-–] | (?:because|since|as|given|with|due to|based on)\b"""
+    r"| and (?:the|it|its|this|we|I)\b| \w+="
 )
 # `Risk: high` closes a reply as a label does. These headings begin a remark instead.
 _CLOSING_FIELD = re.compile(r"(?:^|[.!]\s+|\n)[*# ]{0,9}([A-Z][a-z]+(?: [A-Za-z]+)?)\*{0,2}:[* ]+([^\W\d][^\n:]*)\Z")
 _REMARK = re.compile(r"note|unit|check|verif|reason|explan|confiden|step|hint|source|question|proof|method", re.I)
 _NEGATION = re.compile(
-    r"(?:\b(?:not|no|never|neither|nor|without|cannot|unlikely|rules? out|ruled out|(?:rather|other) than|instead of)"
-    r"\b|n['’]t\b)(?:(?!\b(?:but|so|and|therefore|thus|hence|doubt)\b)[^,;:—])*$",
+    r"(?:\b(?:not|no|never|neither|nor|without|cannot|unlike(?:ly)?|rules? out|ruled out|(?:rather|other) than"
+    r"|instead of|could|might|may)\b|n['’]t\b)(?:(?!\b(?:but|so|and|therefore|thus|hence|doubt)\b)[^,;:—])*$",
     re.I,
 )
 _DISMISSAL = re.compile(r"""[*"'”]* (?:is|seems|can be|was) (?:not|unlikely|ruled out|wrong|incorrect)\b""", re.I)
+_ALTERNATIVE = re.compile(r"\W*or\b|\W*and \w+\W*$|\s*/")
+_ENDS_HERE = re.compile(rf"[)\]]|\s*$|{_CLAUSE_END.pattern}| \(")
 _SENTENCE = re.compile(r"(?:[^.!?\n。]|\.(?=\w))+[.!?。]?")
 _DECORATION = " \t\r\n*_`\"'“”()[]{}<>.!:#$"
 _READ = 4000  # Characters at each end of a reply.
-_MOST_WORDS = 4
+_MOST_WORDS, _MOST_CUES = 4, 20
 
 
 def _ends(text: str) -> str:
@@ -51,7 +55,7 @@ def _ends(text: str) -> str:
 
 def _cues(text: str) -> Iterator[re.Match[str]]:
     """The last first."""
-    for cue in reversed(list(_CUE.finditer(text))):
+    for cue in reversed(list(_CUE.finditer(text))[-_MOST_CUES:]):
         is_negated = cue[0].rstrip().endswith(" as") and _NEGATION.search(sentence_before(text, cue.start()))
         if not (is_negated or is_supposed(text, cue.start())):
             yield cue
@@ -69,18 +73,21 @@ def _is_name(words: str) -> bool:
 
 
 def stated_label(text: str) -> str | None:
-    """The label in `Label: fraud` or `{"sentiment": "mixed"}`. Raises `Unsure` if the text doesn't stand by it."""
+    """The label in `Label: fraud` or `{"sentiment": "mixed"}`. Raises `Unsure` if the text doesn't stand by it.
+
+    Of several, the last counts, but one that is called a label beats other fields, and words beat a number.
+    """
     text = _ends(text)
-    for cue in _cues(text):
-        following = text[cue.end() :]
-        if not _is_name(label := _first_clause(following)):
-            continue
-        if re.search(r" or |\?", label) or re.match(r"\W* or\b", following[len(label) :]):
-            raise Unsure(HEDGED)
-        if after_retraction(label, following) is not None:
-            raise Unsure(WITHDRAWN)
-        return label
-    return None
+    stated = [(cue, label) for cue in _cues(text) if _is_name(label := _first_clause(text[cue.end() :]))]
+    if not stated:
+        return None
+    cue, label = min(stated, key=lambda each: ("label" not in each[0][0].lower(), not each[1][0].isalpha()))
+    following = text[cue.end() :]
+    if re.search(r" or |\?", label) or re.match(r"\W* or\b", following[len(label) :]):
+        raise Unsure(HEDGED)
+    if after_retraction(label, following) is not None:
+        raise Unsure(WITHDRAWN)
+    return label
 
 
 def closing_field(text: str) -> str | None:
@@ -129,23 +136,20 @@ def _named(text: str, labels: Labels) -> set[str]:
     return named
 
 
-def _label_in_statement(statement: str, labels: Labels) -> str:
-    """Raises `Unsure` unless the words after a cue give one of the labels."""
-    statement = re.sub(r"\\text\w*", "", statement[:_READ]).lstrip(_DECORATION)
-    sentence = next(iter(_SENTENCE.findall(statement)), "")
-    opening, clause = _pattern(labels).match(statement), _first_clause(statement)
-    named = _named(clause, labels)
-    if opening and (label := as_label(opening[0], labels)):
-        rest = statement[opening.end() :]
-        if re.match(r"\W*(?:or|and)\b|\s*[/?]", rest) and (_pattern(labels).search(rest[:40]) or rest[:1] == "?"):
-            raise Unsure(HEDGED)
-        if not (_may_be_stray(label) and _first_clause(f"-{rest}") != "-"):
-            named = {label}
-    if len(named) > 1:
+def _label_in_statement(statement: str, labels: Labels) -> str | None:
+    """The label that the words after a cue give. Raises `Unsure` if they deny it, hedge or take it back."""
+    opening = _pattern(labels).match(statement)
+    label, rest = (as_label(opening[0], labels), statement[opening.end() :]) if opening else (None, "")
+    if label and (rest.startswith("?") or (_ALTERNATIVE.match(rest) and _pattern(labels).search(rest[:40]))):
         raise Unsure(HEDGED)
-    if not named:
-        raise Unsure(DENIED if _pattern(labels).search(sentence) and _NEGATION.search(clause) else OTHER_LABEL)
-    if after_retraction(label := named.pop(), statement) is not None:
+    if not label or (_may_be_stray(label) and not _ENDS_HERE.match(rest)):
+        clause = _first_clause(statement)
+        if len(named := _named(clause, labels)) > 1:
+            raise Unsure(HEDGED)
+        if not named and _pattern(labels).search(clause) and _NEGATION.search(clause):
+            raise Unsure(DENIED)
+        label = next(iter(named), None)
+    if label and after_retraction(label, statement) is not None:
         raise Unsure(WITHDRAWN)
     return label
 
@@ -154,28 +158,27 @@ def _statements(text: str) -> list[str]:
     """What follows each cue of a label or of an answer, the last first."""
     marks = (mark for mark in marks_in(text) if not (mark.rule == PHRASE and is_supposed(text, mark.start)))
     found = [(mark.start, mark.content) for mark in marks] + [(cue.start(), text[cue.end() :]) for cue in _cues(text)]
-    return [statement for _, statement in sorted(found, reverse=True)]
+    return [re.sub(r"\\text\w*", "", words[:_READ]).lstrip(_DECORATION) for _, words in sorted(found, reverse=True)]
+
+
+def _bare_label(text: str, sentences: list[str], labels: Labels) -> str | None:
+    """A label that stands alone at either end of a reply."""
+    first, last = sentences[0], sentences[-1]
+    places = (text, last, last.rpartition(":")[2], first, first.partition(", ")[0])
+    return next(filter(None, (as_label(place, labels) for place in places)), None)
 
 
 def listed_label(text: str, labels: Labels, cut_off: bool = False) -> str:
-    """The one of the labels that a reply gives. Raises `Unsure` with the reason if it gives none."""
-    text, doubts = _ends(text), list[Unsure]()
-    for statement in _statements(text):
-        try:
-            return _label_in_statement(statement, labels)
-        except Unsure as doubt:
-            if str(doubt) != OTHER_LABEL:
-                raise
-            doubts.append(doubt)  # It may state something else, such as a score, after its label.
-    if doubts or cut_off:
+    """The one of the labels that a reply states, or else names. Raises `Unsure` with the reason if there is none."""
+    text = _ends(text)
+    statements = _statements(text)
+    if stated := next(filter(None, (_label_in_statement(each, labels) for each in statements)), None):
+        return stated
+    if cut_off or any(_is_name(_first_clause(each)) for each in statements):
         raise Unsure(OTHER_LABEL)
     sentences = [sentence for sentence in _SENTENCE.findall(text) if sentence.strip(_DECORATION)] or [""]
-    if bare := as_label(text, labels) or as_label(sentences[-1], labels) or as_label(sentences[0], labels):
+    if bare := _bare_label(text, sentences, labels):
         return bare
-    if field := as_label(sentences[-1].rpartition(":")[2], labels):
-        return field
-    if opening := as_label(sentences[0].partition(", ")[0], labels):
-        return opening
     named = set() if is_refusal(sentences[-1]) else _named(sentences[-1], labels) or _named(text, labels)
     if len(named) != 1:
         raise Unsure(SEVERAL_LABELS if named else NO_LABEL)

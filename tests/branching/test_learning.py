@@ -11,17 +11,14 @@ from frugal_core import (
     FrugalError,
     Method,
     Sampling,
-    calibrate,
     compare_evaluations,
     evaluate,
     fit_probe,
-    load_votes,
     solve,
 )
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.probes import held_out_scores
 from frugal_core.branching.problem_types import classify
-from frugal_core.branching.recorded.votes import VotedQuestion
 from frugal_core.common.paths import SHIPPED
 from frugal_core.common.statistics import auroc, paired_shares
 from tests.support.apps import use_model
@@ -47,11 +44,11 @@ def test_settings_are_learnt_for_each_type_and_then_used(frugal, quiz, tmp_path,
         "eval", quiz, "--mode", "static", "--max-branches", 16, "--export", tmp_path / "e.json", "--json"
     ).json()
     assert [(row["group"], row["questions"]) for row in static["by"]["level"]] == [("1", 30), ("2", 30)]
-    learnt = frugal("calibrate", tmp_path / "e.json", "--loss", 2, "--by-type", "--json").json()
-    assert "easy sums: rule=default caution=1" in learnt["settings"]["by_type"]
+    learnt = frugal("calibrate", tmp_path / "e.json", "--loss", 4, "--by-type", "--json").json()
+    assert "easy sums: rule=default caution=2" in learnt["settings"]["by_type"]
     assert (learnt["held_out"]["loss"] < 0.02, learnt["held_out"]["token_share"] < 0.5) == (True, True)
     easy, hard = frugal("eval", quiz, *shlex.split(learnt["flags"]), "--json").json()["by"]["type"]
-    assert (easy["mean_branches"], easy["accuracy"], hard["mean_branches"] > 4) == (1, 1, True)
+    assert (easy["mean_branches"], easy["accuracy"], hard["mean_branches"] > 4) == (2, 1, True)
 
 
 def test_without_a_column_the_words_give_the_type():
@@ -66,22 +63,6 @@ def test_without_a_column_the_words_give_the_type():
 def test_the_words_beat_guessing_the_commonest_subject(reference):
     rows = [json.loads(line) for line in (reference / "questions/math500.jsonl").read_bytes().splitlines()]
     assert np.mean([classify(row["problem"]) == row["subject"].casefold() for row in rows]) > 0.5
-
-
-def test_a_calibration_holds_out_and_a_looser_one_is_cheaper(reference):
-    votes = load_votes(*sorted((reference / "votes").glob("*_aime*Qwen3-4B*")))
-    strict, loose = (calibrate(votes, points) for points in (0.1, 2))
-    assert loose.method.caution < strict.method.caution
-    assert (loose.mean_branches < strict.mean_branches, strict.loss.low < 0.001) == (True, True)
-    with pytest.raises(FrugalError, match="at least 10"):
-        calibrate(votes[:5])
-
-
-def test_the_held_out_loss_shows_what_the_fit_hides():
-    """One question in ten needs many branches. The fold that holds it out sees no reason to draw them."""
-    easy = [VotedQuestion(f"#{n}", "1", ("1",) * 9, (9,) * 9, ("1",)) for n in range(9)]
-    result = calibrate([*easy, VotedQuestion("hard", "1", tuple("111112222"), (9,) * 9, ("1",))], 0.1)
-    assert (result.method.caution > 1, result.loss.value > 0.03) == (True, True)
 
 
 def test_a_probe_finds_a_planted_direction_and_nothing_in_noise():

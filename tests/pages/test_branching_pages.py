@@ -7,6 +7,7 @@ import pytest
 from frugal_core import Method, Model, Sampling
 from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.solver import Solver
+from frugal_core.common.paths import SHIPPED
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
@@ -87,3 +88,18 @@ def test_one_button_gets_the_published_votes(files, reference):
     app = rerun(app.selectbox("votes").set_value("aime2024/all models"))
     assert "Best-of-Infinity" in words(app)
     assert "240 questions" in words(app)
+
+
+@pytest.mark.slow
+def test_calibrate_gives_what_the_command_does_and_solve_takes_all_of_it(frugal):
+    printed = frugal("calibrate", SHIPPED / "evaluation.json.gz", "--loss", 1, "--json").json()
+    earlier = {"method.min_branches": "8", "method.weighted": "true", "method.mode": "static", "method.shots": "2"}
+    app = open_page("branching", look="Calibrate", **{"calibrate.loss": "1"}, **earlier)
+    assert [code.value for code in app.code] == [printed["flags"], printed["code"]]
+    assert f"takes {printed['mean_branches']:.1f} of 16 branches" in words(app)
+    assert "Saved against the full vote" in app.get("plotly_chart")[0].proto.spec
+
+    app = rerun(button(app, "Solve with these settings").click())
+    shown = {name: app.slider(f"method.{name}").value for name in ("min_branches", "max_branches", "caution", "shots")}
+    assert shown == {"min_branches": 1, "max_branches": 16, "caution": printed["settings"]["caution"], "shots": 2}
+    assert not app.toggle("method.weighted").value

@@ -32,9 +32,7 @@ def test_solve_races_and_states_the_trial_where_prefill_is_chosen(monkeypatch):
 
 
 @pytest.mark.slow
-def test_branching_plots_the_wait_and_calibrates():
+def test_branching_plots_the_wait():
     waves, race = (open_page("branching", spend="mean_wait", **{"replay.schedule": s}) for s in ("waves", "race"))
     assert "Wait, in tokens" in race.get("plotly_chart")[0].proto.spec
     assert metrics(waves)["Tokens a question"] != metrics(race)["Tokens a question"]
-    app = open_page("branching", look="Calibrate")
-    assert ("Held out, on 40 questions" in words(app), "--max-branches 16" in app.code[0].value) == (True, True)

@@ -7,7 +7,7 @@ from frugal_core.branching.recorded.votes import VotedQuestion
 
 def voted(name, answers, gold="A", tokens=None, type=""):
     answers = tuple(map(str, answers))
-    return VotedQuestion(str(name), gold, answers, tuple(tokens or [10] * len(answers)), (gold,), type=type)
+    return VotedQuestion(str(name), gold, answers, tuple(tokens or [500] * len(answers)), (gold,), type=type)
 
 
 def among_four(count, rng, spread=0.4, branches=16, type=""):
