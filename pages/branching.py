@@ -4,27 +4,31 @@ import streamlit as st
 
 from frugal_core.branching.method import Method
 from frugal_core.branching.stopping import LADDERS
-from frugal_core.common.formatting import count, percent, points
+from frugal_core.common.formatting import count
 from frugal_core.reporting.branching_sentences import PREFILL_VERDICT
+from frugal_core.reporting.markdown import plain
 from pages.components import controls, frame, missing, text
-from pages.components.branching import calibration_view, vote_view
+from pages.components.branching import calibration_view, log_view, vote_view
 from pages.state import view
 from pages.state.settings import stored_settings
+from pages.state.sharing import read_only
 
 with frame.page("Branching"):
-    vote_sets = vote_view.vote_sets()
     with st.sidebar:
-        help = "Published votes, and your own runs of `frugal eval --mode static`."
-        vote_set = vote_sets[
-            controls.choose("Recording", list(vote_sets), "votes", help, name=lambda id: vote_sets[id].title)
-        ]
-        method = stored_settings("replay", Method(max_branches=40))
+        choice = st.container()
+        vote_sets = vote_view.vote_sets(None if read_only() else log_view.pick())
+        help = "Published votes, your own log, and your runs of `frugal eval --mode static`."
+        with choice:
+            id = controls.choose("Recording", list(vote_sets), "votes", help, name=lambda id: vote_sets[id].title)
+        vote_set, method = vote_sets[id], stored_settings("replay", Method(max_branches=40))
         orders = vote_view.orders_of(vote_set, method.max_branches)
-        signals = all(question.signals for question in orders.questions)
+        graded = all(question.gold for question in orders.questions)
+        signals = graded and all(question.signals for question in orders.questions)
         help = "dynamic: stop when the vote is clear. prefill: decide from the prompt alone."
         prefill = signals and controls.switch("Mode", ["dynamic", "prefill"], "replay_mode", help) == "prefill"
-        shown = ["min_branches", "low", "high", "signals"] if prefill else ["rule", LADDERS[method.rule][0]]
+        shown = ["rule", LADDERS[method.rule][0]] if graded else []
         if prefill:
+            shown = ["min_branches", "low", "high", "signals"]
             st.caption(PREFILL_VERDICT)
         elif orders.has_lengths:
             shown.append("schedule")
@@ -35,35 +39,23 @@ with frame.page("Branching"):
             st.caption(f"This recording has {orders.most} branches a question, so no more are used.")
         vote_view.download_button()
 
-    asked = view.peek("votes")
-    missing.notice("votes", vote_sets, f"This link asks for the votes {asked}, which aren’t here. These are others.")
+    if (asked := view.peek("votes")) == log_view.ID:
+        missing.notice("votes", vote_sets, "A log of your own is kept only for the visit. Upload it again.")
+    else:
+        missing.notice(
+            "votes", vote_sets, f"This link asks for the votes {asked}, which aren’t here. These are others."
+        )
     method = method.but(max_branches=orders.most, min_branches=min(method.min_branches, orders.most) if prefill else 1)
     performance = orders.prefill(method) if prefill else orders.stop(method)
-    accuracy, branches, tokens, wait, _ = performance.summary().values()
-    text.heading(
-        f"Branching on {vote_set.title}",
-        f"{'Prefill difficulty' if prefill else f'The {method.rule} rule'} gets {percent(accuracy)} right with "
-        f"{branches:.1f} branches a question. "
-        f"Always using {orders.most} gets {percent(orders.static(orders.most).correct.mean())}.",
-    )
-    columns = st.columns(4)
-    columns[0].metric("Branches saved", percent(1 - branches / orders.most, 0))
-    help = "The wait is in tokens decoded one after another. Tokens include those of cancelled branches."
-    columns[1].metric(
-        "Tokens a question", f"{tokens:,.0f}", f"a wait of {wait:,.0f}", "off", delta_arrow="off", help=help
-    )
-    for column, (name, cost) in zip(
-        columns[2:], {f"static {orders.most}": orders.most, "static, equal cost": branches}.items(), strict=True
-    ):
-        gain = orders.against_static(performance, cost)
-        interval = f"{points(gain.low)} to {points(gain.high)}"
-        help = "Accuracy, paired by question on the same orders, with a 95% interval."
-        column.metric(f"Against {name}", f"{points(gain.value)} points", interval, "off", delta_arrow="off", help=help)
+    title, names = f"Branching on {vote_set.title}", ["Accuracy and cost", "Questions", "Calibrate"]
+    if graded:
+        vote_view.headline(title, orders, performance, "prefill difficulty" if prefill else f"the {method.rule} rule")
+    else:
+        text.heading(title, "Not every question here has a gold answer, so rules are judged against the full vote.")
+    for note in vote_set.notes:
+        st.warning(plain(note), icon=":material/warning:")
 
-    names = ["Accuracy and cost", "Questions", "Calibrate"]
-    if signals:
-        names.append("Difficulty")
-    tab = controls.tabs(names, "look")
+    tab = controls.tabs([*names, "Difficulty"] if signals else names, "look") if graded else "Calibrate"
     if tab == "Accuracy and cost":
         vote_view.rules(orders, performance, method.schedule)
     elif tab == "Questions":

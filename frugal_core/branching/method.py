@@ -63,13 +63,13 @@ class Method(Stopping):
         setting(
             "Share that votes", "Drop the rest: those with the least likely tokens.", 0.05, 1, step=0.05, advanced=True
         ),
-    ] = 1
+    ] = 1.0
     end_below: Annotated[
         float,
         setting(
             "End a branch below", "If its opening has a lower mean token probability. 0 is off.", 0, 1, advanced=True
         ),
-    ] = 0
+    ] = 0.0
     opening: Annotated[
         int, setting("Opening", "The tokens after which a branch may be ended.", 1, 8192, usual=512, advanced=True)
     ] = 32

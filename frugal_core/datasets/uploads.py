@@ -50,7 +50,7 @@ def _file_name(name: str) -> str:
     return re.sub(r"[^\w .-]", "_", name)[-100:].strip(". ") or "upload"
 
 
-def _as_uploaded(message: str, name: str) -> str:
+def as_uploaded(message: str, name: str) -> str:
     """Without the temporary folders, which mean nothing to the user."""
     scratch = re.escape(str(uploads().absolute() / _SCRATCH))
     message = re.sub(rf"{scratch}[^/\\]*[/\\]unpacked [^/\\]*[/\\]{UNNAMED}", lambda _: name, message)
@@ -66,7 +66,7 @@ def received(name: str, content: bytes) -> Iterator[Path]:
         try:
             yield _unzip(file) if file.suffix.lower() == ".zip" else file
         except FrugalError as error:
-            error.args = (_as_uploaded(str(error), file.name),)
+            error.args = (as_uploaded(str(error), file.name),)
             raise
 
 
@@ -103,7 +103,7 @@ def add_upload(
             compact.TRACE.write(file := _free(draft.joinpath(*parts), compact.SUFFIX), trace)
             if (original := source / trace.id) in folders:
                 keep_links(original, draft, file.relative_to(draft).as_posix().removesuffix(compact.SUFFIX))
-        problems = [_as_uploaded(problem, _file_name(name)) for problem in loaded.problems]
+        problems = [as_uploaded(problem, _file_name(name)) for problem in loaded.problems]
         keep_skipped(draft, problems)
         if replacing and replacing.exists():
             replacing.replace(Path(scratch, "earlier"))

@@ -108,6 +108,8 @@ def test_the_full_vote_is_no_larger_than_the_log_has_tried():
     assert calibrate([*unanimous(40, 8), voted("long", "A" * 40), voted("short", "A")]).method.max_branches == 8
     with pytest.raises(FrugalError, match="at least two branches"):
         calibrate(unanimous(40, 1))
+    with pytest.raises(FrugalError, match="gives an answer"):
+        calibrate([voted(n, [""] * 8) for n in range(40)])
 
 
 def test_settings_by_type_save_more_within_the_same_limit(frugal, tmp_path):

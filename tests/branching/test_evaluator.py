@@ -6,9 +6,10 @@ import time
 import pytest
 
 from frugal_core import FrugalError, Method, Sampling
+from frugal_core.answers import extractor
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
-from frugal_core.branching import evaluator, voting
+from frugal_core.branching import evaluator
 from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.solver import Solver
 from frugal_core.common.paths import APP
@@ -94,7 +95,7 @@ def test_another_stopping_rule_reuses_the_branches():
 def test_a_new_grader_votes_again_on_the_stored_branches(monkeypatch):
     assert evaluate(answering(2), mode="static").accuracy == 0
     monkeypatch.setattr(evaluator, "GRADER_VERSION", evaluator.GRADER_VERSION + 1)
-    monkeypatch.setattr(voting, "extract", lambda *_: ("1", "new rule"))
+    monkeypatch.setattr(extractor, "extract", lambda *_: ("1", "new rule"))
     assert evaluate(Scripted(None), mode="static").accuracy == 1
 
 

@@ -20,23 +20,27 @@ REFERENCE = {
 }
 
 
+class NeverSettled(Stopping):
+    def settled(self, votes, most):
+        return False
+
+
 @cache
 def orders_of(reference, benchmark, match):
     return Orders(load_votes(*sorted((reference / "votes").glob(f"*_{benchmark}_*")), match=match))
 
 
 @pytest.mark.parametrize("benchmark", REFERENCE)
-def test_the_reference_table(reference, benchmark, monkeypatch):
+def test_the_reference_table(reference, benchmark):
     orders, expected = orders_of(reference, benchmark, "text"), REFERENCE[benchmark]
     noise = 0.0015 if benchmark == "math500" else 0.005
-    monkeypatch.setattr(Stopping, "settled", lambda *_: False)
     # Few branches are noisier: the reference for one is up to 0.007 from the exact value, the share that are right.
     exact = np.mean([np.isin(question.answers, question.right).mean() for question in orders.questions])
     assert orders.static(1).correct.mean() == pytest.approx(exact, abs=noise)
     for branches, tolerance in ((1, 2 * noise), (8, 2 * noise), (40, noise)):
         assert orders.static(branches).correct.mean() == pytest.approx(expected[branches], abs=tolerance)
     for rule in ("window", "beta"):
-        outcome = orders.stop(Stopping(rule=rule, max_branches=40))
+        outcome = orders.stop(NeverSettled(rule=rule, max_branches=40))
         assert outcome.correct.mean() == pytest.approx(expected[rule][0], abs=noise)
         assert outcome.branches.mean() == pytest.approx(expected[rule][1], rel=0.02)
 

@@ -1,5 +1,7 @@
 """A user's own files, on the pages."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -81,3 +83,21 @@ def test_a_table_with_its_own_headings_is_uploaded(browser, app, tmp_path):
     page.screenshot(path=tmp_path / "data.png")
     page.get_by_role("button", name="Add with these").click()
     expect(page.get_by_text("Added.")).to_be_visible()
+
+
+def test_a_log_without_gold_is_calibrated_and_outlives_a_visit_to_solve(browser, app, tmp_path):
+    replies = ["It looks like fraud, with 94 logins."] * 7 + ["It looks legit, with 94 logins."]
+    rows = (json.dumps({"question": f"Account {n}?", "responses": replies}) for n in range(40))
+    (file := tmp_path / "log.jsonl").write_text("\n".join(rows))
+    page = new_tab(browser)
+    page.goto(f"{app[0]}/branching")
+    settle(page).get_by_text("Your own log").click()
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("judged against the full vote")).to_be_visible()
+    settle(page).get_by_role("textbox", name="Labels").fill("fraud,legit")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("--labels fraud,legit")).to_be_visible()
+    settle(page).get_by_role("button", name="Solve with these settings").click()
+    page.wait_for_url("**/solve?*method.labels=fraud*")
+    page.go_back()
+    expect(page.get_by_text("--labels fraud,legit")).to_be_visible()

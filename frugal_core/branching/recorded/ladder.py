@@ -1,6 +1,7 @@
 """Every caution replayed on one log, each with an upper bound on the share of answers that it changes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,10 @@ def full_vote(questions: Sequence[VotedQuestion], max_branches: int) -> int:
     most = min(sizes[int(_MAY_BE_SHORT * len(sizes))], max_branches)
     if most < 2:
         raise FrugalError("Calibrating needs a full vote of at least two branches for nearly every question.")
+    if not any(any(question.answers) for question in questions):
+        raise FrugalError(
+            "No branch in these votes gives an answer. Say what counts as one, with --labels or extract=."
+        )
     return most
 
 
@@ -74,12 +79,16 @@ class Ladder:
         return float(sizes.sum() ** 2 / (sizes**2).sum())
 
     def _bound(self, rung: int, among: Flags, confidence: float, questions: float) -> float:
-        """A question that the log lacks may be as bad as the closest call, but no worse."""
-        if not rung:
-            return 0
-        changed = self._performances[rung].changed[among]
-        worst = max(worst_change(self.rungs[rung]), changed.max(), 1 / self.orders.repeats)
-        return upper_bound(float(changed.mean()), questions, float(worst), confidence)
+        """A question that the log lacks may be as bad as the closest call, but no worse.
+
+        Settings for a race are also run in waves, on a file or in the user's own loop, so they have to hold for both.
+        """
+        bound = 0.0
+        for stopping in {self.rungs[rung], self.rungs[rung].but(schedule="waves")} if rung else ():
+            changed = self.orders.stop(stopping).changed[among]
+            worst = max(worst_change(stopping), float(changed.max()), 1 / self.orders.repeats)
+            bound = max(bound, upper_bound(float(changed.mean()), questions, worst, confidence))
+        return bound
 
     def _bounds(self, among: Flags, confidence: float) -> Floats:
         """No rung's is under a stricter one's, so that a lucky cheap rung can't be taken."""
@@ -101,18 +110,24 @@ class Ladder:
         rest = ~np.isin(self._types, list(groups))
         return groups | {"": rest} if rest.any() else groups
 
-    def _by_type(self, limit: float, general: int) -> Choice | None:
-        """The cheapest rungs whose bounds, which all hold together, add up to the limit. None if they gain nothing."""
+    @cached_property
+    def _of_each_type(self) -> tuple[list[str], Floats, Floats]:
+        """The groups' names, and by group and rung their parts of the whole log's bound and of its cost."""
         groups = self._groups()
         confidence = 1 - (1 - CONFIDENCE) / len(groups)
-        bounds = np.array([own.mean() * self._bounds(own, confidence) for own in groups.values()])
-        costs, rows = np.array([self._costs(own) for own in groups.values()]), np.arange(len(groups))
-        mixes = [(costs + price * bounds).argmin(1) for price in _PRICES]
-        within = [mix for mix in mixes if bounds[rows, mix].sum() <= limit]
-        best = min(within, key=lambda mix: costs[rows, mix].sum(), default=None)
-        if best is None or costs[rows, best].sum() >= costs[:, general].sum():
+        bounds = [own.mean() * self._bounds(own, confidence) for own in groups.values()]
+        return list(groups), np.array(bounds), np.array([self._costs(own) for own in groups.values()])
+
+    def _by_type(self, limit: float, general: int) -> Choice | None:
+        """The cheapest rungs whose bounds, which all hold together, add up to the limit. None if they gain nothing."""
+        names, bounds, costs = self._of_each_type
+        rows = np.arange(len(names))
+        mixes = (costs + _PRICES[:, None, None] * bounds).argmin(2)  # A row a price, with each group's rung.
+        spent = np.where(bounds[rows, mixes].sum(1) <= limit, costs[rows, mixes].sum(1), np.inf)
+        if spent.min() >= costs[:, general].sum():
             return None
-        rungs = dict(zip(groups, best.tolist(), strict=True))
+        best = mixes[spent.argmin()]
+        rungs = dict(zip(names, best.tolist(), strict=True))
         general = rungs.pop("", general)
         own = "; ".join(f"{name}: {_as_text(self.rungs[rung])}" for name, rung in rungs.items() if rung != general)
         return Choice(self.rungs[general].but(by_type=own), float(bounds[rows, best].sum()))

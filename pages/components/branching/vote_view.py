@@ -12,7 +12,7 @@ from frugal_core.branching.recorded.replay import Orders, Performance
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.branching.stopping import Schedule
 from frugal_core.branching.trial import trial_table
-from frugal_core.common.formatting import count, points, shorten
+from frugal_core.common.formatting import UNDEFINED, count, percent, points, shorten
 from frugal_core.common.progress import Progress
 from frugal_core.datasets import votes
 from frugal_core.datasets.evaluations import Stored, stored_evaluations
@@ -20,6 +20,7 @@ from frugal_core.reporting.branching_sentences import gain_verdict
 from frugal_core.reporting.figures import branching as figures
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, display, frame, text
+from pages.components.branching import log_view
 from pages.state.memo import Memo
 from pages.state.progress import progress_bar
 from pages.state.sharing import read_only
@@ -34,13 +35,16 @@ class VoteSet:
     credit: str
     version: object  # Changes when the recording does.
     load: Callable[[Progress], list[VotedQuestion]]
+    notes: tuple[str, ...] = ()  # On what was skipped in reading it.
 
 
-def vote_sets() -> dict[str, VoteSet]:
+def vote_sets(log: log_view.Log | None) -> dict[str, VoteSet]:
     model = shipped().solutions[0].model
     found = {
         "shipped": VoteSet("Frugal’s own questions", f"Recorded from {model}", 0, lambda _: from_evaluation(shipped()))
     }
+    if log:
+        found[log_view.ID] = VoteSet(log.name, "Your own log", log.version, lambda _: log.questions, tuple(log.notes))
     for benchmark, models in votes.MODELS.items():
         if not (files := votes.downloaded(benchmark)):
             continue
@@ -79,6 +83,31 @@ def _saved_votes(stored: Stored, progress: Progress) -> list[VotedQuestion]:
 
 def orders_of(vote_set: VoteSet, most: int) -> Orders:
     return _ORDERS.get((vote_set.version, most), lambda progress: Orders(vote_set.load(progress), most))
+
+
+def headline(title: str, orders: Orders, performance: Performance, rule: str) -> None:
+    """What the sidebar's settings achieve."""
+    accuracy, branches, tokens, wait, _ = performance.summary().values()
+    text.heading(
+        title,
+        f"As set in the sidebar, {rule} gets {percent(accuracy)} right with {branches:.1f} branches a question. "
+        f"Always using {orders.most} gets {percent(orders.static(orders.most).correct.mean())}.",
+    )
+    columns = st.columns(4)
+    columns[0].metric("Branches saved", percent(1 - branches / orders.most, 0))
+    help = "The wait is in tokens decoded one after another. Tokens include those of cancelled branches."
+    if orders.has_lengths:
+        waited = f"a wait of {wait:,.0f}"
+        columns[1].metric("Tokens a question", f"{tokens:,.0f}", waited, "off", delta_arrow="off", help=help)
+    else:
+        columns[1].metric("Tokens a question", UNDEFINED, help="These votes have no counts of tokens.")
+    for column, (name, cost) in zip(
+        columns[2:], {f"static {orders.most}": orders.most, "static, equal cost": branches}.items(), strict=True
+    ):
+        gain = orders.against_static(performance, cost)
+        interval = f"{points(gain.low)} to {points(gain.high)}"
+        help = "Accuracy, paired by question on the same orders, with a 95% interval."
+        column.metric(f"Against {name}", f"{points(gain.value)} points", interval, "off", delta_arrow="off", help=help)
 
 
 def rules(orders: Orders, performance: Performance, schedule: Schedule) -> None:
