@@ -39,12 +39,10 @@ with frame.page("Branching"):
             st.caption(f"This recording has {orders.most} branches a question, so no more are used.")
         vote_view.download_button()
 
-    if (asked := view.peek("votes")) == log_view.ID:
-        missing.notice("votes", vote_sets, "A log of your own is kept only for the visit. Upload it again.")
-    else:
-        missing.notice(
-            "votes", vote_sets, f"This link asks for the votes {asked}, which aren’t here. These are others."
-        )
+    lacking = f"This link asks for the votes {view.peek('votes')}, which aren’t here. These are others."
+    if view.peek("votes") == log_view.ID:
+        lacking = "A log of your own is kept only for the visit. Upload it again."
+    missing.notice("votes", vote_sets, lacking)
     method = method.but(max_branches=orders.most, min_branches=min(method.min_branches, orders.most) if prefill else 1)
     performance = orders.prefill(method) if prefill else orders.stop(method)
     title, names = f"Branching on {vote_set.title}", ["Accuracy and cost", "Questions", "Calibrate"]

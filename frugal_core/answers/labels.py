@@ -20,7 +20,12 @@ from frugal_core.answers.vocabulary import FUNCTION_WORD
 Labels = tuple[str, ...]
 OTHER_LABEL, SEVERAL_LABELS, NO_LABEL = "not one of the labels", "several labels", "no label"
 
-_WORDS = "label|classification|category|class|verdict|decision|sentiment|intent|prediction|diagnosis|rating"
+# The last six also turn up in sums, as in `in each class: 30`, so they have to look like a heading.
+_WORDS = (
+    r"label|classification|verdict|sentiment|diagnosis"
+    r"""|(?:(?<=["'_<])|(?<=final )|(?<=predicted )|(?-i:(?=[A-Z])))"""
+    r"(?:class|category|decision|intent|prediction|rating)"
+)
 _CUE = re.compile(
     rf"""(?:(?<![a-z])(?:{_WORDS})[*"' ]{{0,4}}(?::|→|\s[-–—]\s)|<(?:{_WORDS})>"""
     rf"|^[#* ]{{0,9}}(?:final )?(?:{_WORDS})[* ]{{0,3}}(?=\r?\n)|\blabel ?="

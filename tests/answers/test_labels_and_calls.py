@@ -32,6 +32,7 @@ BEGIN, SEP, END = (f"<\uff5ctool\u2581{word}\uff5c>" for word in ("call\u2581beg
         ("It made 94 logins. Label: fraud or legit", None),
         ("Label: fraud. Wait, no, 94 logins are usual.", None),
         ("Class: 30 students\nHalf of them are 15.", "15"),
+        ("Pupils in each class: ten. So 4 classes have 40.", "40"),
         ("So there are 94. Note: rounded down", "94"),
         ("Category: algebra\nThe answer is 94.", "94"),
     ],

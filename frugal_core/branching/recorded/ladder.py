@@ -43,9 +43,7 @@ def full_vote(questions: Sequence[VotedQuestion], max_branches: int) -> int:
     if most < 2:
         raise FrugalError("Calibrating needs a full vote of at least two branches for nearly every question.")
     if not any(any(question.answers) for question in questions):
-        raise FrugalError(
-            "No branch in these votes gives an answer. Say what counts as one, with --labels or extract=."
-        )
+        raise FrugalError("No branch here gives an answer. Say what counts as one, with --labels or extract=.")
     return most
 
 
