@@ -277,3 +277,17 @@ def test_a_damaged_file_is_replayed_or_refused_by_name(tmp_path, shape):
         else:
             replayed += len(replay_votes(questions, ["static"], repeats=1))
     assert 0 < replayed < 40
+
+
+def test_a_column_of_topics_may_be_the_questions(tmp_path):
+    (file := tmp_path / "votes.csv").write_text("topic,answer\ntides,1\ntides,2\nmoons,3\nmoons,3\n")
+    with pytest.raises(FrugalError, match="question=topic"):
+        load_votes(file)
+
+
+@pytest.mark.parametrize(
+    ("gold", "read"), [("6 * 3 = 18 #### 18", "18"), ("So the answer is 18.", "18"), (["18"], "18"), ("#N/A", "")]
+)
+def test_a_gold_answer_is_read_as_in_a_question_file(tmp_path, gold, read):
+    (file := tmp_path / "votes.jsonl").write_text(json.dumps({"gold": gold, "answers": ["18", "17"]}))
+    assert load_votes(file)[0].gold == read

@@ -158,7 +158,8 @@ def _check_answer_is_no_gold(table: _Table, question: str | None, others: Sequen
 def columns_of(records: Sequence[Record], given: ColumnMap) -> Columns:
     """The headings for each role, once the file's content has settled those that could play several."""
     table, columns = _Table(records), dict(mapped(COLUMNS, given))
-    known = {plain(name) for names in (*COLUMNS.values(), *columns.values()) for name in names}
+    roles = COLUMNS.keys() - {"type"}  # A column such as `topic` may be all that names the question.
+    known = {plain(name) for role in roles for name in (*COLUMNS[role], *columns[role])}
     others = [name for name in table.headings if name not in known]
     if "answer" not in given:
         columns["answer"] = [name for name in columns["answer"] if _can_hold_votes(table, name)]
