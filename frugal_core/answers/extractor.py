@@ -9,7 +9,7 @@ from frugal_core.answers.choices import Choices, as_choice, is_right
 from frugal_core.answers.doubts import Unsure
 from frugal_core.answers.extraction import BROKEN_CALL, CALL, FUNCTION, LISTED, NEVER_CLOSED, Answer, extract
 from frugal_core.answers.grouping import spellings
-from frugal_core.answers.guesses import LABEL, LAST_NUMBER
+from frugal_core.answers.guesses import BOLD, LABEL, LAST_NUMBER
 from frugal_core.answers.labels import Labels, as_label, listed_label
 from frugal_core.answers.markup import without_tokens
 from frugal_core.answers.thinking import after_thinking, is_thinking
@@ -81,11 +81,26 @@ class Extractor:
 RULES_ALONE = Extractor()
 
 
+def _is_statement(answer: Answer) -> bool:
+    return answer.rule in (LABEL, CALL, BROKEN_CALL)
+
+
+def _is_stray(answer: Answer) -> bool:
+    return answer.rule == LAST_NUMBER or (answer.rule == BOLD and any(map(str.isdigit, answer.value or "")))
+
+
 def without_strays(answers: Sequence[Answer]) -> list[Answer]:
-    """Where one reply to a question states a label or makes a call, the last number of another is no answer."""
-    if not any(answer.rule in (LABEL, CALL, BROKEN_CALL) for answer in answers):
+    """Where one reply to a question states a label or makes a call, a number that another only ends on is no answer."""
+    if not any(map(_is_statement, answers)):
         return list(answers)
-    return [Answer(None, STRAY) if answer.rule == LAST_NUMBER else answer for answer in answers]
+    return [Answer(None, STRAY) if _is_stray(answer) else answer for answer in answers]
+
+
+def early_votes(answers: Sequence[Answer]) -> tuple[str | None, ...]:
+    """What each votes for until a label or a call has come in, which are None. Empty if that makes no difference."""
+    if without_strays(answers) == list(answers):
+        return ()
+    return tuple(None if _is_statement(answer) else answer.value or "" for answer in answers)
 
 
 def votes_of(answers: Sequence[Answer]) -> list[str]:

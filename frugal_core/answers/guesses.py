@@ -25,7 +25,7 @@ from frugal_core.answers.quantities import QUANTITY, with_unit
 from frugal_core.answers.statements import LONGEST, brackets, last_quantity, plain, stated
 from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD
 
-LABEL = "stated label"
+LABEL, BOLD = "stated label", "bold"
 BARE_REPLY, CLOSING_NAME, LAST_NUMBER = WEAK_RULES = ("bare reply", "closing name", "last number")
 
 _SHORT_REPLY = 200  # In characters. A refusal anywhere in it is about the whole question.
@@ -162,7 +162,7 @@ def guesses(choices: Choices) -> Iterator[tuple[str, Callable[[str], str | None]
     yield "bare verdict", _verdict
     yield "endorsed choice", endorsed_choice
     yield "named choice", lambda text: named_choice(_ending(text), choices)
-    yield "bold", _bold
+    yield BOLD, _bold
     yield "closing block", _closing_block
     yield "closing field", closing_field
     yield BARE_REPLY, _bare

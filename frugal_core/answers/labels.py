@@ -105,7 +105,9 @@ def closing_field(text: str) -> str | None:
 
 
 def _spelling(text: str) -> str:
-    return " ".join(re.split(r"[\s_]+|(?<=\w)-(?=\w)", text.strip(_DECORATION.replace("#", "")).casefold()))
+    """Without case, the marks around it, or what joins its words. `C#` keeps its sign, as does a sign alone."""
+    bare = text.strip(_DECORATION.replace("#", "")) or text.strip()
+    return " ".join(re.split(r"[\s_]+|(?<=\w)-(?=\w)", bare.casefold()))
 
 
 def as_label(text: str, labels: Labels) -> str | None:

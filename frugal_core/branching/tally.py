@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from frugal_core.common.arrays import Ints
+from frugal_core.common.arrays import Flags, Ints
 
 ABSTAIN = 0
+STATEMENT = -1  # Among early answers, a label or a call, after which stray numbers abstain.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Tally:
 
     def __getitem__(self, index: Any) -> "Tally":
         return Tally(**{name: values[index] for name, values in vars(self).items()})
+
+    def where(self, chosen: Flags, otherwise: "Tally") -> "Tally":
+        return Tally(**{name: np.where(chosen, own, vars(otherwise)[name]) for name, own in vars(self).items()})
 
     def at_best(self, more: int) -> "Tally":
         """After `more` branches that all side with the leader."""

@@ -118,6 +118,7 @@ def _read(path: Path, columns: ColumnMap, match: Match, extractor: Extractor) ->
             type=ballot.type,
             problem=ballot.problem,
             labels=extractor.labels,
+            early=ballot.early,
         )
         for ballot in ballots
     ]

@@ -80,6 +80,7 @@ def test_a_stated_label_beats_a_stray_number(reply, answer):
         ("-1,0,1", "Label: -1", "-1"),
         ("A,B", "A cat sat there. The answer is (B).", "B"),
         ("A,B", "The answer is a guess.", None),
+        ("$,€", "It is in yen, I think .", None),
         ("C,C++,C#", "Label: C++", "C++"),
         ("C,C++,C#", "Label: C#.", "C#"),
         ("欺诈,正常", "登录了94次。这是欺诈。", "欺诈"),

@@ -4,13 +4,26 @@ import json
 import shlex
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frugal_core import FrugalError, Method, Model, Stopping, calibrate, evaluate, load_votes, solve, winner
+from frugal_core import (
+    FrugalError,
+    Method,
+    Model,
+    Stopping,
+    calibrate,
+    evaluate,
+    load_votes,
+    read_answer,
+    replay_votes,
+    solve,
+    winner,
+)
 from frugal_core.branching.recorded.schedules import run_votes
 from frugal_core.branching.solution import SOLUTION
 from frugal_core.branching.stopping import RULES
@@ -168,3 +181,16 @@ def test_a_logs_stray_numbers_abstain_beside_a_label(tmp_path):
     (file := tmp_path / "log.jsonl").write_text(json.dumps({"question": "Odd?", "responses": replies}))
     with pytest.warns(UserWarning, match="2 of 3 replies only end on a number"):
         assert load_votes(file)[0].answers == ("fraud", "", "")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("rule", ["default", "static"])
+def test_a_replay_knows_no_sooner_than_a_live_vote_that_numbers_are_stray(tmp_path, rule):
+    replies = ["Label: fraud", "Label: fine", "Label: fraud", *["It made 94 logins."] * 4]
+    (file := tmp_path / "log.jsonl").write_text(json.dumps({"question": "Odd?", "responses": replies}))
+    stopping, ends = Stopping(rule=rule, caution=2, max_branches=7 if rule == "default" else 2), []
+    for order in set(permutations(map(read_answer, replies))):
+        used = next(n for n in range(8) if stopping.should_stop(order[:n]))
+        ends.append((used, winner(order[:used]) != winner(order)))
+    [replayed] = replay_votes(file, [stopping], repeats=5000, schedule="waves").to_dict("records")
+    assert (replayed["mean_branches"], replayed["changed"]) == pytest.approx(np.mean(ends, 0), rel=0.05)

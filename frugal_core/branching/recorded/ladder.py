@@ -59,9 +59,9 @@ class Ladder:
         cautions = [caution for caution in _CAUTIONS if caution <= self.orders.most // 2 + 1]
         self.rungs = [start.but(rule="static"), *(start.but(caution=caution) for caution in cautions)]
         self._performances = [self.orders.stop(rung) for rung in self.rungs]
-        self._problems = np.unique([question.problem or question.title for question in questions], return_inverse=True)[
-            1
-        ]
+        problems = [question.problem or question.title for question in questions]
+        self._problems = np.unique(problems, return_inverse=True)[1]
+        # A semicolon can't be written in a type's name among the settings.
         self._types = np.array(["" if ";" in question.type else question.type for question in questions])
         self._everyone = np.ones(len(questions), bool)
         self.bounds = self._bounds(self._everyone, CONFIDENCE)

@@ -101,9 +101,12 @@ class Orders:
             raise FrugalError("A race is replayed by the branches' lengths, and these votes have none.")
         answers, tokens = self._shuffles.answers, self._shuffles.tokens
         most = np.minimum(self._shuffles.caps, stopping.max_branches)
-        return self._averaged(
-            lambda block: run_votes(stopping, answers[block.branches], tokens[block.branches], most[block.question])
-        )
+
+        def run(block: Block) -> Ended:
+            order, early = block.branches, self._shuffles.early(block)
+            return run_votes(stopping, answers[order], tokens[order], most[block.question], early)
+
+        return self._averaged(run)
 
     def prefill(self, method: Method) -> Performance:
         return self._all_at_once(np.array([method.allocate(difficulty) for difficulty in self.difficulties(method)]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugal_core.branching.stopping import Stopping
-from frugal_core.branching.tally import Counting
+from frugal_core.branching.tally import STATEMENT, Counting, Tally
 from frugal_core.common.arrays import Floats, Ints
 
 
@@ -18,10 +18,29 @@ class Ended(NamedTuple):
     wait: Floats
 
 
-def run_votes(stopping: Stopping, answers: Ints, tokens: Floats, most: Ints) -> Ended:
-    """`answers` and `tokens` are (votes, branches), in the order in which branches are started."""
+class _Votes:
+    """Counts the answers as they end, and also the `early` ones, which hold until a statement is among them."""
+
+    def __init__(self, answers: Ints, early: Ints | None) -> None:
+        self._answers, self._early, self._stated = answers, early, np.zeros(len(answers), bool)
+        self._counting = Counting(len(answers), answers.max(initial=0))
+        self._counting_early = Counting(len(answers), 0 if early is None else early.max(initial=0))
+
+    def add(self, rows: Ints, numbers: Ints) -> None:
+        self._counting.add(rows, self._answers[rows, numbers], numbers)
+        if self._early is not None:
+            self._stated[rows] |= self._early[rows, numbers] == STATEMENT
+            self._counting_early.add(rows, self._early[rows, numbers].clip(0), numbers)
+
+    def tally(self, rows: Ints) -> Tally:
+        state = self._counting.tally(rows)
+        return state if self._early is None else state.where(self._stated[rows], self._counting_early.tally(rows))
+
+
+def run_votes(stopping: Stopping, answers: Ints, tokens: Floats, most: Ints, early: Ints | None = None) -> Ended:
+    """`answers`, `tokens` and `early` are (votes, branches), in the order in which branches are started."""
     votes, numbers = len(answers), np.arange(answers.shape[1])
-    counting, rows = Counting(votes, answers.max(initial=0)), np.arange(votes)
+    counting, rows = _Votes(answers, early), np.arange(votes)
     started, clock = np.zeros(votes, int), np.zeros(votes)
     due = np.full(answers.shape, np.inf)  # When each running branch will end.
     while True:
@@ -40,7 +59,7 @@ def run_votes(stopping: Stopping, answers: Ints, tokens: Floats, most: Ints) -> 
 
         first = due[rows].argmin(1)
         clock[rows], due[rows, first] = due[rows, first], np.inf
-        counting.add(rows, answers[rows, first], first)
+        counting.add(rows, first)
 
     unwritten = np.where(np.isfinite(due), due - clock[:, None], 0)
     paid = np.where(numbers < started[:, None], tokens - unwritten, 0).sum(1)

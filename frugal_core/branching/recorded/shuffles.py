@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frugal_core.branching.recorded.votes import VotedQuestion
-from frugal_core.branching.tally import ABSTAIN, tally
+from frugal_core.branching.tally import ABSTAIN, STATEMENT, tally
 from frugal_core.common import limits
 from frugal_core.common.arrays import Flags, Floats, Ints
 from frugal_core.common.errors import FrugalError
@@ -45,26 +45,37 @@ class Shuffles:
         self.caps: Ints = np.minimum(sizes, most)
         self._branches = np.zeros((rows, most), np.min_scalar_type(sizes.sum()))
 
-        answers, tokens, right, starts = [ABSTAIN], [0], list[bool](), list[int]()
+        answers, early, tokens, right, starts = [ABSTAIN], [ABSTAIN], [0], list[bool](), list[int]()
         for number, question in enumerate(questions):
             row = number * repeats
             for orders in _random_orders(question, repeats, seed):
                 self._branches[row : row + len(orders), : self.caps[number]] = len(answers) + orders[:, :most]
                 row += len(orders)
-            codes = {name: code for code, name in enumerate(dict.fromkeys(["", *question.answers]))}
+            names = dict.fromkeys(["", *question.answers, *filter(None, question.early)])
+            codes = {name: code for code, name in enumerate(names)}
+            early += [STATEMENT if each is None else codes[each] for each in question.early or question.answers]
             answers += [codes[answer] for answer in question.answers]
             tokens += question.tokens
             starts.append(len(right))
             right += [bool(name) and name in question.right for name in codes]
         self.answers: Ints = np.array(answers)
+        self._early = np.array(early) if any(question.early for question in questions) else None
         self.tokens: Floats = np.array(tokens, float)
         self._right, self._starts = np.array(right), np.array(starts)
 
         # A count has a cell for each answer, and an order has one for each branch.
-        self._block_rows = max(_BLOCK_CELLS // max(most, int(self.answers.max())), 1)
-        self._leaders = np.zeros((rows, most + 1), np.min_scalar_type(self.answers.max()))
+        largest = max(max(answers), max(early))
+        self._block_rows = max(_BLOCK_CELLS // max(most, largest), 1)
+        self._leaders = np.zeros((rows, most + 1), np.min_scalar_type(largest))
         for block in self.blocks():
             block.leaders[:] = tally(self.answers[block.branches]).leader
+            if (unstated := self.early(block)) is not None:
+                is_early = (unstated == STATEMENT).cumsum(1) == 0
+                block.leaders[:, 1:][is_early] = tally(unstated.clip(0)).leader[:, 1:][is_early]
+
+    def early(self, block: Block) -> Ints | None:
+        """The answers until a label or a call has come in. None where no question has stray numbers beside those."""
+        return None if self._early is None else self._early[block.branches]
 
     def blocks(self) -> Iterator[Block]:
         for start in range(0, len(self._branches), self._block_rows):

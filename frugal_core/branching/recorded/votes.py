@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from frugal_core.answers.extraction import NEVER_CLOSED
-from frugal_core.answers.extractor import RULES_ALONE, Extractor
+from frugal_core.answers.extraction import NEVER_CLOSED, Answer
+from frugal_core.answers.extractor import RULES_ALONE, Extractor, early_votes
 from frugal_core.answers.grouping import equivalents, spellings
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.signals import Signals
@@ -22,11 +22,13 @@ class VotedQuestion:
     type: str = ""  # Empty where the file has no column for it.
     problem: str = ""  # What its votes share with another model's on the same question, if not the title.
     labels: tuple[str, ...] = ()  # The only answers that counted, if there was such a list.
+    early: tuple[str | None, ...] = ()  # The answers while stray numbers still vote: see `early_votes`.
 
     def by_meaning(self) -> "VotedQuestion":
-        names = spellings(answer for answer in self.answers if answer)
+        names = spellings(answer for answer in (*self.answers, *self.early) if answer)
         right = tuple(equivalents(self.gold, list(dict.fromkeys(names.values())))) if self.gold else ()
-        return replace(self, answers=tuple(names.get(a, "") for a in self.answers), right=right)
+        early = tuple(answer and names[answer] for answer in self.early)
+        return replace(self, answers=tuple(names.get(a, "") for a in self.answers), right=right, early=early)
 
 
 def _read_again(solution: Solution, extractor: Extractor) -> Solution:
@@ -63,6 +65,7 @@ def from_evaluation(evaluation: Evaluation, extractor: Extractor = RULES_ALONE) 
                 signals=solution.signals,
                 type=solution.type,
                 labels=solution.method.labels,
+                early=early_votes([Answer(branch.answer, branch.rule) for branch in solution.branches]),
             )
         )
-    return questions
+    return [question.by_meaning() if question.early else question for question in questions]

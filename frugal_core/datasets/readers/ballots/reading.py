@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from frugal_core.answers import equivalent
 from frugal_core.answers.choices import Choices, choices_in
-from frugal_core.answers.extractor import STRAY, Extractor, without_strays
+from frugal_core.answers.extractor import STRAY, Extractor, early_votes, without_strays
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
@@ -35,6 +35,7 @@ class Ballot(NamedTuple):
     tokens: tuple[int, ...]
     type: str
     problem: str  # Its name and its words, which another file has too if it asks the same question.
+    early: tuple[str | None, ...]  # See `early_votes`.
 
 
 @dataclass(slots=True)
@@ -125,19 +126,20 @@ def _ballots(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[Ball
     reader, ballots = AnswerReader(branches, [question.gold for question in questions], extractor), []
     notes, silent, strays = [], 0, 0
     for question in questions:
-        answers = without_strays([reader.answer(branch, question.choices) for branch in question.branches])
+        found = [reader.answer(branch, question.choices) for branch in question.branches]
+        answers, early = without_strays(found), early_votes(found)
         strays += sum(rule == STRAY for _, rule in answers)
         silent += sum(value is None and rule not in ("", STRAY) for value, rule in answers)
         tokens = tuple(branch.tokens for branch in question.branches)
         gold = question.gold and extractor.gold(question.gold, question.choices)
         votes, problem = tuple(value or "" for value, _ in answers), question.name + question.text
-        ballots.append(Ballot(question.name, gold, votes, tokens, question.type, problem and key_of(problem)))
+        ballots.append(Ballot(question.name, gold, votes, tokens, question.type, problem and key_of(problem), early))
     if silent:
         notes.append(f"{silent:,} of {len(branches):,} replies were cut off or give no answer, so they abstain.")
     if strays:
         notes.append(
             f"{strays:,} of {len(branches):,} replies only end on a number, where others state a label or make a call, "
-            "so they abstain. A live vote can't tell that until it has seen such another: give --labels or extract=."
+            "so they abstain once such another has come in. With --labels or extract=, they would at once."
         )
     if extractor.labels and (unlisted := [each.gold for each in ballots if each.gold not in ("", *extractor.labels)]):
         notes.append(f"none of the labels is right on {count(len(unlisted), 'question')}, as for {unlisted[0][:40]!r}.")
