@@ -48,6 +48,16 @@ def rate_of(outcomes: Sequence[float]) -> Interval:
     )
 
 
+def upper_bound(mean: float, count: float, largest: float, confidence: float) -> float:
+    """A bound on the true mean of `count` independent values between 0 and `largest`.
+
+    It is Clopper and Pearson's, as if each value were at one of those ends, which is where they would vary most. So
+    it allows for large values that are too rare to have been seen, even if all the seen ones are 0.
+    """
+    hits = mean / largest * count
+    return largest * float(betaincinv(hits + 1, count - hits, confidence)) if hits < count else largest
+
+
 def difference(before: Sequence[float], after: Sequence[float]) -> Interval:
     """After minus before, of two independent sets of zeros and ones of fixed sizes, with Newcombe's interval."""
     first, second = rate_of(before), rate_of(after)
