@@ -36,8 +36,8 @@ def pick_method() -> Method:
         shown |= {"low", "high"}
     controls.draw("method", method, only=shown)
     with st.expander("More settings"):
-        # These name what is kept on this machine, or learnt from its evaluations.
-        hidden = {"probe", "by_type"} if read_only() else set()
+        # These name what is kept on this machine, or learnt from its evaluations, or need a new reply.
+        hidden = {"probe", "by_type", "labels"} if read_only() else set()
         controls.draw("method", method, advanced=True, only=Method.model_fields.keys() - hidden)
     return method
 
