@@ -123,7 +123,7 @@ def more_sentence(findings: Findings) -> str:
     if not (difference := findings.difference) or difference.clear or difference.width_with_ample_rollouts is None:
         return ""
     saved = round(1 - difference.width_with_ample_rollouts, 1)
-    rollouts = f"would narrow it by about {min(saved, 0.9):.0%} at most" if saved else "would hardly narrow it"
+    rollouts = f"could narrow it by about {min(saved, 0.9):.0%}" if saved else "would hardly narrow it"
     return f"Four times the problems would about halve the difference’s interval. More rollouts {rollouts}."
 
 

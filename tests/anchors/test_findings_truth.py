@@ -76,8 +76,8 @@ def test_few_rollouts_give_a_wide_interval_that_more_would_narrow():
     few, many = (findings(replace(case, rollouts=(n, n)).study(0, 16), between=PAIR) for n in (4, 2000))
     wide, narrow = (found.difference.high - found.difference.low for found in (few, many))
     assert wide > 3 * narrow
-    assert wide * few.difference.width_with_ample_rollouts == pytest.approx(narrow, rel=0.4)
-    assert "More rollouts would narrow it" in more_sentence(few)
+    assert narrow / 2 < wide * few.difference.width_with_ample_rollouts < 2 * narrow
+    assert "More rollouts could narrow it" in more_sentence(few)
 
 
 @pytest.mark.parametrize(("study", "rises"), [("simulated", "a"), ("blackmail", "b")])

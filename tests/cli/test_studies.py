@@ -53,7 +53,7 @@ def test_screening_keeps_open_questions_and_a_trace_of_each_kind(frugal, file, m
     methods = frugal("findings", "riddles", "--by", "base", "--json").json()["methods"]
     for words in ("12 traces of 6 problems", "screened with 16", "1 question a trace is left out", "temperature 0.7"):
         assert words in methods
-    assert "bayes (effort 5.0" in methods
+    assert "the strategy “bayes” with its default settings, looking for shifts of 20 points" in methods
 
 
 def test_a_question_that_never_fails_is_left_out_with_the_reason(frugal, file, model):
