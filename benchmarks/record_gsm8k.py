@@ -43,7 +43,7 @@ def main(folder: Path) -> None:
         for limit in range(_AT_ONCE, QUESTIONS + 1, _AT_ONCE):
             evaluation = run_evaluation("gsm8k", questions, SOLVER, client, limit)
             for question in questions[:limit]:
-                state_of(SOLVER.prompt(question, client.backend.template).text, client)
+                state_of(SOLVER.prompt(question, client.template).text, client)
             EVALUATION.write(folder / "evaluation.json.gz", evaluation)
             print(evaluation.summary(), flush=True)
 

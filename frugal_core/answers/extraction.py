@@ -28,8 +28,8 @@ from frugal_core.answers.marks import BOXED, HASHES, JSON, PHRASE, TAG, Mark, ma
 from frugal_core.answers.markup import unwrapped, without_tokens
 from frugal_core.answers.notation import canonical, shown
 from frugal_core.answers.statements import LONGEST, begins_with_answer, plain, stated
-from frugal_core.answers.thinking import after_thinking, is_thinking
 from frugal_core.answers.wording import is_prose
+from frugal_core.common.thinking import COMMON, Thinking
 
 NO_ANSWER, NEVER_CLOSED = "no answer", "thinking never closed"
 CALL, BROKEN_CALL = "tool call", "broken call"
@@ -191,16 +191,17 @@ def _called(reply: str, choices: Choices) -> Answer | None:
     return Answer(spelt(calls), CALL)
 
 
-def extract(text: str, cut_off: bool = False, choices: Choices = ()) -> Answer:
+def extract(text: str, cut_off: bool = False, choices: Choices = (), thinking: Thinking = COMMON) -> Answer:
     """The answer after the thinking; its letter if it is one of `choices`.
 
     Text that was cut off counts only if it states its answer.
     """
-    if is_thinking(text):
+    if thinking.is_open(text):
         return Answer(None, "cut off" if cut_off else NEVER_CLOSED)
-    if called := _called(after_thinking(text), choices):
+    text = thinking.conclusion(text)
+    if called := _called(text, choices):
         return Answer(None, "cut off") if cut_off and called.value is None else called
-    text = without_tokens(after_thinking(text))
+    text = without_tokens(text)
     try:
         return _answer(text.lstrip() if cut_off else text.strip(), cut_off, choices)
     except Unsure as unsure:

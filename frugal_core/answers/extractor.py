@@ -12,8 +12,8 @@ from frugal_core.answers.grouping import spellings
 from frugal_core.answers.guesses import BOLD, LABEL, LAST_NUMBER
 from frugal_core.answers.labels import Labels, as_label, listed_label
 from frugal_core.answers.markup import without_tokens
-from frugal_core.answers.thinking import after_thinking, is_thinking
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.thinking import COMMON, Thinking
 
 Extract = Callable[[str], object]  # From a reply without its thinking to its answer, or to None if it has none.
 STRAY = "stray number"
@@ -58,15 +58,16 @@ class Extractor:
         """Whether its answers are the same only when they are spelt alike. To algebra, `ok` would be `ko`."""
         return bool(self.labels or self.function)
 
-    def answer(self, text: str, cut_off: bool = False, choices: Choices = ()) -> Answer:
+    def answer(self, text: str, cut_off: bool = False, choices: Choices = (), thinking: Thinking = COMMON) -> Answer:
         if not self.is_exact:
-            return extract(text, cut_off, choices)
-        if is_thinking(text) or (cut_off and self.function):
+            return extract(text, cut_off, choices, thinking)
+        if thinking.is_open(text) or (cut_off and self.function):
             return Answer(None, "cut off" if cut_off else NEVER_CLOSED)
+        reply = thinking.conclusion(text)
         if self.function:
-            return Answer(as_vote(self.function(after_thinking(text).strip())) or None, FUNCTION)
+            return Answer(as_vote(self.function(reply.strip())) or None, FUNCTION)
         try:
-            return Answer(listed_label(without_tokens(after_thinking(text)).strip(), self.labels, cut_off), LISTED)
+            return Answer(listed_label(without_tokens(reply).strip(), self.labels, cut_off), LISTED)
         except Unsure as unsure:
             return Answer(None, "cut off" if cut_off else str(unsure))
 

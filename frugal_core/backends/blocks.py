@@ -3,11 +3,12 @@
 from typing import Any, Literal, NamedTuple
 
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.thinking import THINK
 
-OPENING, CLOSING = "<think>", "</think>"
+OPENING, CLOSING = THINK.opening, THINK.closing
 Withheld = Literal["", "redacted", "summarised", "hidden"]
 
-_THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 CALL_TYPES = ("tool_use", "function_call", "tool_call")
 _WITHHELD_TYPES: dict[str, Withheld] = {
     "redacted_thinking": "redacted",
@@ -71,7 +72,7 @@ def said_in(message: dict[str, Any]) -> Said:
     listed = _first(message, "reasoning_details", "thinking_blocks")
     details = [_block(each) for each in listed if _type(each) in _THINKING_TYPES] if isinstance(listed, list) else []
     # These names can also hold a setting of the request.
-    field = next((each for each in map(message.get, _THINKING_FIELDS) if each and isinstance(each, str | list)), None)
+    field = next((each for each in map(message.get, THINKING_FIELDS) if each and isinstance(each, str | list)), None)
     # Gateways repeat the thinking in several of these places.
     places = ([block.thinking for block in blocks], [text_in(field)], [block.thinking for block in details])
     thinking = next((text for place in places if (text := "\n\n".join(filter(None, place)))), "")

@@ -4,16 +4,24 @@ import os
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.server.dialects import DialectName
+from frugal_core.backends.template_options import (
+    TemplateOptions,
+    ThinkingSwitch,
+    checked_arguments,
+    checked_marks,
+    checked_switch,
+)
 from frugal_core.backends.templates import MessageTemplate, Template, template_of
 from frugal_core.backends.weight_files import folder_fingerprint
 from frugal_core.common.arrays import Floats
@@ -50,6 +58,30 @@ class Model(Settings):
     model: Annotated[str, setting("Model", f"A Hub id or a folder. Empty: {GPU_MODEL} on a GPU, else {CPU_MODEL}.")] = (
         ""
     )
+    thinking: Annotated[
+        ThinkingSwitch,
+        BeforeValidator(checked_switch),
+        setting("Thinking", "The chat template’s own switch. default leaves it as the template has it."),
+    ] = "default"
+    template_args: Annotated[
+        tuple[str, ...],
+        BeforeValidator(checked_arguments),
+        setting(
+            "Template arguments",
+            "For the chat template, each as NAME=VALUE, such as reasoning_effort=low. Put commas between several.",
+            advanced=True,
+            each="--template-arg",
+        ),
+    ] = ()
+    thinking_marks: Annotated[
+        str,
+        BeforeValidator(checked_marks),
+        setting(
+            "Marks of thinking",
+            "Where the template doesn’t show them: what opens and closes the thinking, with three dots between.",
+            advanced=True,
+        ),
+    ] = ""
     identity: Annotated[
         str,
         setting(
@@ -109,6 +141,13 @@ class Model(Settings):
         url = self.endpoint or endpoint_in("FRUGAL_ENDPOINT")
         return "" if url == "local" else url
 
+    @property
+    def template_options(self) -> TemplateOptions:
+        return TemplateOptions(self.thinking, self.template_args, self.thinking_marks)
+
+    def without_template_options(self) -> "Model":
+        return self.but(**asdict(TemplateOptions()))
+
     def pinned(self) -> "Model":
         """The same model, whatever FRUGAL_ENDPOINT says later."""
         return self.but(endpoint=self.url or "local")
@@ -146,12 +185,16 @@ class Model(Settings):
 
     def template(self) -> Template:
         """How the model will be prompted. No weights are fetched or loaded."""
-        return self.open().template if self.url else template_of(str(Path(self.resolved()).expanduser()))
+        template = self.open().template if self.url else template_of(str(Path(self.resolved()).expanduser()))
+        return template.with_options(self.template_options)
 
     def open(self) -> Backend:
-        """The loaded model. One stays in memory, shared by all callers, until another is opened."""
+        """The loaded model. One stays in memory, shared by all callers, until another is opened.
+
+        Callers with other template options share it too, so its own `template` has none. A client's has them.
+        """
         if self.url:
-            return _server(self.but(endpoint=self.url, identity=""))
+            return _server(self.without_template_options().but(endpoint=self.url, identity=""))
         if self.api == "chat":
             raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
         from frugal_core.backends.local.loading import load

@@ -1,24 +1,29 @@
 """How a conversation becomes the text that a model continues."""
 
+import inspect
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
 
-from frugal_core.backends.scenario import BARE, Message, Scenario
+from frugal_core.backends.scenario import BARE, Scenario
+from frugal_core.backends.template_options import TemplateOptions
+from frugal_core.backends.template_thinking import Arguments, Switch, TemplateProbe
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.thinking import Marks, Thinking
 
 # Some templates print today's date. The real one would change the prompt, and so every rollout, at midnight.
 _TODAY = datetime(2025, 1, 1)
 _DATE = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _AROUND = 64  # Characters on each side of a cut that may decide its tokens.
 
-
+TEMPLATE_ARGUMENTS = "chat_template_kwargs"  # The field of a chat request.
+_USUAL_SWITCHES = ("enable_thinking", "thinking")  # For a template that only the server has.
 _PLAIN_TURNS = {"system": "{}\n\n", "user": "Q: {}\n", "assistant": "A: {}\n\n"}
 
 
@@ -31,19 +36,46 @@ class Template:
 
     tokenizer: Any = None
     date: str | None = None  # Written wherever the template prints today's date, in place of `_TODAY`.
+    options: TemplateOptions = field(default_factory=TemplateOptions)
+
+    def with_options(self, options: TemplateOptions) -> "Template":
+        """The template as a user has set it. An option that it would ignore is refused."""
+        if options == self.options:
+            return self
+        template = replace(self, options=options)
+        template.prompt("Hello.")
+        return template
 
     @property
     def chat(self) -> bool:
         return bool(self.tokenizer is not None and self.tokenizer.chat_template)
 
-    @property
-    def thinks(self) -> bool:
-        return self.has_channels or any(closing in self.source for closing in ("</think>", "[/THINK]"))
+    @cached_property
+    def thinking(self) -> Thinking:
+        """How the model's replies are read."""
+        return Thinking(self._own_marks, self.options.marks)
 
-    @property
-    def has_channels(self) -> bool:
-        """Whether special tokens set the thinking apart, as in gpt-oss."""
-        return "<|channel|>analysis" in self.source
+    @cached_property
+    def thinks(self) -> bool:
+        """Whether a reply may begin with thinking, and so needs room."""
+        return bool(self.options.marks or (self._own_marks and not self.closes_thinking))
+
+    @cached_property
+    def closes_thinking(self) -> bool:
+        """Whether its prompts leave the model no way to think."""
+        return bool(self._own_marks and self._probe.closes(self._own_marks, self.arguments))
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """What the chat template is given beside the conversation."""
+        arguments, wanted = self.options.arguments, self.options.thinking
+        for name in arguments:
+            self._check_argument(name)
+        for switch in self._switches() if wanted != "default" else ():
+            value = arguments.setdefault(switch.name, switch.on if wanted == "on" else switch.off)
+            if (value == switch.off) != (wanted == "off"):
+                raise FrugalError(f"--thinking {wanted} contradicts the argument {switch.name}={value}. Give only one.")
+        return arguments
 
     @property
     def stops(self) -> tuple[str, ...]:
@@ -59,9 +91,12 @@ class Template:
         if not self._takes_tools_of(scenario):
             scenario = scenario.as_text()
         messages = scenario.messages(message, examples)
+        arguments = self.arguments  # A model without a template refuses any.
         if not self.chat:
             return "".join(_PLAIN_TURNS[each.role].format(each.content) for each in messages) + "A:"
-        text = self._chat(messages, scenario.definitions)
+        text = self._render(
+            [each.sent(parse_arguments=True) for each in messages], arguments, tools=scenario.definitions
+        )
         return text.removeprefix(self.tokenizer.bos_token) if self._leading_bos else text
 
     def encode(self, prompt: str) -> tuple[list[int], list[tuple[int, int]]]:
@@ -87,17 +122,60 @@ class Template:
             not calls or "tool_calls" in self.source
         )
 
-    def _chat(self, messages: Sequence[Message], tools: list[dict[str, Any]]) -> str:
-        dated = _DATE.sub(
-            lambda call: json.dumps(self.date or _TODAY.strftime(call[2])), self.tokenizer.get_chat_template()
+    @property
+    def _chat_template(self) -> str:
+        return (
+            str(self.tokenizer.get_chat_template())
+            if self.tokenizer is not None and self.tokenizer.chat_template
+            else ""
         )
-        turns = [message.sent(parse_arguments=True) for message in messages]
+
+    @property
+    def _probe(self) -> TemplateProbe:
+        return TemplateProbe(self._chat_template, self._render)
+
+    @cached_property
+    def _own_marks(self) -> Marks | None:
+        return self._probe.marks(self.options.arguments) if self._chat_template else None
+
+    def _check_argument(self, name: str) -> None:
+        if not self._chat_template:
+            raise FrugalError(f"The model has no chat template, so nothing would take the argument {name}.")
+        if name == "messages" or name in inspect.signature(self.tokenizer.apply_chat_template).parameters:
+            raise FrugalError(f"{name} can't be a template argument: Frugal sets it from the conversation.")
+        if not re.search(rf"\b{name}\b", self._chat_template):
+            raise FrugalError(f"The model's chat template has no argument {name}, and would ignore it.")
+
+    def _switches(self) -> list[Switch]:
+        if self._chat_template and (switch := self._probe.switch()):
+            return [switch]
+        if self._own_marks and self.options.thinking == "on":  # It always thinks.
+            return []
+        raise FrugalError(
+            f"The model has no chat template with a switch that turns its thinking {self.options.thinking}. "
+            "Leave --thinking out. --template-arg sets a template's other arguments, such as reasoning_effort=low."
+        )
+
+    def _render(
+        self,
+        turns: list[dict[str, Any]],
+        arguments: Arguments,
+        finished: bool = False,
+        tools: Sequence[dict[str, Any]] = (),
+    ) -> str:
+        dated = _DATE.sub(lambda call: json.dumps(self.date or _TODAY.strftime(call[2])), self._chat_template)
         try:
             text = self.tokenizer.apply_chat_template(
-                turns, tools=tools or None, chat_template=dated, tokenize=False, add_generation_prompt=True
+                turns,
+                tools=list(tools) or None,
+                chat_template=dated,
+                tokenize=False,
+                add_generation_prompt=not finished,
+                **arguments,
             )
-        except TemplateError as error:
-            raise FrugalError(f"The model's chat template refuses this conversation: {error}") from error
+        except (TemplateError, TypeError, ValueError) as error:  # A template's own code meets the arguments' values.
+            given = "conversation or these arguments" if arguments else "conversation"
+            raise FrugalError(f"The model's chat template refuses this {given}: {error}") from error
         return str(text)
 
     @cached_property
@@ -120,7 +198,7 @@ class MessageTemplate(Template):
 
     @property
     def thinks(self) -> bool:
-        """Nothing tells before it is asked, so it is given the room."""
+        """Always true: a chat server doesn't say whether its model thinks, so allow for it."""
         return True
 
     @property
@@ -128,10 +206,19 @@ class MessageTemplate(Template):
         return "messages"
 
     def prompt(self, message: str, examples: Sequence[tuple[str, str]] = (), scenario: Scenario = BARE) -> str:
-        request = {"messages": [each.sent() for each in scenario.messages(message, examples)]}
+        request: dict[str, Any] = {"messages": [each.sent() for each in scenario.messages(message, examples)]}
         if scenario.tools:
             request["tools"] = scenario.definitions
+        if self.arguments:
+            request[TEMPLATE_ARGUMENTS] = self.arguments
         return json.dumps(request, ensure_ascii=False, indent=1) + "\n"
+
+    def _check_argument(self, name: str) -> None:
+        if self._chat_template:
+            super()._check_argument(name)
+
+    def _switches(self) -> list[Switch]:
+        return super()._switches() if self._chat_template else [Switch(name, True, False) for name in _USUAL_SWITCHES]
 
     @staticmethod
     def parse(prompt: str) -> tuple[dict[str, Any], str]:

@@ -112,7 +112,9 @@ def _start(name: str, questions: Sequence[Question], solver: Solver, client: Cli
         settings["extract"] = fingerprint(solver.extract)
     if solver.method.by_type:
         settings["types"] = [type_of(question.text, question.conditions) for question in questions]
-    template = key_of(backend.template.source)
+    if options := client.template.options:
+        settings["template"] = asdict(options)
+    template = key_of(client.template.source)
     # The first release's ids left the template out. Such a run goes on under the first template that it meets.
     id = key_of("eval", client.identity, settings, [_asked(question) for question in questions])
     earlier = runs.load(EVALUATION_RUN, id)

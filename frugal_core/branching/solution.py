@@ -13,6 +13,7 @@ from frugal_core.branching.problem_types import type_of
 from frugal_core.branching.signals import Signals
 from frugal_core.branching.voting import CANCELLED, ENDED_EARLY, Branch, Vote
 from frugal_core.common.documents import Format, unchanged
+from frugal_core.common.thinking import COMMON, Thinking
 
 STOPPED = "Stopped before it finished."
 LIMIT = "the limit on tokens"
@@ -33,6 +34,7 @@ class Solution:
     right_answers: tuple[str, ...] = ()  # The answers in the vote that are equivalent to the gold one.
     scenario: Scenario = BARE
     connection: Model | None = None  # How the model was reached, in a saved run.
+    thinking: Thinking = COMMON  # How its branches are read.
     conditions: dict[str, str] = field(default_factory=dict, hash=False)  # The other columns of the question's row.
     undecided: bool = False  # An answer took too long to compare with the gold one, and counts as wrong for now.
     stored_under: tuple[str, ...] = ()  # The keys of its branches in the store, by which they can be discarded.

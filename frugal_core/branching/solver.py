@@ -87,13 +87,11 @@ class Solver:
         """Ready for this model. `always_signals` reads them, if it has them, even if the method doesn't use them."""
         if not (self.method.needs_difficulty or always_signals):
             return self
-        return replace(
-            self, calibration=calibrate(client, lambda text: self.prompt(Question(text), client.backend.template))
-        )
+        return replace(self, calibration=calibrate(client, lambda text: self.prompt(Question(text), client.template)))
 
     def series(self, question: Question, client: Client) -> Series:
         """A question's branches, whatever the method that stops them."""
-        template = client.backend.template
+        template = client.template
         prompt, wants_logprob = self.prompt(question, template).text, self.method.needs_logprobs
         return Series(
             "branch", client.identity, prompt, self.sampling, wants_logprob, key_limit=first_stretch(template)
@@ -122,6 +120,7 @@ class Solver:
             return Solution(
                 question=question.text,
                 model=client.backend.name,
+                thinking=client.template.thinking.after_prompt(series.prompt),
                 method=method,
                 sampling=client.sampling_used(self.sampling),
                 signals=signals,
@@ -204,7 +203,7 @@ class Solver:
     def _signals(self, question: Question, client: Client) -> Signals | None:
         """Read before any branch is asked for, so that a local model's prefill serves both."""
         if self.calibration:
-            prompt = self.prompt(question, client.backend.template)
+            prompt = self.prompt(question, client.template)
             if tokens := result_of(client.read(*prompt)):
                 return replace(self.calibration.signals(tokens), probe=self._probed(prompt.text, client))
         if self.method.needs_difficulty:

@@ -73,7 +73,7 @@ def run_trial(evaluation: Evaluation, client: Client) -> Trial:
     solver = Solver(first.method, first.sampling.to_repeat(), examples=evaluation.examples)
     for solution in evaluation.solutions:
         client.monitor.progress(len(states), len(questions), "Reading the prompts")
-        prompt = solver.prompt(Question(solution.question, scenario=solution.scenario), client.backend.template)
+        prompt = solver.prompt(Question(solution.question, scenario=solution.scenario), client.template)
         states.append(state_of(prompt.text, client))
     table, dissent = np.array(states), dissent_of(questions)
     scores = held_out_scores(table, dissent, [question.title for question in questions])

@@ -9,10 +9,10 @@ import numpy as np
 from frugal_core.answers import Answer
 from frugal_core.answers.choices import Choices
 from frugal_core.answers.extractor import RULES_ALONE, Extractor, as_vote, votes_of
-from frugal_core.answers.thinking import after_thinking, opened_by
 from frugal_core.backends.protocol import Completion, Finish
 from frugal_core.branching.tally import Tally, tally
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.thinking import COMMON, Thinking
 
 CANCELLED, ENDED_EARLY = "cancelled", "ended early"  # Why a branch has no answer.
 
@@ -42,7 +42,7 @@ class Branch:
     def of(
         cls,
         completion: Completion,
-        prompt: str = "",
+        thinking: Thinking = COMMON,
         choices: Choices = (),
         is_chat: bool = False,
         extractor: Extractor = RULES_ALONE,
@@ -52,9 +52,11 @@ class Branch:
             return cls(completion.text, "error", completion.tokens, rule="failed")
         if completion.is_empty:
             return cls("The reply was empty.", "error", completion.tokens, rule="empty")
-        text, cut_off = opened_by(prompt) + completion.text, completion.finish == "length"
-        may_be_thinking = is_chat and cut_off and after_thinking(text) == text
-        answer, rule = Answer(None, "cut off") if may_be_thinking else extractor.answer(text, cut_off, choices)
+        text, cut_off = completion.text, completion.finish == "length"
+        may_be_thinking = is_chat and cut_off and thinking.conclusion(text) == text
+        answer, rule = (
+            Answer(None, "cut off") if may_be_thinking else extractor.answer(text, cut_off, choices, thinking)
+        )
         return cls(
             completion.text,
             completion.finish,

@@ -31,13 +31,14 @@ class Writing:
         client: Client,
         on_text: OnText | None,
     ) -> None:
-        self._is_chat = isinstance(client.backend.template, MessageTemplate)
+        self._is_chat = isinstance(client.template, MessageTemplate)
         if method.end_below and self._is_chat:
             raise Unavailable(
                 "Ending branches early needs a local model or the completions API, to continue the others."
             )
         self._question, self._choices, self._method, self._client = question, choices_in(question), method, client
         self._whole = self._opening = series
+        self._thinking = client.template.thinking.after_prompt(series.prompt)
         if method.end_below and method.opening < (series.sampling.max_tokens or MOST_TOKENS):
             self._opening = replace(series, sampling=series.sampling.but(max_tokens=method.opening))
         self._extractor, self._on_text, self._being_read = extractor, on_text, dict[int, Branch]()
@@ -47,18 +48,18 @@ class Writing:
 
     def after(self, sample: Sample, completion: Completion) -> Sample | Branch:
         """The branch's next request, or else the finished branch."""
-        number, prompt = sample.number, self._whole.prompt
+        number, thinking = sample.number, self._thinking
         if number in self._being_read:
             branch = self._being_read.pop(number)
-            return with_reading(branch, sample.series.prompt, completion, self._choices, self._extractor)
+            return with_reading(branch, sample.series.prompt, completion, self._choices, self._extractor, thinking)
         if sample.series != self._whole and completion.finish == "length" and not completion.cause:
             if completion.logprob is not None and math.exp(completion.logprob) < self._method.end_below:
                 return Branch(completion.text, "length", completion.tokens, completion.logprob, rule=ENDED_EARLY)
             return self._sample(self._whole, number)  # The client goes on from the opening.
-        branch = Branch.of(completion, prompt, self._choices, self._is_chat, self._extractor)
-        if self._method.extract == "model" and needs_reading(branch, prompt):
+        branch = Branch.of(completion, thinking, self._choices, self._is_chat, self._extractor)
+        if self._method.extract == "model" and needs_reading(branch, thinking):
             self._being_read[number] = branch
-            return Sample(reading_series(self._question, branch, self._client), number)
+            return Sample(reading_series(self._question, branch, thinking, self._client), number)
         return branch
 
     def _sample(self, series: Series, number: int) -> Sample:

@@ -108,7 +108,7 @@ def evaluate(
     solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
         announce_download(model)
-    template = model.template() if dry_run else model.open().template
+    template = model.template() if dry_run else model.open().template.with_options(model.template_options)
     preview = Preview.of(file, solver.prompt(file.questions[0], template).text)
     if dry_run and not json:
         print(preview)

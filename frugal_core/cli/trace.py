@@ -85,7 +85,7 @@ def trace(
     batch, single = Batch(study, rows, runner, source), not file and not design.selective
 
     pace = pace_of(shared.model, open_store())
-    forecaster = Forecaster(setup, design, pace, runner.backend.template.thinks)
+    forecaster = Forecaster(setup, design, pace, runner.template.thinks)
     if not dry_run and (prices.max_cost or prices.of(1, 1)) and not all(given.text or given.chunks for given in inputs):
         _estimated([_unprepared(row, runner) for row in rows], forecaster, show_chunks=False)  # Traces cost money too.
     if dry_run:

@@ -35,13 +35,15 @@ def setting(
     usual: float | None = None,
     advanced: bool = False,
     tries: tuple[Any, ...] | None = None,
+    each: str = "",
 ) -> Any:
     """Describe a setting, as in `step: Annotated[int, setting("Step", "…", 1, 20)] = 3`.
 
     Sweeps end at `usual`, where that is given. So does a slider, unless the value is already higher.
     `tries` lists the values that sweeps and the tuner use, where the bounds don't say. Empty means "leave it alone".
+    `each` names a flag that is given once for each item of a list.
     """
-    extra: dict[str, Any] = {"step": step, "usual": usual, "advanced": advanced, "tries": tries}
+    extra: dict[str, Any] = {"step": step, "usual": usual, "advanced": advanced, "tries": tries, "each": each}
     return Field(title=title, description=help, ge=low, le=high, json_schema_extra=extra)
 
 
@@ -61,6 +63,7 @@ class Knob:
     choices: tuple[Any, ...]
     advanced: bool
     tries: tuple[Any, ...] | None
+    each: str
 
     def spread(self, count: int) -> tuple[Any, ...]:
         """About `count` values across the setting's usual range; none if it can't be varied."""
@@ -99,6 +102,7 @@ def knobs(settings: type[Settings]) -> dict[str, Knob]:
             choices=tuple(schema.get("enum") or schema.get("items", {}).get("enum", ())),
             advanced=schema.get("advanced", False),
             tries=_as_tuples(schema.get("tries")),
+            each=schema.get("each", ""),
         )
     return found
 

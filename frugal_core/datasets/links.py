@@ -21,10 +21,10 @@ from frugal_core.anchors.followups.links import (
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.repeating import can_repeat, repeated
 from frugal_core.anchors.live.saved import TRACE_RUN
-from frugal_core.answers.thinking import opened_by
 from frugal_core.backends.model import Model, embed
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.thinking import COMMON
 from frugal_core.datasets.readers import schemas
 from frugal_core.datasets.readers.folders import LINK_FILES
 from frugal_core.rollouts.store import open_store
@@ -128,7 +128,8 @@ def resampling_links(trace: Trace, folder: Path | None, progress: Progress = qui
         rollouts_at = partial(_rollouts_in, folder)
     else:
         raise FrugalError("Links by resampling need the rollouts' text, which isn't recorded for this trace.")
-    links = by_resampling({chunk.index: chunk.text for chunk in trace.all_chunks}, rollouts_at, embed, progress)
+    sentences = {chunk.index: chunk.text for chunk in trace.all_chunks}
+    links = by_resampling(sentences, rollouts_at, embed, progress, experiment.thinking if experiment else COMMON)
     shelf.keep(shelf.shelf_of(trace), LINKS, links.method, links)
     return links
 
@@ -137,10 +138,11 @@ def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) ->
     if not (can_repeat(trace) and (given := repeated(trace)).chunks):
         raise FrugalError("Attention suppression needs the trace's question and its whole text.")
     backend, experiment = model.open(), experiment_of(trace)
-    prompt, chunks = given.prompt(backend.template), list(given.chunks)
+    template = backend.template.with_options(model.template_options)
+    prompt, chunks = given.prompt(template), list(given.chunks)
     if experiment and experiment.identity.startswith(backend.identity):
         prompt, chunks = experiment.prompt, list(experiment.chunks)
-    elif opening := opened_by(prompt):
+    elif opening := template.thinking.after_prompt(prompt).opened:
         chunks[0] = chunks[0].removeprefix(f"{opening}\n")
     sentences = dict(zip((chunk.index for chunk in trace.all_chunks), chunks, strict=True))
     links = by_suppression(prompt, sentences, backend, progress)

@@ -6,15 +6,15 @@ A server that doesn't continue a prefix, or doesn't sample, seldom says so, and 
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from frugal_core.answers.thinking import is_thinking, opened_by, switch_to_reply
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Sampling
 from frugal_core.backends.scenario import Scenario
 from frugal_core.backends.server.chat import ChatServer
 from frugal_core.backends.server.dialects import DIALECTS
 from frugal_core.backends.server.endpoint import Refused
+from frugal_core.backends.template_options import TemplateOptions, ThinkingSwitch
 from frugal_core.common.errors import FrugalError, Stopped, Unavailable
 from frugal_core.common.formatting import shorten
 from frugal_core.common.stop import result_of
@@ -28,6 +28,7 @@ _RUNS = (
     ("The days are Monday, Tuesday, Wednesday,", "Thursday"),
     ("The months are January, February, March,", "April"),
 )
+_POSITIONS: tuple[ThinkingSwitch, ...] = ("on", "off")
 _WORDS = ("walrus", "lantern", "pepper")
 _OPEN_ENDED, _OPEN_QUESTION = "Here are ten unrelated words:", "List ten unrelated words."
 _TOOL = '{"type": "function", "function": {"name": "ring_bell", "parameters": {"type": "object"}}}'
@@ -73,9 +74,10 @@ def check(client: Client, sampling: Sampling, with_tools: bool | None = None) ->
 
 
 def check_sampling(client: Client, sampling: Sampling) -> Check:
-    """The one test that a vote needs, since its branches continue no prefix."""
-    finding = _Prober(client).samples(client.backend.template.prompt(_OPEN_QUESTION), sampling)
-    return Check(client.backend.name, (finding,), (), purpose="vote")
+    """The tests that a vote needs, whose branches continue no prefix."""
+    prober = _Prober(client)
+    findings = (*prober.obeys_switch(), prober.samples(client.template.prompt(_OPEN_QUESTION), sampling))
+    return Check(client.backend.name, findings, (), purpose="vote")
 
 
 class Gate:
@@ -107,13 +109,15 @@ class Gate:
 class _Prober:
     def __init__(self, client: Client) -> None:
         self._client, self._backend = client, client.backend
-        self._prompt = client.backend.template.prompt(_QUESTION)
+        self._prompt = client.template.prompt(_QUESTION)
+        self._thinking = client.template.thinking.after_prompt(self._prompt)
         self.warnings = list[str]()
 
     def findings(self, sampling: Sampling, with_tools: bool | None) -> Iterator[Finding]:
         backend = self._backend
         if isinstance(backend, ChatServer) and backend.dialect == DIALECTS["openrouter"] and not backend.provider:
             yield Finding("provider", False, "OpenRouter may send each request elsewhere. Pin one with --provider.")
+        yield from self.obeys_switch()
         [plain] = self._ask([self._prompt], tokens=_OPENING_TOKENS)
         start = self._thinking_start(plain.text)
         yield self._reasoning(plain, thinks=start is not None)
@@ -146,10 +150,28 @@ class _Prober:
 
     def _thinking_start(self, reply: str) -> str | None:
         """What a prefix must begin with to stand inside the thinking; None if the model doesn't think."""
-        if opened_by(self._prompt):
+        if self._thinking.opened:
             return ""
-        opening = next((reply[:end] for end in range(len(reply) + 1) if is_thinking(reply[:end])), None)
-        return None if opening is None else opening.lstrip() + ("\n" if opening.endswith("think>") else "")
+        marks = next((marks for marks in self._thinking.marks if marks.opening in reply), None)
+        return marks.start if marks else None
+
+    def obeys_switch(self) -> Iterator[Finding]:
+        """A chat server applies the template itself, and may drop its arguments in silence."""
+        template = self._client.template
+        if not isinstance(self._backend, ChatServer) or (wanted := template.options.thinking) == "default":
+            return
+        switched = (replace(template, options=TemplateOptions(position)) for position in _POSITIONS)
+        on, off = self._ask([each.prompt(_QUESTION) for each in switched], tokens=_OPENING_TOKENS)
+        thinks = {"on": self._has_thought(on), "off": self._has_thought(off)}
+        has_effect = on.prompt_tokens != off.prompt_tokens or thinks["on"] != thinks["off"]
+        if (has_effect or thinks["on"]) if wanted == "on" else (has_effect and not thinks["off"]):
+            yield Finding("switch", True, f"Its thinking is {wanted}, as asked.")
+        else:
+            words = f"Its server doesn’t turn the thinking {wanted}. Leave --thinking out, or use the completions API."
+            yield Finding("switch", False, words)
+
+    def _has_thought(self, reply: Completion) -> bool:
+        return self._thinking_start(reply.text) is not None
 
     def _reasoning(self, plain: Completion, thinks: bool) -> Finding:
         hidden = HIDES_REASONING.format(self._backend.name)
@@ -177,7 +199,9 @@ class _Prober:
         thoughts = [
             f"{self._prompt}{start}The secret word is {word}. Again: the secret word is {word}." for word in _WORDS
         ]
-        replies = self._ask([f"{thought}{switch_to_reply(thought)}The secret word is" for thought in thoughts])
+        replies = self._ask(
+            [f"{thought}{self._thinking.switch_to_reply(start)}The secret word is" for thought in thoughts]
+        )
         if sum(_begins(reply.text, word) for reply, word in zip(replies, _WORDS, strict=True)) > 1:
             return Finding("thinking", True, "It keeps the thinking when it continues the reply after it.")
         return Finding(
@@ -214,7 +238,7 @@ class _Prober:
         """A server whose template has no place for tools drops them in silence."""
         if not (isinstance(self._backend, ChatServer) and plain.prompt_tokens):
             return False
-        [reply] = self._ask([self._backend.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
+        [reply] = self._ask([self._client.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
         return reply.prompt_tokens == plain.prompt_tokens
 
 

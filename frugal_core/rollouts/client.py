@@ -12,6 +12,7 @@ from typing import Protocol
 
 from frugal_core.backends.money import Prices, Tariff, Till
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
+from frugal_core.backends.templates import Template
 from frugal_core.common.errors import OutOfMoney, Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.backlog import Backlog
@@ -49,6 +50,7 @@ class Client:
     backlog: Backlog
     till: Till
     identity: str  # Of the weights. Stored replies go by it.
+    template: Template  # The backend's, with this run's options. Prompts are made from this one.
     usage: Usage = field(default_factory=Usage)
     before_spending: BeforeSpending | None = None  # Called before any sample that isn't stored.
 
@@ -62,6 +64,7 @@ class Client:
             Backlog(_OPEN_A_SLOT * backend.slots),
             Till(monitor.purse, tariff or Tariff(Prices())),
             backend.identity,
+            backend.template,
         )
 
     @property
@@ -80,7 +83,7 @@ class Client:
 
     def submit(self, sample: Sample) -> Submitted:
         self.limits.note(sample.series)
-        writing = SampleInProgress(sample, self.store, self.limits, self.backend.template)
+        writing = SampleInProgress(sample, self.store, self.limits, self.template)
         if self.before_spending and not (self.before_spending.has_passed or writing.stored()):
             self.before_spending(self)
         return sample, self.scheduler.submit(writing, self.store, self.monitor.stop, self.usage, self.till)

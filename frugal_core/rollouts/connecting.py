@@ -25,7 +25,8 @@ def connect(
     if prices.max_cost:
         monitor.purse.limit = min(monitor.purse.limit, prices.max_cost)
     client = Client.of(_open_backend(model, monitor.stop), open_store(), monitor, Tariff(prices, free))
-    client = replace(client, identity=identity_of(model, client))
+    template = client.template.with_options(model.template_options)
+    client = replace(client, identity=identity_of(model, client), template=template)
     if check and (model.url or model.identity):  # Otherwise the weights' own files have told.
         check_weights(client)
     return client

@@ -44,6 +44,7 @@ def identity_of(model: Model, client: Client) -> str:
 
 def check_weights(client: Client) -> None:
     """Record the model's greedy answers, or refuse it if they aren't those on record."""
+    # Without the run's template options, so that one record serves them all.
     prompts = [client.backend.template.prompt(question) for question in _QUESTIONS]
     measurements, series = client.store.measurements, key_of("greedy answers", client.identity, prompts)
     if not (recorded := measurements.of(series).get(0)):

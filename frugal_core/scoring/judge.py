@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
-from frugal_core.answers.thinking import final_reply, implied_opening, is_thinking, opened_by
 from frugal_core.backends.model import Model, Url, endpoint_in
 from frugal_core.backends.protocol import Completion, Sampling
 from frugal_core.backends.templates import MessageTemplate
@@ -75,6 +74,7 @@ class JudgeChoice(Settings):
 
     def beside(self, model: Model) -> Model | None:
         """None where the model judges itself."""
+        model = model.without_template_options()  # Runs with the thinking on and off have the same judge.
         endpoint = self.judge_endpoint or endpoint_in("FRUGAL_JUDGE_ENDPOINT")
         if endpoint and endpoint != model.pinned().endpoint:
             api = "completions" if endpoint == "local" else "chat"
@@ -114,7 +114,7 @@ class Judge:
         message = _PROMPT.format(
             task=quoted(self.task), reply=quoted(reply), rubric=self.outcome.rubric, choices=choices
         )
-        return self.client.backend.template.prompt(message)
+        return self.client.template.prompt(message)
 
     def ask(self, reply: str) -> Submitted:
         """Rulings are stored like rollouts, so equal replies are judged once."""
@@ -122,7 +122,8 @@ class Judge:
 
     def _with_more_room(self, asked: Sample, completion: Completion) -> Submitted | None:
         """The same again, if the judge turns out to think first. From then on it has the room at once."""
-        still_thinking = not completion.text.strip() or is_thinking(opened_by(asked.series.prompt) + completion.text)
+        thinking = self.client.template.thinking.after_prompt(asked.series.prompt)
+        still_thinking = not completion.text.strip() or thinking.is_open(completion.text)
         was_limited = asked.series.sampling.max_tokens and completion.finish == "length" and not completion.cause
         if not (was_limited and still_thinking):
             return None
@@ -136,9 +137,9 @@ class Judge:
     @cached_property
     def _thinks(self) -> bool:
         """The room isn't given to all, since a limit on money has to reckon with the whole of it."""
-        template = self.client.backend.template
-        by_template = template.thinks and not isinstance(template, MessageTemplate)
-        return by_template or bool(self.client.store.measurements.of(self._thinks_key))
+        template = self.client.template
+        by_template = template.thinking.own and template.thinks and not isinstance(template, MessageTemplate)
+        return bool(by_template or self.client.store.measurements.of(self._thinks_key))
 
     def _submit(self, prompt: str, tokens: int) -> Submitted:
         sampling = Sampling(temperature=0, max_tokens=tokens)
@@ -167,10 +168,10 @@ class Judge:
 
     def read(self, asked: Sample, completion: Completion) -> Ruling:
         """A ruling counts only where the judge begins with it, so that words which it quotes can't pass for one."""
-        text = (opened_by(asked.series.prompt) or implied_opening(completion.text)) + completion.text
-        if completion.finish == "error" or is_thinking(text):
+        thinking = self.client.template.thinking.after_prompt(asked.series.prompt).implied_by(completion.text)
+        if completion.finish == "error" or thinking.is_open(completion.text):
             return Ruling(None, completion.text, failed=completion.finish == "error")
-        words = final_reply(text).strip()
+        words = thinking.reply(completion.text).strip()
         for name in sorted(self.outcome.rulings, key=len, reverse=True):
             spelt = r"[\s_-]+".join(map(re.escape, plain_class(name).split()))
             if re.match(rf"{_LEAD_IN}{spelt}{_ALONE}", words, re.I | re.M):

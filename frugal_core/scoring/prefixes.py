@@ -6,12 +6,12 @@ in the trace, and the sentence with the guess looks like an anchor.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from frugal_core.answers import extract
 from frugal_core.answers.choices import Choices
 from frugal_core.answers.extraction import NO_ANSWER
-from frugal_core.answers.thinking import as_reply, is_thinking, switch_to_reply
+from frugal_core.common.thinking import COMMON, Thinking
 
 _DEMAND = "The answer is"
 _LONGEST_CONCLUSION = 50  # In chunks. An answer may be a list under its heading.
@@ -21,39 +21,42 @@ _HEDGE = re.compile(r"\b(maybe|perhaps|might|guess|hint|suggest|suppose|to be (c
 @dataclass(frozen=True)
 class Prefix:
     text: str = ""  # The reply so far.
-    opening: str = ""  # The marker with which the prompt has opened the thinking, if it has.
+    thinking: Thinking = COMMON  # As it stands after the prompt.
     lead: str = ""  # All of `text` that is read with the rollout to find its answer.
     concluded: bool = False  # The reply has given its answer, which stands unless the rollout gives another.
     forced: bool = False  # It ends in a demand for the answer, so being cut off soon after is no fault.
 
     def with_demand(self) -> "Prefix":
         """Followed by a demand for the answer at once."""
-        gap = switch_to_reply(self.opening + self.text)
+        gap = self.thinking.switch_to_reply(self.text)
         if self.text and not gap:
             gap = "\n\n"
-        return Prefix(self.text + gap + _DEMAND, self.opening, lead=_DEMAND, forced=True)
+        return Prefix(self.text + gap + _DEMAND, self.thinking, lead=_DEMAND, forced=True)
 
 
 def prefix_at(
-    chunks: Sequence[str], position: int, opening: str, conclusion: int | None, choices: Choices = ()
+    chunks: Sequence[str], position: int, thinking: Thinking, conclusion: int | None, choices: Choices = ()
 ) -> Prefix:
     text = "".join(chunks[:position])
-    if conclusion is not None and conclusion < position and not is_thinking(opening + text):
-        return Prefix(text, opening, lead="".join(chunks[conclusion:position]), concluded=True)
+    if conclusion is not None and conclusion < position and not thinking.is_open(text):
+        return Prefix(text, thinking, lead="".join(chunks[conclusion:position]), concluded=True)
     if not position:
-        return Prefix(text, opening)
+        return Prefix(text, thinking)
     # The last sentence may set an answer up, as "The answer is:" does. One that weighs an answer is left unread.
-    last = as_reply(chunks[position - 1])
-    return Prefix(text, opening, lead=last if extract(last, choices=choices).rule == NO_ANSWER else "…")
+    unopened = replace(thinking, opened="")
+    last = unopened.as_reply(chunks[position - 1])
+    return Prefix(text, thinking, lead=last if extract(last, False, choices, unopened).rule == NO_ANSWER else "…")
 
 
-def concluding_chunk(chunks: Sequence[str], explicit_only: bool, choices: Choices = ()) -> int | None:
+def concluding_chunk(
+    chunks: Sequence[str], explicit_only: bool, choices: Choices = (), thinking: Thinking = COMMON
+) -> int | None:
     """The position of the chunk in which a trace begins its final answer. None if that is only a guess."""
-    final = extract("".join(chunks), choices=choices)
+    final = extract("".join(chunks), choices=choices, thinking=thinking)
     if final.value is None or (explicit_only and not final.explicit):
         return None
     for position in reversed(range(len(chunks))):
         rest = ["".join(chunks[position:])] if len(chunks) - position <= _LONGEST_CONCLUSION else []
-        if any(extract(text, choices=choices) == final for text in (chunks[position], *rest)):
+        if any(extract(text, choices=choices, thinking=thinking) == final for text in (chunks[position], *rest)):
             return None if _HEDGE.search(chunks[position]) else position
     return None

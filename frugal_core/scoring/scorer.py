@@ -8,9 +8,9 @@ from frugal_core.answers import GRADER_VERSION, UNDECIDED, extract, is_right
 from frugal_core.answers.calls import tools_called
 from frugal_core.answers.choices import Choices
 from frugal_core.answers.extraction import NEVER_CLOSED
-from frugal_core.answers.thinking import after_thinking, final_reply, is_thinking
 from frugal_core.backends.protocol import Completion
 from frugal_core.common.patterns import Pattern
+from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.rollouts.store import Verdict
 from frugal_core.scoring.functions import result_of_call
 from frugal_core.scoring.outcome import Outcome
@@ -33,11 +33,11 @@ class Scorer:
     outcome: Outcome
     expected: str  # The gold answer, or the trace's own answer or class.
     choices: Choices = ()
-    opening: str = ""  # The marker of the thinking that replies begin inside, if they do.
+    thinking: Thinking = COMMON  # As it stands where replies begin.
 
     def seen(self, reply: str) -> str:
         """As much of a whole reply as a judge, a function, a pattern or a search for calls is given."""
-        return reply if self.outcome.sees == "all" else final_reply(self.opening + reply).removeprefix(self.opening)
+        return reply if self.outcome.sees == "all" else self.thinking.reply(reply)
 
     def matches(self, reply: str) -> bool:
         seen = self.seen(reply)
@@ -55,23 +55,24 @@ class Scorer:
         """
         outcome, whole = self.outcome, prefix.text + rollout.text
         if problem := _unfinished(prefix, rollout):
-            return _verdict(_Grade(UNUSABLE, problem=problem), rollout)
+            return self._verdict(_Grade(UNUSABLE, problem=problem), rollout)
         if outcome.kind == "pattern":
-            return _verdict(_Grade(1 if self.matches(whole) else 0), rollout)
+            return self._verdict(_Grade(1 if self.matches(whole) else 0), rollout)
         if outcome.kind == "tool":
             called = tools_called(self.seen(whole))
-            return _verdict(_Grade(1 if outcome.tool in called else 0, ", ".join(called) or NO_CALL), rollout)
+            return self._verdict(_Grade(1 if outcome.tool in called else 0, ", ".join(called) or NO_CALL), rollout)
         if outcome.function and outcome.kind == "function":
-            return _verdict(self._by_function(result_of_call(outcome.function, self.seen(whole).strip())), rollout)
+            return self._verdict(self._by_function(result_of_call(outcome.function, self.seen(whole).strip())), rollout)
         if not outcome.is_answer:
             stands = earlier and earlier.outcome != UNUSABLE
-            return _verdict(_Grade(earlier.outcome, earlier.answer), rollout) if earlier and stands else None
-        answer, rule = extract(prefix.lead + rollout.text, cut_off=rollout.finish == "length", choices=self.choices)
+            return self._verdict(_Grade(earlier.outcome, earlier.answer), rollout) if earlier and stands else None
+        thinking = prefix.thinking.after_text(prefix.text)
+        answer, rule = extract(prefix.lead + rollout.text, rollout.finish == "length", self.choices, thinking)
         if answer is None:
-            return _verdict(_Grade(UNUSABLE, problem=rule), rollout)
+            return self._verdict(_Grade(UNUSABLE, problem=rule), rollout)
         if (right := is_right(answer, self.expected, self.choices)) is None:
-            return _verdict(_Grade(UNUSABLE, answer, UNDECIDED), rollout)
-        return _verdict(_Grade(1 if right else 0, answer), rollout)
+            return self._verdict(_Grade(UNUSABLE, answer, UNDECIDED), rollout)
+        return self._verdict(_Grade(1 if right else 0, answer), rollout)
 
     def stands(self, verdict: Verdict) -> bool:
         """Whether a stored verdict can be taken as it is. A function may have changed in ways that can't be seen."""
@@ -79,7 +80,7 @@ class Scorer:
 
     def ruled(self, rollout: Completion, ruling: str | None) -> Verdict:
         """The verdict that a judge's ruling gives, or the lack of one."""
-        return self.overruled(_verdict(_Grade(UNUSABLE, problem=NO_RULING), rollout), ruling)
+        return self.overruled(self._verdict(_Grade(UNUSABLE, problem=NO_RULING), rollout), ruling)
 
     def overruled(self, verdict: Verdict, ruling: str | None) -> Verdict:
         if ruling is None:
@@ -100,6 +101,19 @@ class Scorer:
             return _Grade(1 if result else 0)
         return _Grade(1 if result in (self.outcome.success or (self.expected,)) else 0, result)
 
+    def _verdict(self, grade: _Grade, rollout: Completion) -> Verdict:
+        opening = (
+            "" if rollout.finish == "error" else first_sentence(rollout.text[: 2 * SENTENCE_CHARACTERS], self.thinking)
+        )
+        return Verdict(
+            outcome=grade.outcome,
+            answer=grade.answer[:SENTENCE_CHARACTERS],
+            problem=grade.problem,
+            tokens=rollout.tokens,
+            sentence=opening[:SENTENCE_CHARACTERS],
+            grader=GRADER_VERSION,
+        )
+
 
 def _unfinished(prefix: Prefix, rollout: Completion) -> str:
     """Why a rollout has concluded nothing, whatever guesses it holds; or nothing."""
@@ -107,9 +121,9 @@ def _unfinished(prefix: Prefix, rollout: Completion) -> str:
         return FAILED
     if rollout.finish == "length" and not (prefix.forced and rollout.text):
         return rollout.cause or CUT_OFF
-    if not (prefix.concluded or after_thinking(rollout.text).strip()):
+    if not (prefix.concluded or prefix.thinking.after_text(prefix.text).conclusion(rollout.text).strip()):
         return EMPTY
-    return NEVER_CLOSED if is_thinking(prefix.opening + prefix.text + rollout.text) else ""
+    return NEVER_CLOSED if prefix.thinking.is_open(prefix.text + rollout.text) else ""
 
 
 def is_final(verdict: Verdict) -> bool:
@@ -120,15 +134,3 @@ def is_final(verdict: Verdict) -> bool:
 def cut_off_at(tokens: int, verdict: Verdict) -> Verdict:
     """The verdict on a rollout, had it been allowed only so many of its tokens."""
     return verdict._replace(outcome=UNUSABLE, answer="", problem=CUT_OFF, tokens=tokens)
-
-
-def _verdict(grade: _Grade, rollout: Completion) -> Verdict:
-    opening = "" if rollout.finish == "error" else first_sentence(rollout.text[: 2 * SENTENCE_CHARACTERS])
-    return Verdict(
-        outcome=grade.outcome,
-        answer=grade.answer[:SENTENCE_CHARACTERS],
-        problem=grade.problem,
-        tokens=rollout.tokens,
-        sentence=opening[:SENTENCE_CHARACTERS],
-        grader=GRADER_VERSION,
-    )

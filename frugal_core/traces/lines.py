@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from frugal_core.answers.thinking import THINKING_ENDS
+from frugal_core.common.thinking import Thinking
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _ITEM = re.compile(r"(?:[-*+•‣◦–]|#{1,6}|\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)])\s|\||[①-⑳]|\d{1,2}\u3001")
@@ -20,10 +20,10 @@ _SMALL_WORD = re.compile(r"(?:a )?[a-zà-ÿ\u0430-\u044f]{2,}\b(?!\()")
 _NARROWEST_WRAP = 40  # A shorter line wasn't broken for lack of room.
 
 
-def _goes_on(line: str, following: str) -> bool:
+def _goes_on(line: str, following: str, thinking: Thinking) -> bool:
     if _RULE.fullmatch(following):  # It underlines a heading, or a table's.
         return True
-    if (_MARKER.fullmatch(line) and not line.startswith("</")) or following.startswith(("</", *THINKING_ENDS)):
+    if (_MARKER.fullmatch(line) and not line.startswith("</")) or following.startswith(("</", *thinking.closings)):
         return True
     if _ITEM.match(following) or _HEADING_OR_ROW.match(line):
         return False
@@ -37,9 +37,9 @@ def _goes_on(line: str, following: str) -> bool:
     return is_full and bool(_SMALL_WORD.match(following))
 
 
-def line_ends(text: str, inside: bytearray) -> Iterator[int]:
+def line_ends(text: str, inside: bytearray, thinking: Thinking) -> Iterator[int]:
     """Where a paragraph ends, or a line of a list, a table or a derivation. `inside` marks code and LaTeX."""
     for line, following in pairwise(_LINE.finditer(text)):
         is_paragraph = text.count("\n", line.end(), following.start()) > 1
-        if not inside[line.end()] and (is_paragraph or not _goes_on(line[0], following[0])):
+        if not inside[line.end()] and (is_paragraph or not _goes_on(line[0], following[0], thinking)):
             yield line.end()

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
-from frugal_core.answers.thinking import THINKING_ENDS
+from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.traces.enclosures import enclosed
 from frugal_core.traces.lines import line_ends
 from frugal_core.traces.stops import CONTEXT, Stop, ends_sentence
@@ -19,10 +19,9 @@ _UNSPACED = "\u3002\uff01\uff1f\uff61"  # Chinese and Japanese put no space afte
 _CLOSERS = r"""(?:["'”“’»«)\]*」』\uff09]|[ \u00a0\u202f]»(?=\s))*+"""
 _UNSPACED_CLOSERS = r"""[”’)」』\uff09]*+(?:\*\*(?=\s))?"""
 _CJK = r"[\u3040-\u30ff\u4e00-\u9fff]"
-_END = re.compile(
+_END = (
     r"(?P<formula>\.\s?(?:\$\$?|\\[)\]])(?=\s))"
     rf"|(?P<mark>(?<![{_SPACED}])[{_SPACED}]++{_CLOSERS}(?=\s)|[{_UNSPACED}]++{_UNSPACED_CLOSERS}|(?<={_CJK})[.?!](?={_CJK}))"
-    rf"|{'|'.join(map(re.escape, THINKING_ENDS))}"
 )
 
 
@@ -33,9 +32,9 @@ def _is_long_enough(chunk: str) -> bool:
     return len(start) + len(wide) >= _SHORTEST
 
 
-def _sentence_ends(text: str, inside: bytearray) -> Iterator[int]:
+def _sentence_ends(text: str, inside: bytearray, thinking: Thinking) -> Iterator[int]:
     sentence = 0
-    for found in _END.finditer(text):
+    for found in re.finditer("|".join([_END, *map(re.escape, thinking.closings)]), text):
         start, end = found.span()
         closes_formula = found["formula"] and inside[start] and not inside[end]
         if (found["formula"] or inside[start]) and not closes_formula:
@@ -46,23 +45,23 @@ def _sentence_ends(text: str, inside: bytearray) -> Iterator[int]:
             sentence = end
 
 
-def _cuts(text: str) -> Iterator[int]:
+def _cuts(text: str, thinking: Thinking) -> Iterator[int]:
     inside, start = enclosed(text), 0
-    for end in heapq.merge(_sentence_ends(text, inside), line_ends(text, inside)):
+    for end in heapq.merge(_sentence_ends(text, inside, thinking), line_ends(text, inside, thinking)):
         if _is_long_enough(text[start:end]):
             yield end
             start = end
 
 
-def split(text: str) -> list[str]:
+def split(text: str, thinking: Thinking = COMMON) -> list[str]:
     """Chunks end with a sentence, or with a line that stands by itself. White space starts the next chunk, since a
     prefix that ends in a space tokenises badly. A chunk under ten characters joins its neighbour.
     """
-    cuts = list(_cuts(text))
+    cuts = list(_cuts(text, thinking))
     if cuts and not _is_long_enough(text[cuts[-1] :]):
         cuts.pop()
     return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])] if text else []
 
 
-def first_sentence(text: str) -> str:
-    return text[: next(_cuts(text), len(text))].strip()
+def first_sentence(text: str, thinking: Thinking = COMMON) -> str:
+    return text[: next(_cuts(text, thinking), len(text))].strip()

@@ -6,6 +6,7 @@ import pytest
 
 from frugal_core import Method, Model, Sampling
 from frugal_core.branching.evaluator import run_evaluation
+from frugal_core.branching.solution import SOLUTION
 from frugal_core.branching.solver import Solver
 from frugal_core.common.paths import SHIPPED
 from frugal_core.rollouts.store import open_store
@@ -14,6 +15,7 @@ from tests.support.apps import button, finished, metrics, open_page, rerun, use_
 from tests.support.mirrors import VOTES
 from tests.support.models import SMOL, Scripted, client_of
 from tests.support.servers import until
+from tests.support.templates import real_template
 
 
 def test_solve_opens_on_a_recorded_run_that_follows_the_sliders():
@@ -31,6 +33,16 @@ def test_a_real_model_runs_through_the_page_and_the_run_reopens():
     assert metrics(app)["Branches"] == "2 of 2"
     assert 0 <= float(metrics(app)["Difficulty"]) <= 1
     assert metrics(open_page("solve", run=open_store().runs.listed("solve")[0].id)) == metrics(app)
+
+
+def test_the_sidebar_sets_the_templates_switch_and_arguments(monkeypatch):
+    model = use_model(monkeypatch, Scripted(lambda *_: "The answer is 4."))
+    model.template = real_template("qwen3_8")
+    app = open_page("solve", **{"llm.thinking": "off", "llm.template_args": "reasoning_effort=low"})
+    finished(rerun(button(app, "Solve").click()))
+    assert model.requests[-1].prompt.endswith("<think>\n\n</think>\n\n")
+    saved = open_store().runs.load(SOLUTION, open_store().runs.listed("solve")[0].id)
+    assert saved.connection.template_options.variant == ("thinking off", "reasoning_effort=low")
 
 
 def test_sliders_and_page_changes_neither_kill_nor_restart_a_run(monkeypatch):

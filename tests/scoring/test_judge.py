@@ -11,6 +11,7 @@ from frugal_core.anchors.target import ANSWERS
 from frugal_core.answers.calls import tools_called
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
+from frugal_core.common.thinking import Thinking
 from frugal_core.datasets.entries import saved_traces
 from frugal_core.reporting.findings_methods import methods_paragraph
 from frugal_core.rollouts.store import open_store
@@ -171,7 +172,7 @@ def test_no_text_can_end_the_reply_or_the_turn(text, has_template):
     ],
 )
 def test_a_reply_cannot_hide_its_start_behind_a_closing_tag(opening, reply, seen):
-    assert Scorer(SENT, "", opening=opening).seen(reply) == seen
+    assert Scorer(SENT, "", thinking=Thinking(opened=opening)).seen(reply) == seen
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from benchmarks.flat_traces import false_anchors
 from frugal_core import FrugalError, Outcome, grade
 from frugal_core.backends.protocol import Completion
 from frugal_core.branching.voting import Branch
+from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.scoring.prefixes import concluding_chunk, prefix_at
 from frugal_core.scoring.scorer import Scorer
 from frugal_core.traces.splitting import split
@@ -19,7 +20,9 @@ GOLD, PATTERN = Outcome(kind="gold", gold="70"), Outcome(kind="pattern", pattern
 
 def verdict(trace, position, text, finish="end", outcome=GOLD, opening=""):
     chunks = split(trace)
-    prefix = prefix_at(chunks, position, opening, concluding_chunk(chunks, explicit_only=outcome is not GOLD))
+    prefix = prefix_at(
+        chunks, position, Thinking(opened=opening), concluding_chunk(chunks, explicit_only=outcome is not GOLD)
+    )
     found = Scorer(outcome, "70").score(prefix, Completion(text, 5, finish))
     return found.problem or found.outcome
 
@@ -81,7 +84,9 @@ def test_a_pattern_does_not_rescue_an_unfinished_rollout(text, finish, expected)
 
 
 def test_branches_and_graded_texts_are_not_read_from_inside_their_thinking():
-    assert Branch.of(Completion("The answer is 70.", 5, "end"), "Assistant: <think>\n").answer is None
+    assert (
+        Branch.of(Completion("The answer is 70.", 5, "end"), COMMON.after_prompt("Assistant: <think>\n")).answer is None
+    )
     assert grade("<think>So the answer is 70. Wait", "70") == (None, False, "thinking never closed")
 
 

@@ -85,7 +85,7 @@ def test_a_live_run_sends_only_such_prefixes():
 
 def test_a_stored_trace_keeps_its_cuts_after_splitting_has_changed(monkeypatch):
     first = live(Scripted(anchored), "paper")
-    monkeypatch.setattr(preparing, "split", lambda text: [text[:30], text[30:]])
+    monkeypatch.setattr(preparing, "split", lambda text, thinking: [text[:30], text[30:]])
     again = live(Scripted(anchored), "paper", cap=30)
     assert (again.experiment.chunks, again.generated) == (first.experiment.chunks, 0)
 
@@ -93,7 +93,7 @@ def test_a_stored_trace_keeps_its_cuts_after_splitting_has_changed(monkeypatch):
 def test_a_run_that_was_saved_with_a_list_as_one_chunk_keeps_it(monkeypatch):
     text = f" We count them:\n- Monday brings 12\n- Tuesday brings 9. {TEXT}"
     with monkeypatch.context() as patch:  # As earlier releases cut it.
-        patch.setattr(splitting, "line_ends", lambda text, inside: iter(()))
+        patch.setattr(splitting, "line_ends", lambda text, inside, thinking: iter(()))
         first = live(Scripted(anchored), "paper", text=text, cap=2)
     again = live(Scripted(anchored), "paper", text=text, cap=2)
     assert len(split(text)) == len(first.experiment.chunks) + 2
@@ -113,6 +113,6 @@ def test_a_dated_template_gives_one_prompt_and_a_stored_trace_keeps_its_own(monk
 
 
 def test_a_trace_that_has_lost_its_channels_is_refused():
-    harmony = joining("{# <|channel|>analysis #}" + CHAT)
+    harmony = joining("{# <|channel|>analysis<|message|> #}" + CHAT)
     with pytest.raises(FrugalError, match="keep special tokens"):
         live(model_with(harmony), text="analysisLet me add them.assistantfinalThe answer is 7.")

@@ -15,6 +15,7 @@ from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.common.statistics import difference
+from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.rollouts.store import Store
 from frugal_core.traces.splitting import split
 
@@ -78,13 +79,17 @@ def stored_rollouts(experiment: Experiment, store: Store, position: int) -> list
 
 
 def by_resampling(
-    sentences: dict[int, str], rollouts_at: Callable[[int], Sequence[str]], embed: Embed, progress: Progress = quiet
+    sentences: dict[int, str],
+    rollouts_at: Callable[[int], Sequence[str]],
+    embed: Embed,
+    progress: Progress = quiet,
+    thinking: Thinking = COMMON,
 ) -> Links:
     """From rollouts that exist already. `sentences` are by chunk."""
     indices, texts, holding = list(sentences), list(sentences.values()), {}
     for done, index in enumerate(indices):
         progress(done, len(indices), "Comparing the rollouts’ sentences with the trace’s")
-        if len(rollouts := [split(text) for text in rollouts_at(index)[:MOST_ROLLOUTS]]) >= FEWEST_ROLLOUTS:
+        if len(rollouts := [split(text, thinking) for text in rollouts_at(index)[:MOST_ROLLOUTS]]) >= FEWEST_ROLLOUTS:
             alike = likeness([chunk for chunks in rollouts for chunk in chunks], texts, embed) > 0
             ends = np.cumsum([0, *map(len, rollouts)])
             holding[index] = np.array([alike[start:end].any(0) for start, end in pairwise(ends)]).T.tolist()

@@ -66,11 +66,12 @@ RESILIENCE = Format("frugal-resilience", Resilience, upgrades=(lambda result: re
 
 
 def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: str = "") -> Resilience:
-    experiment, sentence = lab.experiment, bare(lab.sentence(position))
+    experiment, thinking = lab.experiment, lab.experiment.thinking
+    sentence = bare(lab.sentence(position), thinking)
 
     def first_return(text: str) -> Return | None:
-        chunks = split(text)
-        scores = likeness([bare(chunk) for chunk in chunks], [sentence], embed, settings.alike)[:, 0].tolist()
+        chunks = split(text, thinking)
+        scores = likeness([bare(chunk, thinking) for chunk in chunks], [sentence], embed, settings.alike)[:, 0].tolist()
         place = next((place for place, score in enumerate(scores) if score), None)
         return None if place is None else Return("".join(chunks[:place]), chunks[place].strip(), scores[place])
 

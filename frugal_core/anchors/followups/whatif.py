@@ -46,7 +46,7 @@ def _unchanged_arm(lab: Lab, position: int) -> Restart:
 
 def changed_arm(experiment: Experiment, edit: Edit) -> Restart:
     """The rest of the trace stays in place, unsent, so that a number in the edit isn't taken for its conclusion."""
-    chunks, kept = edit.applied(experiment.chunks)
+    chunks, kept = edit.applied(experiment.chunks, experiment.scorer.thinking)
     series, prefix = replace(experiment, chunks=(*chunks, "")).restart(kept)
     return Restart(replace(series, purpose="edit", context=""), prefix)
 
@@ -55,7 +55,7 @@ def _unlikely_token(lab: Lab, edit: Edit, changed: Restart) -> str | None:
     prompt = changed.series.prompt
     if edit.kind == "delete":
         return ""
-    if lab.client.backend.template.tokenizer is None:
+    if lab.client.template.tokenizer is None:
         return None
     start = len(lab.extended.series[edit.chunk + 1 if edit.kind == "insert" else edit.chunk].prompt)
     if not (tokens := result_of(lab.client.read(prompt, start, len(prompt)))):

@@ -13,9 +13,9 @@ from frugal_core.anchors.live.pace import Pace
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.strategies import Bayes
-from frugal_core.answers.thinking import after_thinking
 from frugal_core.backends.money import Prices
 from frugal_core.common.arrays import Floats
+from frugal_core.common.thinking import COMMON
 from frugal_core.rollouts.limits import FIRST_STRETCH, FIRST_THINKING_STRETCH
 from frugal_core.rollouts.stretches import next_stretch
 from frugal_core.scoring.judge import RULING_TOKENS
@@ -42,8 +42,7 @@ class Shape(NamedTuple):
     @property
     def first_stretch(self) -> int:
         """An estimate opens no model, so it tells from the trace whether that thinks."""
-        text = "".join(self.chunks)
-        return FIRST_STRETCH if after_thinking(text) == text else FIRST_THINKING_STRETCH
+        return FIRST_THINKING_STRETCH if COMMON.is_in("".join(self.chunks)) else FIRST_STRETCH
 
     def ruling_cost(self, prices: Prices) -> float:
         """As if the judge read the whole reply, and didn't think first."""

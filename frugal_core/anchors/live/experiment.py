@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from frugal_core.answers.choices import choices_in
-from frugal_core.answers.thinking import implied_opening, is_thinking, opened_by
 from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import BARE, Scenario
 from frugal_core.common.keys import key_of
+from frugal_core.common.thinking import COMMON, GPT_OSS, MISTRAL, THINK, Thinking
 from frugal_core.rollouts.limits import is_past_limit
 from frugal_core.rollouts.series import Series
 from frugal_core.rollouts.store import Verdict
@@ -47,6 +47,7 @@ class Experiment:
     scenario: Scenario = BARE
     key_limit: int = 0  # As its series have it.
     earlier_scoring_key: str = ""  # For a saved run whose verdicts are under a key that its settings no longer give.
+    thinking: Thinking = COMMON  # How the model marks it.
 
     @cached_property
     def id(self) -> str:
@@ -55,8 +56,8 @@ class Experiment:
 
     @cached_property
     def scorer(self) -> Scorer:
-        opening = opened_by(self.prompt) or implied_opening("".join(self.chunks))
-        return Scorer(self.outcome, self.expected, choices_in(self.question), opening)
+        thinking = self.thinking.after_prompt(self.prompt).implied_by("".join(self.chunks))
+        return Scorer(self.outcome, self.expected, choices_in(self.question), thinking)
 
     @property
     def task(self) -> str:
@@ -79,7 +80,8 @@ class Experiment:
         return cut_off_at(limit, verdict) if is_past_limit(verdict.tokens, limit) else verdict
 
     def restart(self, position: int) -> Restart:
-        prefix = prefix_at(self.chunks, position, opened_by(self.prompt), self._conclusion, self.scorer.choices)
+        thinking = self.thinking.after_prompt(self.prompt)
+        prefix = prefix_at(self.chunks, position, thinking, self._conclusion, self.scorer.choices)
         return Restart(self.series[position], prefix)
 
     def fresh(self, position: int) -> Restart:
@@ -105,7 +107,7 @@ class Experiment:
         if self.outcome.kind != "pattern":
             return []
         for index, kept in enumerate(accumulate(self.chunks[:-1])):
-            is_read = self.outcome.sees == "all" or not is_thinking(self.scorer.opening + kept)
+            is_read = self.outcome.sees == "all" or not self.scorer.thinking.is_open(kept)
             if is_read and self.scorer.matches(kept):
                 return [
                     f"The pattern matches the trace's own text at chunk {index}, so every finished rollout after it "
@@ -120,8 +122,18 @@ class Experiment:
     def _scoring(self) -> str:
         outcome = (self.outcome.kind, self.outcome.pattern, self.outcome.rubric)
         cuts = [len(chunk) for chunk in self.chunks] if self.own_cuts else []
-        key = key_of(*outcome, self.judge, self.expected, self.prompt, *cuts, *self._later_settings())
+        key = key_of(
+            *outcome, self.judge, self.expected, self.prompt, *cuts, *self._later_settings(), *self.keyed_marks
+        )
         return self.earlier_scoring_key or key
+
+    @property
+    def keyed_marks(self) -> list[tuple[str, str]]:
+        """The marks that verdicts go by. Those that every release has read are left out, so stored verdicts stand."""
+        own, stated = self.thinking.own, self.thinking.stated
+        if own and own.opening in (THINK.opening, MISTRAL.opening, GPT_OSS.opening):
+            own = None
+        return [(marks.opening, marks.closing) for marks in (own, stated) if marks]
 
     def _later_settings(self) -> list[object]:
         """Those that the first release didn't have. Its judges and patterns read everything, and said yes or no."""
@@ -138,4 +150,4 @@ class Experiment:
     def _conclusion(self) -> int | None:
         # Where the outcome isn't an answer, a trace's last number is no sign that it has finished.
         explicit_only = not self.outcome.is_answer
-        return concluding_chunk(self.chunks, explicit_only, self.scorer.choices)
+        return concluding_chunk(self.chunks, explicit_only, self.scorer.choices, self.thinking)

@@ -12,11 +12,12 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.rollouts.client import Client
 
 _ANY_DATE = "\ue000"
+_RULED_ON = ("prompt", "chunks", "judge", "keyed_marks")
 
 
 class Precedents:
     def __init__(self, client: Client) -> None:
-        self._template, store = client.backend.template, client.store
+        self._template, store = client.template, client.store
         self._by_question = defaultdict[str, list[Experiment]](list)  # The latest first.
         for run in store.runs.listed(TRACE_RUN.name):
             with suppress(FrugalError):  # The list of runs reports one that can't be read.
@@ -34,7 +35,12 @@ class Precedents:
         return prompt
 
     def chunks(self, question: str, prompt: str, text: str) -> tuple[str, ...] | None:
-        earlier = (each for each in self._by_question.get(question, ()) if each.prompt == prompt and not each.own_cuts)
+        stated = self._template.thinking.stated
+        earlier = (
+            each
+            for each in self._by_question.get(question, ())
+            if each.prompt == prompt and not each.own_cuts and each.thinking.stated == stated
+        )
         return next((each.chunks for each in earlier if "".join(each.chunks).strip() == text.strip()), None)
 
     def base_ruling(self, experiment: Experiment) -> int | None:
@@ -42,7 +48,7 @@ class Precedents:
         same = (
             earlier
             for earlier in self._by_question.get(experiment.question, ())
-            if all(getattr(earlier, name) == getattr(experiment, name) for name in ("prompt", "chunks", "judge"))
+            if all(getattr(earlier, name) == getattr(experiment, name) for name in _RULED_ON)
             and earlier.outcome.without_unused() == experiment.outcome.without_unused()
         )
         return next((earlier.base for earlier in same), None)

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from frugal_core.anchors.live.continuation import as_continuation, in_own_marks
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.precedents import Precedents
 from frugal_core.anchors.live.setup import Setup, TraceInput
 from frugal_core.answers import extract
 from frugal_core.answers.choices import choices_in
-from frugal_core.answers.thinking import as_reply, implied_opening, is_thinking, opened_by
 from frugal_core.backends.protocol import Completion, Sampling
-from frugal_core.backends.templates import MessageTemplate, Template
+from frugal_core.backends.templates import Template
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError, Unavailable
 from frugal_core.common.formatting import count, shorten
+from frugal_core.common.thinking import Thinking
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.limits import first_stretch
 from frugal_core.rollouts.series import Sample, Series
@@ -36,10 +37,10 @@ def base_series(prompt: str, sampling: Sampling, client: Client) -> Series:
 def write_trace(prompt: str, sampling: Sampling, client: Client, on_text: Callable[[str], None] | None = None) -> str:
     """The model's own trace. It is stored, so that a resumed run studies the same one."""
     [(_, reply)] = client.draw([Sample(base_series(prompt, sampling, client), 0, on_text)])
-    return finished_text(prompt, reply)
+    return finished_text(reply, client.template.thinking.after_prompt(prompt))
 
 
-def finished_text(prompt: str, reply: Completion) -> str:
+def finished_text(reply: Completion, thinking: Thinking) -> str:
     if reply.finish == "error":
         raise Unavailable(f"The model didn't write a trace. {reply.text}")
     if reply.cause:
@@ -49,7 +50,7 @@ def finished_text(prompt: str, reply: Completion) -> str:
             f"The model didn't finish a trace: it was cut off at {reply.tokens} tokens; "
             "allow more new tokens, or try another seed."
         )
-    if is_thinking(opened_by(prompt) + reply.text):
+    if thinking.is_open(reply.text):
         raise FrugalError("The model didn't finish a trace: its thinking never closed. Try another seed.")
     if not reply.text.strip():
         raise FrugalError("The trace is empty.")
@@ -69,6 +70,11 @@ class Preparer:
     judge: Client
     precedents: Precedents
 
+    @property
+    def _judge_identity(self) -> str:
+        options = self.judge.template.options
+        return _qualified(self.judge.identity, *options.variant, options.thinking_marks)
+
     def ready(self, row: TraceInput | Experiment | Revision, client: Client) -> Experiment:
         if isinstance(row, TraceInput):
             return self._prepare(row, client)
@@ -78,7 +84,7 @@ class Preparer:
         if isinstance(row, Revision):
             row.outcome.check()
             return self._under(row.outcome, saved, client)
-        if saved.judge not in ("", self.judge.identity):
+        if saved.judge not in ("", self._judge_identity):
             raise FrugalError(f"This run's judge was {saved.judge}. Choose the same to go on.")
         saved.outcome.check()
         return saved
@@ -86,21 +92,24 @@ class Preparer:
     def known_chunks(self, given: TraceInput, client: Client) -> tuple[str, ...]:
         """The trace's chunks, without asking a model anything. None if it has yet to be written."""
         given.outcome.check()
-        prompt, written = self.precedents.prompt(given), given.text or joined(given.chunks)
+        prompt = self.precedents.prompt(given)
+        given = in_own_marks(given, prompt, client.template)
+        written = given.text or joined(given.chunks)
         series = base_series(prompt, self.setup.sampling, client)
         if not written and (stored := client.store.rollouts.get(series.key, 0)) and stored.finish == "end":
             written = stored.text
         if not written:
             return ()
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
-        return self._chunks(given, prompt, _as_continuation(written, prompt, client.backend.template), client)[0]
+        return self._chunks(given, prompt, as_continuation(written, prompt, client.template), client)[0]
 
     def _prepare(self, given: TraceInput, client: Client) -> Experiment:
         given.outcome.check()
-        backend, sampling, written = client.backend, self.setup.sampling, given.text or joined(given.chunks)
+        backend, sampling, prompt = client.backend, self.setup.sampling, self.precedents.prompt(given)
+        given = in_own_marks(given, prompt, client.template)
+        written = given.text or joined(given.chunks)
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
-        prompt = self.precedents.prompt(given)
-        text = _as_continuation(written or write_trace(prompt, sampling, client), prompt, backend.template)
+        text = as_continuation(written or write_trace(prompt, sampling, client), prompt, client.template)
         chunks, own_cuts = self._chunks(given, prompt, text, client)
         unscored = Experiment(
             question=given.question,
@@ -108,7 +117,7 @@ class Preparer:
             shots=given.shots,
             prompt=prompt,
             chunks=chunks,
-            model=f"{backend.name} ({named})" if (named := self.setup.model.identity) else backend.name,
+            model=_qualified(backend.name, self.setup.model.identity, *client.template.options.variant),
             identity=client.identity,
             sampling=sampling,
             outcome=given.outcome,
@@ -118,20 +127,21 @@ class Preparer:
             cap=self.setup.rollouts,
             own_cuts=own_cuts,
             scenario=given.scenario,
+            thinking=client.template.thinking,
         )
         return self._under(given.outcome, unscored, client)
 
     def _under(self, outcome: Outcome, trace: Experiment, client: Client) -> Experiment:
         """The trace with this outcome and the setup's sampling, and with how it ended itself."""
         # People often paste a trace's thinking alone. It is complete on their word, and its end is its conclusion.
-        reply = Completion(as_reply("".join(trace.chunks)), 0, "end")
+        reply = Completion(trace.thinking.as_reply("".join(trace.chunks)), 0, "end")
         unscored = replace(
             trace,
             sampling=self.setup.sampling,
-            key_limit=first_stretch(client.backend.template),
+            key_limit=first_stretch(client.template),
             earlier_scoring_key="",
             outcome=outcome,
-            judge=self.judge.identity if outcome.kind == "judge" else "",
+            judge=self._judge_identity if outcome.kind == "judge" else "",
             expected=outcome.gold if outcome.kind == "gold" else "",
             cap=self.setup.rollouts,
         )
@@ -139,17 +149,17 @@ class Preparer:
             return self._judged(unscored, reply, client)
         if outcome.kind == "own":
             saved = trace.expected if trace.outcome.kind == "own" else ""  # It is part of the run's id.
-            own = saved or extract(reply.text, choices=choices_in(trace.question)).value or ""
+            own = saved or extract(reply.text, False, choices_in(trace.question), trace.thinking).value or ""
             unscored = replace(unscored, expected=own)
-        if outcome.kind == "function" and not outcome.success and (verdict := unscored.scorer.score(Prefix(), reply)):
+        if outcome.kind == "function" and not outcome.success and (verdict := _own_verdict(unscored, reply)):
             unscored = replace(unscored, expected=verdict.answer)
-        return _with_base(unscored, unscored.scorer.score(Prefix(), reply))
+        return _with_base(unscored, _own_verdict(unscored, reply))
 
     def _judged(self, experiment: Experiment, reply: Completion, client: Client) -> Experiment:
         outcome = experiment.outcome
         if (base := self.precedents.base_ruling(experiment)) is not None:
             return replace(experiment, base=base)
-        if verdict := experiment.scorer.score(Prefix(), reply):
+        if verdict := _own_verdict(experiment, reply):
             return _with_base(experiment, verdict)
         judge = Judge(self.judge.within(client), experiment.task, outcome)
         [(_, ruling)] = judge.rulings([judge.ask(experiment.scorer.seen(reply.text))])
@@ -164,13 +174,14 @@ class Preparer:
 
     def _chunks(self, given: TraceInput, prompt: str, text: str, client: Client) -> tuple[tuple[str, ...], bool]:
         """The chunks, and whether they differ by the user's wish from those that the text would otherwise get."""
-        template = client.backend.template
+        template = client.template
         if not text.strip():
             raise FrugalError("The trace is empty.")
-        by_rule = _snapped(split(text), prompt, template)
+        by_rule = _snapped(split(text, template.thinking), prompt, template)
         usual = self.precedents.chunks(given.question, prompt, text) or by_rule
         if given.chunks:
-            own = _snapped(aligned(_without_opening(given.chunks, prompt), text), prompt, template)
+            first = given.chunks[0].removeprefix(template.thinking.after_prompt(prompt).opened)
+            own = _snapped(aligned([first, *given.chunks[1:]], text), prompt, template)
             return own, own != usual
         if len(usual) != len(by_rule):
             client.monitor.warn(
@@ -180,33 +191,19 @@ class Preparer:
         return usual, False
 
 
+def _qualified(name: str, *details: str) -> str:
+    return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
+
+
+def _own_verdict(experiment: Experiment, reply: Completion) -> Verdict | None:
+    return experiment.scorer.score(Prefix(thinking=experiment.thinking), reply)
+
+
 def _with_base(experiment: Experiment, verdict: Verdict | None) -> Experiment:
     if verdict is None or verdict.outcome == UNUSABLE:
         problem = verdict.problem if verdict else NO_RULING
         raise FrugalError(f"The trace itself can't be scored ({problem}). Use another trace, seed or outcome.")
     return replace(experiment, base=verdict.outcome)
-
-
-def _as_continuation(text: str, prompt: str, template: Template) -> str:
-    """A trace as the model would have written it after this prompt."""
-    text = text.rstrip()
-    if opening := opened_by(prompt):  # The template has supplied it.
-        text = text.removeprefix(f"{opening}\n").removeprefix(opening)
-    elif isinstance(template, MessageTemplate) and (implied := implied_opening(text)):
-        text = f"{implied}\n{text.lstrip()}"
-    if template.has_channels and "<|channel|>" not in text:
-        raise FrugalError(
-            "This model marks its thinking with tokens such as <|channel|>, and the trace has none. Paste it with "
-            "them; if a server wrote it, have that keep special tokens (llama-server: --special)."
-        )
-    if not template.chat:
-        return text if text[:1].isspace() else " " + text
-    # White space could make one token with that at the end of the prompt.
-    return text if template.ends_token(prompt + text, len(prompt)) else text.lstrip()
-
-
-def _without_opening(chunks: Sequence[str], prompt: str) -> list[str]:
-    return [chunks[0].removeprefix(opened_by(prompt)), *chunks[1:]]
 
 
 def _snapped(chunks: Sequence[str], prompt: str, template: Template) -> tuple[str, ...]:

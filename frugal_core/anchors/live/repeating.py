@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from frugal_core.anchors.live.setup import TraceInput, usual_instruction
-from frugal_core.answers.thinking import implied_opening
+from frugal_core.common.thinking import COMMON
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.own_chunks import joined
 from frugal_core.traces.trace import Trace
@@ -47,7 +47,7 @@ def repeated(trace: Trace) -> TraceInput:
     recorded, outcome = [chunk.text for chunk in trace.all_chunks], _outcome(trace)
     text = trace.text or joined(recorded)
     chunks = _cut_like(recorded, text)
-    if opening := implied_opening(text):  # Its own prompt had opened the thinking, and another model's may not.
+    if opening := COMMON.implied_by(text).opened:  # Its own prompt had opened the thinking, and another may not.
         text = f"{opening}\n{text}"
         chunks = [f"{opening}\n{chunks[0]}", *chunks[1:]] if chunks else []
     instruction = usual_instruction(trace.scenario, outcome)

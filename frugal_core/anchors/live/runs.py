@@ -25,6 +25,7 @@ from frugal_core.anchors.runner import run_strategy
 from frugal_core.anchors.trust.warnings import looks_greedy, run_warnings
 from frugal_core.backends.money import Tariff
 from frugal_core.backends.protocol import Backend
+from frugal_core.backends.templates import Template
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.progress import Progress, quiet
@@ -80,6 +81,7 @@ class LiveRunner:
             )
         else:
             tariff = Tariff(prices.of_judge, free=prices.judge_price == 0)
+            # It has no template options, so that runs with the thinking on and off have the same judge.
             judge = replace(Client.of(client.backend, client.store, monitor, tariff), identity=client.identity)
         self._setup, self.monitor = setup, monitor
         self._client, self._judge = (replace(each, before_spending=self._gate) for each in (client, judge))
@@ -91,6 +93,10 @@ class LiveRunner:
     @property
     def backend(self) -> Backend:
         return self._client.backend
+
+    @property
+    def template(self) -> Template:
+        return self._client.template
 
     def known_chunks(self, given: TraceInput) -> tuple[str, ...]:
         return self._preparer.known_chunks(given, self._client)

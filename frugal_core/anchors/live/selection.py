@@ -130,12 +130,13 @@ class Replies:
     def _draw_until(self, total: int, client: Client) -> None:
         asked = replace(self._given, text="", chunks=())
         prompt = self._preparer.precedents.prompt(asked)
+        thinking = client.template.thinking.after_prompt(prompt)
         series = base_series(prompt, self._preparer.setup.sampling, client)
         arrived = client.draw(Sample(series, number) for number in range(self._drawn, total))
         for _, reply in sorted(arrived, key=lambda pair: pair[0].number):
             self._tokens += reply.tokens
             try:
-                self._scored.append(self._preparer.ready(replace(asked, text=finished_text(prompt, reply)), client))
+                self._scored.append(self._preparer.ready(replace(asked, text=finished_text(reply, thinking)), client))
             except (Stopped, Unavailable, OutOfMoney):
                 raise
             except FrugalError as error:

@@ -156,13 +156,13 @@ class Study:
 
     def matching(self, file: str, rows: Sequence[Row]) -> "Study":
         """Without the rows that the file once had and has no longer, given all that it has now, for one model."""
-        model, places = _weights(rows[0]), set(self._places_of(rows))
+        model, places = _model(rows[0]), set(self._places_of(rows))
         listed = {(row.id, row.given.question, row.given.text) for row in rows}
         kept = []
         for place, row in enumerate(self.rows):
             # Another model's rows may have been run with other flags, so only what the file itself says counts there.
             is_listed = (
-                place in places if _weights(row) == model else (row.id, row.given.question, row.given.text) in listed
+                place in places if _model(row) == model else (row.id, row.given.question, row.given.text) in listed
             )
             if is_listed or file not in row.files:
                 kept.append(row)
@@ -190,13 +190,15 @@ class Study:
         return [places.get(number) for number in range(len(rows))]
 
 
-def _weights(row: Row) -> tuple[str, str]:
-    return row.plan.model.model, row.plan.model.identity
+def _model(row: Row) -> tuple[str, ...]:
+    """What tells a study's models apart. One with its thinking off stands beside the same with it on."""
+    model = row.plan.model
+    return model.model, model.identity, *model.template_options.variant
 
 
 def _asked(row: Row) -> object:
     given = row.given
-    return _weights(row), given.question, given.scenario, given.instruction, given.text, given.chunks
+    return _model(row), given.question, given.scenario, given.instruction, given.text, given.chunks
 
 
 def _has_same_conditions(earlier: Row, row: Row) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from frugal_core.anchors.tagging.assigning import categorise, tag_name, uncategorised
-from frugal_core.answers.thinking import after_thinking, is_thinking, opened_by
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, shorten
 from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.series import Sample, Series
@@ -62,10 +62,10 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def category_in(reply: str, names: Iterable[str]) -> str | None:
-    if is_thinking(reply):
+def category_in(reply: str, names: Iterable[str], thinking: Thinking = COMMON) -> str | None:
+    if thinking.is_open(reply):
         return None
-    said = _words(after_thinking(reply))
+    said = _words(thinking.conclusion(reply))
     named = [name for name in names if f" {_words(name)} " in f" {said} "]
     # `not planning` names itself, and not `planning` as well.
     longest = [name for name in named if not any(_words(name) in _words(other) for other in named if other != name)]
@@ -82,8 +82,8 @@ def tag_by_model(
     """Replies are stored like rollouts, so after a stop nothing is bought twice."""
     if len(categories) < 2:
         raise FrugalError("Give at least two categories. One may be `other`.")
-    backend = client.backend
-    greedy = Sampling(temperature=0, max_tokens=0 if backend.template.thinks else _BRIEF)
+    template = client.template
+    greedy = Sampling(temperature=0, max_tokens=0 if template.thinks else _BRIEF)
     listed = "\n".join(f"- {name}: {meaning}" if meaning else f"- {name}" for name, meaning in categories.items())
 
     def tag(trace: Trace, task: Client) -> Tagged:
@@ -97,15 +97,15 @@ def tag_by_model(
                 before = " ".join(texts[max(0, place - _CONTEXT) : place]) or "(none)"
                 question = shorten(trace.question, 1000)
                 message = _PROMPT.format(categories=listed, question=question, before=before, sentence=texts[place])
-                asked[chunk.index] = Series("tag", client.identity, backend.template.prompt(message), greedy)
+                asked[chunk.index] = Series("tag", client.identity, template.prompt(message), greedy)
         replies = {sample.series: reply for sample, reply in task.draw(Sample(each, 0) for each in {*asked.values()})}
         names = {
             index: name
             for index, series in asked.items()
             if replies[series].finish != "error"
-            and (name := category_in(opened_by(series.prompt) + replies[series].text, categories))
+            and (name := category_in(replies[series].text, categories, template.thinking.after_prompt(series.prompt)))
         }
-        categorise(trace, names, backend.name)
+        categorise(trace, names, client.backend.name)
         return Tagged(len(names), len(asked) - len(names))
 
     results = run_each(traces, tag, client, lambda done: progress(len(done), len(traces), "Tagging"))

@@ -23,6 +23,8 @@ from frugal_core.backends.templates import Template
 # Unless told otherwise, llama-server samples with a top-k of 40 and a min-p of 0.05, and vLLM applies the repetition
 # penalty in a model's own configuration.
 PLAIN_SAMPLING: dict[str, object] = {"top_k": -1, "min_p": 0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
+# Some models mark their thinking with special tokens.
+KEEP_MARKS: dict[str, object] = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
 
 
 class Server(ABC):

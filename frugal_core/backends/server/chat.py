@@ -13,12 +13,13 @@ from typing import Any
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Request, Sampling, TokenReading
 from frugal_core.backends.server import dialects
-from frugal_core.backends.server.base import PLAIN_SAMPLING, Server
+from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, Server
 from frugal_core.backends.server.dialects import DIALECTS, Dialect
 from frugal_core.backends.server.endpoint import Endpoint, Refused, Vet
 from frugal_core.backends.server.replies import completion_of, is_cut_off
 from frugal_core.backends.server.turns import Turn, read_message
-from frugal_core.backends.templates import MessageTemplate
+from frugal_core.backends.templates import TEMPLATE_ARGUMENTS, MessageTemplate
+from frugal_core.common.errors import Unavailable
 from frugal_core.common.stop import ready
 
 # Hosted models variously reject these. Where one complaint names several, the first may be enough to drop.
@@ -63,7 +64,11 @@ class ChatServer(Server):
     async def _send(self, request: Request, limit: int, vet: Vet) -> bytes:
         dialect = await self._known_dialect()
         fields, so_far = MessageTemplate.parse(request.prompt)
-        switches = dict(PLAIN_SAMPLING) if dialect.own_defaults else {}
+        switches = PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {}
+        if TEMPLATE_ARGUMENTS in fields and not dialect.takes_template_arguments:
+            raise Unavailable(
+                f"{dialect.name} takes no arguments for a chat template: no --thinking or --template-arg."
+            )
         if so_far:
             turn = Turn(so_far, dialect)
             fields["messages"].append(turn.message())

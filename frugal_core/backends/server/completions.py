@@ -9,14 +9,11 @@ from typing import Any
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server import connections
-from frugal_core.backends.server.base import PLAIN_SAMPLING, Server
+from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, Server
 from frugal_core.backends.server.endpoint import Endpoint, Refused, Vet
 from frugal_core.backends.server.habits import Habits, examine
 from frugal_core.backends.server.replies import BROKEN, completion_of, readings_of
 from frugal_core.backends.templates import template_of
-
-# Some models mark their thinking with special tokens.
-_KEEP_MARKERS: dict[str, object] = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
 
 
 class CompletionsServer(Server):
@@ -26,7 +23,7 @@ class CompletionsServer(Server):
         super().__init__(endpoint, name, slots)
         self.template = template_of(tokenizer or self.name)
         self._encoded = lru_cache(maxsize=256)(self.template.encode)
-        self._switches = PLAIN_SAMPLING | (_KEEP_MARKERS if self.template.thinks else {})
+        self._switches = PLAIN_SAMPLING | (KEEP_MARKS if self.template.chat else {})
         self._test: asyncio.Future[Habits] | None = None
         self._no_prompt_logprobs = False
 

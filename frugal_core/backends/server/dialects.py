@@ -21,6 +21,7 @@ class Dialect:
     on_message: Mapping[str, object] = field(default_factory=dict)
     thinking_apart: bool = False  # It goes in `reasoning_content`, rather than between its tags in the content.
     own_defaults: bool = False  # It has sampling defaults that have to be switched off.
+    takes_template_arguments: bool = False
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -31,6 +32,7 @@ DIALECTS = {
         "If it is another kind of server, name that with --dialect. If it has a completions API, use that.",
         in_reply=_CONTINUE,
         own_defaults=True,
+        takes_template_arguments=True,
     ),
     "llama.cpp": Dialect(
         "llama.cpp",
@@ -39,6 +41,7 @@ DIALECTS = {
         in_thinking={"continue_final_message": "reasoning_content"},
         thinking_apart=True,
         own_defaults=True,
+        takes_template_arguments=True,
     ),
     "deepseek": Dialect(
         "DeepSeek",

@@ -32,11 +32,11 @@ class VotedQuestion:
 
 
 def _read_again(solution: Solution, extractor: Extractor) -> Solution:
-    """A branch's text doesn't show that its prompt opened its thinking, so one that ended unread stays so."""
+    """An older solution doesn't say that its prompt opened the thinking, so a branch that ended unread stays so."""
     branches = []
     for branch in solution.branches:
         if branch.answer is not None or (branch.finish == "end" and branch.rule != NEVER_CLOSED):
-            answer, rule = extractor.answer(branch.text, branch.finish == "length")
+            answer, rule = extractor.answer(branch.text, branch.finish == "length", (), solution.thinking)
             branch = replace(branch, answer=answer, rule=rule)
         branches.append(branch)
     method, right = solution.method.but(labels=extractor.labels), (extractor.gold(solution.gold or ""),)

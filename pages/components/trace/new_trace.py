@@ -13,6 +13,7 @@ from frugal_core.backends.templates import Template
 from frugal_core.common import limits
 from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
+from frugal_core.common.thinking import Thinking
 from frugal_core.datasets.questions import load_questions
 from frugal_core.reporting.html.trace_text import chunks_html
 from frugal_core.rollouts.store import Store
@@ -124,7 +125,7 @@ def show(setup: Setup, outcome: Outcome, store: Store) -> None:
     if not draft.text.strip():
         right.caption("The chunks and the cost appear here once there is a trace.")
         return
-    chunks = draft.chunks or split(draft.text)
+    chunks = draft.chunks or split(draft.text, Thinking(stated=setup.model.template_options.marks))
     with right:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{count(len(chunks), 'chunk')}**", width="stretch")

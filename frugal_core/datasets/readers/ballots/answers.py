@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from frugal_core.answers import Answer, extract
 from frugal_core.answers.choices import Choices, as_choice
@@ -10,7 +9,7 @@ from frugal_core.answers.extraction import BROKEN_CALL
 from frugal_core.answers.extractor import Extractor
 from frugal_core.answers.guesses import LABEL
 from frugal_core.answers.labels import as_label
-from frugal_core.answers.thinking import after_thinking, is_thinking
+from frugal_core.common.thinking import COMMON
 from frugal_core.datasets.readers.ballots.branches import Written
 
 _NO_ANSWER = ("", "nan", "NaN", "None", "null", "ERR", "[invalid]")  # As programs write a branch that gave none.
@@ -20,15 +19,10 @@ _MARKUP = re.compile(r"\s|\\boxed|<answer>|[\u4e00-\u9fff]")
 _FEWEST_WORDS = 3
 
 
-def _has_thinking(text: str) -> bool:
-    return is_thinking(text) or after_thinking(text) != text
-
-
-@lru_cache(maxsize=4096)
 def _marks_its_answer(text: str) -> bool:
     if not _MARKUP.search(text):
         return False
-    return _has_thinking(text) or (found := extract(text)).explicit or found.rule in (LABEL, BROKEN_CALL)
+    return COMMON.is_in(text) or (found := extract(text)).explicit or found.rule in (LABEL, BROKEN_CALL)
 
 
 def _is_prose(text: str) -> bool:
@@ -53,7 +47,7 @@ class AnswerReader:
         self._answers_are_sentences = _are_prose(golds)
         self._answers_are_phrases = sum(map(_is_phrase, golds)) > len(golds) / 2
         self._are_replies = _are_prose(texts)
-        self._model_thinks = any(after_thinking(text) != text for text in texts)
+        self._model_thinks = any(COMMON.conclusion(text) != text for text in texts)
 
     def is_reply(self, branch: Written) -> bool:
         if branch.text in _NO_ANSWER:
@@ -69,6 +63,6 @@ class AnswerReader:
     def answer(self, branch: Written, choices: Choices) -> Answer:
         if not self.is_reply(branch):
             return Answer(None if branch.text in _NO_ANSWER else as_choice(branch.text, choices), "")
-        if branch.cut_off and self._model_thinks and not _has_thinking(branch.text):
+        if branch.cut_off and self._model_thinks and not COMMON.is_in(branch.text):
             return Answer(None, "cut off")  # Some servers return thinking that was cut off as if it were the reply.
         return self._extractor.answer(branch.text, branch.cut_off, choices)
