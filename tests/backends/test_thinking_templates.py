@@ -18,6 +18,8 @@ from frugal_core.traces.splitting import split
 from tests.support.models import Scripted, serving_as
 from tests.support.templates import NAMES, real_template, source_of, template_with
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*rollouts .* were left out")
+
 
 class Family(NamedTuple):
     """What a model writes, as its template has it, and the arguments that turn its thinking on and off."""
