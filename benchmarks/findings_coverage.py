@@ -15,6 +15,7 @@ from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import find
 from frugal_core.anchors.findings.sentences import Sentences
 
+FIRST_SEED = 20  # Lower ones, and those from 1,000 on, served to choose the method's constants.
 EVIDENCE = {"brute force": Evidence(), "bayes": Evidence(Bayes())}
 
 
@@ -45,10 +46,11 @@ def summary(results: Iterable[dict[str, float]]) -> str:
 
 
 def main(studies: int = 100) -> None:
+    seeds = range(FIRST_SEED, FIRST_SEED + studies)
     for name, case in (NO_DIFFERENCE | PLANTED).items():
         for how, evidence in EVIDENCE.items():
             with empty_home():
-                results = [result(case, Sentences.of(case.study(seed), evidence)) for seed in range(studies)]
+                results = [result(case, Sentences.of(case.study(seed), evidence)) for seed in seeds]
             print(f"{name}; {how}: {summary(results)}", flush=True)
 
 

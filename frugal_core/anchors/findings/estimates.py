@@ -21,6 +21,9 @@ from frugal_core.common.arrays import Floats, Ints
 # What is assumed counts this many times over, since rollouts tell many small steps from a few larger ones less well
 # than the curvature says. It draws large estimates down more than small ones up, hence more on the side away from 0.
 _TOWARDS_ZERO, _AWAY_FROM_ZERO = 2, 4
+# Two more assumptions, as shares of the estimate and of its adjustment: that a range stands for the sizes within it,
+# and that strata hold like sentences. Headroom is known only roughly, so adjusting for it tends to fall short.
+_ROUGH_SIZES, _ROUGH_CONTROLS = 0.02, 0.05
 _CHANGE, _SIZE = np.sign(SHIFTS), np.abs(np.sign(SHIFTS))  # What each kind's size is multiplied by.
 _PRESENT = 0.5  # Sentences that a problem must be expected to have in a group, to count as one of its problems.
 _MOST_WORK = 30_000  # Groups times sentences.
@@ -170,8 +173,10 @@ class Means:
         pulls += of_passages.T @ fit.scores @ leans
         # A problem draws its group's mean towards itself, which hides that much of its pull.
         pulls /= np.maximum(1 - self.sentences / self.sentences.sum(0), 0.05)
-        assumed, problems = fit.model.assumptions @ leans, (self.sentences >= _PRESENT).sum(0)
-        parts = zip((self._recipes @ sums).tolist(), pulls.T, assumed.T, problems.tolist(), strict=True)
+        values, plain = self._recipes @ sums, sums[: self._groups] / self.sentences.sum(0)
+        assumed = np.vstack([fit.model.assumptions @ leans, _ROUGH_SIZES * values, _ROUGH_CONTROLS * (plain - values)])
+        problems = (self.sentences >= _PRESENT).sum(0)
+        parts = zip(values.tolist(), pulls.T, assumed.T, problems.tolist(), strict=True)
         return [Estimate(*each) for each in parts]
 
     def error_left_by_ample_rollouts(self, first: int, second: int) -> float:
