@@ -70,7 +70,7 @@ class Model(Settings):
             "Template arguments",
             "For the chat template, each as NAME=VALUE, such as reasoning_effort=low. Put commas between several.",
             advanced=True,
-            each="--template-arg",
+            each="--template-arg NAME=VALUE",
         ),
     ] = ()
     thinking_marks: Annotated[

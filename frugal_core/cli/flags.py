@@ -23,9 +23,8 @@ def _flags(group: Any) -> list[Parameter]:
         ]
     flags = []
     for knob in knobs(group).values() if inspect.isclass(group) and issubclass(group, Settings) else ():
-        names = [knob.each] if knob.each else []
-        metavar = "|".join(knob.choices) or None
-        option = typer.Option(*names, help=knob.help, metavar=metavar, rich_help_panel=group.__name__)
+        *names, metavar = knob.each.split() or ["|".join(knob.choices)]
+        option = typer.Option(*names, help=knob.help, metavar=metavar or None, rich_help_panel=group.__name__)
         kind: Any = list[str] if knob.each else _TYPES.get(knob.kind, str)
         default = knob.default if knob.each or knob.kind in _TYPES else as_text(knob.default)
         flags.append(Parameter(knob.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]))

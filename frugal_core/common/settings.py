@@ -41,7 +41,7 @@ def setting(
 
     Sweeps end at `usual`, where that is given. So does a slider, unless the value is already higher.
     `tries` lists the values that sweeps and the tuner use, where the bounds don't say. Empty means "leave it alone".
-    `each` names a flag that is given once for each item of a list.
+    `each` is a flag that is given once for each item of a list, with the form of an item: `--tag NAME`.
     """
     extra: dict[str, Any] = {"step": step, "usual": usual, "advanced": advanced, "tries": tries, "each": each}
     return Field(title=title, description=help, ge=low, le=high, json_schema_extra=extra)
