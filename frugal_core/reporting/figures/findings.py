@@ -44,6 +44,7 @@ def findings_figure(findings: Findings, selected: str | None = None) -> go.Figur
     style.finish(figure, height, title, style.inert(by_words(findings).capitalize() + shown))
     figure.update_yaxes(tickvals=table.index, ticktext=labels, autorange="reversed", showgrid=False, fixedrange=True)
     return figure.update_layout(
+        yaxis={"title_standoff": 12, "ticklabelstandoff": 4},
         xaxis={"domain": [0, 0.63], "rangemode": "tozero", "showgrid": True, "fixedrange": True},
         xaxis2={
             "domain": [0.7, 1],
