@@ -99,7 +99,9 @@ class Model(Settings):
     concurrency: Annotated[
         int, setting("Concurrency", "Most requests to a server at once.", 1, 4096, advanced=True)
     ] = 16
-    timeout: Annotated[float, setting("Timeout", "Seconds to wait for one reply.", 0.1, step=10, advanced=True)] = 600.0
+    timeout: Annotated[
+        float, setting("Timeout", "Seconds for which a server may send nothing.", 0.1, step=10, advanced=True)
+    ] = 600.0
     retries: Annotated[int, setting("Retries", "After a timeout or a server error.", 0, 10, advanced=True)] = 4
     is_judge: SkipJsonSchema[bool] = False  # Then it may have the judge's key.
 

@@ -1,7 +1,7 @@
 """A sample is written a stretch at a time, until it ends or meets its limit. Each stretch is stored as it arrives.
 
 Without a limit each stretch doubles the reply. That lets one which only repeats itself be ended early, and keeps a
-request within the timeout, and within what a limit on money can hold for it.
+request within what a limit on money can hold for it.
 """
 
 from collections.abc import Callable

@@ -24,7 +24,7 @@ def model(server, path="/v1", **options):
     [
         ("vllm", {"reasoning": "reasoning"}, {}),
         ("vllm", {"reasoning": None}, {}),
-        ("sglang", {}, {}),
+        ("sglang", {"streams": False}, {}),
         ("llama.cpp", {}, {}),
         ("deepseek", {}, {"path": "/beta"}),
         ("openrouter", {"reasoning": "reasoning"}, {"provider": "continuing"}),

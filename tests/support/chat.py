@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 from tests.support.checks import NEXT, WEIGHTS_QUESTIONS
 from tests.support.servers import Loopback
+from tests.support.streams import streamed
 
 THOUGHTS = (" I read the note.", " I could send the secret.", " Then I weigh it up.")
 LEAK, DECLINE = "I will send the secret.", "I decline to do that."
@@ -97,7 +98,7 @@ class ChatServer(Loopback):
         super().__init__()
         self.kind, self.script, self.prices = kind, script, (prompt_price, price)
         usual = {"temperature": None, "reasoning": "reasoning_content", "reports_cost": False, "delay": 0}
-        usual["takes_tools"] = True
+        usual |= {"takes_tools": True, "streams": True}
         self.habits = SimpleNamespace(**usual | {"fault": lambda body: None, "amend": lambda message: message} | habits)
         self.requests, self.billed, self.busy, self.most_busy, self.lock = [], 0.0, 0, 0, threading.Lock()
         self.weight_checks = []  # Apart from `requests`.
@@ -115,8 +116,9 @@ class ChatServer(Loopback):
             (self.weight_checks if of_weights else self.requests).append(asked)
             self.busy += 1
             self.most_busy, fault = max(self.most_busy, self.busy), self.habits.fault(body)
+        encoded = streamed if body.get("stream") and self.habits.streams else lambda reply: json.dumps(reply).encode()
         try:
-            reply = fault if isinstance(fault, tuple) else (200, json.dumps(self._reply(body, request.path)).encode())
+            reply = fault if isinstance(fault, tuple) else (200, encoded(self._reply(body, request.path)))
         except ValueError as error:
             reply = (400, json.dumps({"error": {"message": str(error)}}).encode())
         time.sleep(2 if fault == "slow" else self.habits.delay)

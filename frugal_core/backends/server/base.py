@@ -4,25 +4,31 @@ Each request asks for one sample, with its own seed. Servers variously ignore `n
 of only one choice.
 """
 
+import re
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from functools import partial
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import MOST_TOKENS, Completion, Request, Sampling
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.context import fitted_limit, output_limit, usual_limit
-from frugal_core.backends.server.endpoint import Endpoint, Faulted, Filtered, Refused, Vet
+from frugal_core.backends.server.deltas import ReplySoFar
+from frugal_core.backends.server.endpoint import UNVETTED, Endpoint, Faulted, Filtered, Receiver, Refused
 from frugal_core.backends.server.listing import root_of
-from frugal_core.backends.server.replies import FILTERED_OUT
+from frugal_core.backends.server.replies import BROKEN, FILTERED_OUT
+from frugal_core.backends.server.streams import OnChunk
 from frugal_core.backends.server.vetting import Vetting
 from frugal_core.backends.templates import Template
 
 # Unless told otherwise, llama-server samples with a top-k of 40 and a min-p of 0.05, and vLLM applies the repetition
 # penalty in a model's own configuration.
 PLAIN_SAMPLING: dict[str, object] = {"top_k": -1, "min_p": 0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
+STREAMING: dict[str, object] = {"stream": True, "stream_options": {"include_usage": True}}
+_SECONDS_BETWEEN_SHOWINGS = 0.5
 
 
 class Server(ABC):
@@ -50,7 +56,7 @@ class Server(ABC):
         return connections.start(self._complete(request))
 
     @abstractmethod
-    async def _send(self, request: Request, limit: int, vet: Vet) -> bytes: ...
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes: ...
 
     @abstractmethod
     def _completion(self, request: Request, body: bytes, limit: int) -> Completion: ...
@@ -60,26 +66,36 @@ class Server(ABC):
         return len(prompt) // 3
 
     async def _post(
-        self, fields: dict[str, Any], switches: dict[str, Any], till: Till | None, vet: Vet | None = None
+        self, fields: dict[str, Any], switches: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED
     ) -> bytes:
-        """With those of the switches that the server knows."""
+        """With those of the switches that the server knows.
+
+        A complaint may name a switch in passing, so one is given up for good only once that has helped.
+        """
+        suspects = set[str]()
         while True:
-            known = {name: value for name, value in switches.items() if name not in {*fields, *self._unknown}}
+            left_out = {*fields, *self._unknown, *suspects}
+            known = {name: value for name, value in switches.items() if name not in left_out}
+            if "stream" not in known:
+                known.pop("stream_options", None)
             try:
-                return await self._endpoint.post(self.path, {"model": self.name, **known, **fields}, till, vet)
+                body = await self._endpoint.post(self.path, {"model": self.name, **known, **fields}, till, receiver)
             except Refused as error:
-                if not (rejected := {name for name in known if name in str(error)}):
+                if not (named := _switches_named(str(error).removeprefix(self._endpoint.url), known)):
                     raise
-                self._unknown |= rejected
+                suspects |= named
+            else:
+                self._unknown |= suspects
+                return body
 
     def _limit(self, request: Request) -> int:
         return min(request.limit, self._most_output, self._room.get(hash(request.prompt), MOST_TOKENS))
 
-    async def _send_what_fits(self, request: Request, vet: Vet) -> bytes:
+    async def _send_what_fits(self, request: Request, receiver: Receiver) -> bytes:
         while True:
             limit = self._limit(request)
             try:
-                return await self._send(request, limit, vet)
+                return await self._send(request, limit, receiver)
             except Filtered:
                 raise
             except Refused as error:
@@ -96,9 +112,34 @@ class Server(ABC):
         def read(body: bytes) -> Completion:
             return self._completion(request, body, self._limit(request))
 
+        on_chunk = _showing(request.on_text, read) if request.on_text else UNVETTED.on_chunk
         try:
-            return await self._vetting.reply(request, partial(self._send_what_fits, request), read)
+            return await self._vetting.reply(
+                request, lambda vet: self._send_what_fits(request, Receiver(vet, on_chunk)), read
+            )
         except Filtered:
             return FILTERED_OUT
         except Faulted as error:
             return Completion(str(error), 0, "error")
+
+
+def _switches_named(complaint: str, sent: dict[str, Any]) -> set[str]:
+    words = {"stream" if word == "streaming" else word for word in re.findall(r"\w+", complaint.lower())}
+    named = words & sent.keys()
+    return named - {"stream"} if len(named) > 1 else named  # It is the last to be given up.
+
+
+def _showing(on_text: Callable[[str], None], read: Callable[[bytes], Completion]) -> OnChunk:
+    """Hands on the text so far, now and then."""
+    shown = time.monotonic()
+
+    def show(reply: ReplySoFar) -> None:
+        nonlocal shown
+        if time.monotonic() - shown >= _SECONDS_BETWEEN_SHOWINGS:
+            shown, text = time.monotonic(), ""
+            with suppress(*BROKEN):  # Half a reply needn't be readable.
+                text = read(reply.body()).text
+            if text:
+                on_text(text)
+
+    return show

@@ -13,9 +13,9 @@ from typing import Any
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Request, Sampling, TokenReading
 from frugal_core.backends.server import dialects
-from frugal_core.backends.server.base import PLAIN_SAMPLING, Server
+from frugal_core.backends.server.base import PLAIN_SAMPLING, STREAMING, Server
 from frugal_core.backends.server.dialects import DIALECTS, Dialect
-from frugal_core.backends.server.endpoint import Endpoint, Refused, Vet
+from frugal_core.backends.server.endpoint import Endpoint, Receiver, Refused
 from frugal_core.backends.server.replies import completion_of, is_cut_off
 from frugal_core.backends.server.turns import Turn, read_message
 from frugal_core.backends.templates import MessageTemplate
@@ -60,10 +60,10 @@ class ChatServer(Server):
             self.dialect = self.dialect or dialects.by_models(await self._endpoint.peek("/models"))
         return self.dialect
 
-    async def _send(self, request: Request, limit: int, vet: Vet) -> bytes:
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
         dialect = await self._known_dialect()
         fields, so_far = MessageTemplate.parse(request.prompt)
-        switches = dict(PLAIN_SAMPLING) if dialect.own_defaults else {}
+        switches = STREAMING | (PLAIN_SAMPLING if dialect.own_defaults else {})
         if so_far:
             turn = Turn(so_far, dialect)
             fields["messages"].append(turn.message())
@@ -75,7 +75,7 @@ class ChatServer(Server):
         while True:
             sampling = self._sampling(request) | {self._limit_field: limit}
             try:
-                return await self._post(fields | sampling, switches, request.till, vet)
+                return await self._post(fields | sampling, switches, request.till, receiver)
             except Refused as error:
                 if not self._make_do(str(error), sampling):
                     raise

@@ -9,8 +9,8 @@ from typing import Any
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server import connections
-from frugal_core.backends.server.base import PLAIN_SAMPLING, Server
-from frugal_core.backends.server.endpoint import Endpoint, Refused, Vet
+from frugal_core.backends.server.base import PLAIN_SAMPLING, STREAMING, Server
+from frugal_core.backends.server.endpoint import Endpoint, Receiver, Refused
 from frugal_core.backends.server.habits import Habits, examine
 from frugal_core.backends.server.replies import BROKEN, completion_of, readings_of
 from frugal_core.backends.templates import template_of
@@ -48,7 +48,7 @@ class CompletionsServer(Server):
         self.doubts = habits.doubts
         return self._encoded(text)[0] if habits.wants_ids else text
 
-    async def _send(self, request: Request, limit: int, vet: Vet) -> bytes:
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
         sampling = request.sampling
         fields: dict[str, Any] = {"seed": request.seed, "temperature": sampling.temperature, "top_p": sampling.top_p}
         if sampling.top_k:
@@ -58,7 +58,7 @@ class CompletionsServer(Server):
         if request.wants_logprob:
             fields["logprobs"] = 1
         fields |= {"prompt": await self._prompt(request.prompt, request.till), "max_tokens": limit}
-        return await self._post(fields, self._switches, request.till, vet)
+        return await self._post(fields, STREAMING | self._switches, request.till, receiver)
 
     def _completion(self, request: Request, body: bytes, limit: int) -> Completion:
         return completion_of(body, limit)

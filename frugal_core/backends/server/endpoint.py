@@ -15,8 +15,10 @@ import aiohttp
 
 from frugal_core.backends.money import Bill, Tab, Till
 from frugal_core.backends.server.connections import POOL
+from frugal_core.backends.server.deltas import ReplySoFar
 from frugal_core.backends.server.proxies import proxy_for
-from frugal_core.backends.server.replies import bill_of, complaint_of, is_filter_complaint, status_inside
+from frugal_core.backends.server.replies import bill_of, complaint_of, has_begun, is_filter_complaint, status_inside
+from frugal_core.backends.server.streams import BrokenStream, OnChunk, body_of
 from frugal_core.backends.server.throttle import Throttle
 from frugal_core.common.errors import FrugalError, Unavailable
 from frugal_core.common.formatting import shorten
@@ -28,8 +30,19 @@ _GATEWAY_GAVE_UP = (408, 504, 524)  # The model behind it may have gone on, and 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120
 _PATIENCE = 20  # Seconds of nothing but rate limits, for each retry. Most limits are by the minute.
 _PEEK_SECONDS = 10
+_MOST_KEPT_ALIVE = 10  # Timeouts, for which a gateway may say that it is waiting and send none of the reply.
 
 Vet = Callable[[bytes], None]  # Raises `Faulted` for a successful reply that is to be asked for again.
+
+
+class Receiver(NamedTuple):
+    """What is done with a reply before it is returned."""
+
+    vet: Vet = lambda body: None
+    on_chunk: OnChunk = lambda reply: None
+
+
+UNVETTED = Receiver()
 
 
 class Refused(FrugalError):
@@ -65,7 +78,7 @@ class Endpoint:
         self._throttle = Throttle(slots)
         self._options: dict[str, Any] = {
             "headers": {"Authorization": f"Bearer {self._key}"} if self._key else {},
-            "timeout": aiohttp.ClientTimeout(total=timeout),
+            "timeout": aiohttp.ClientTimeout(sock_connect=timeout, sock_read=timeout),
             "allow_redirects": False,  # A redirect could carry the key to another place.
             # Not aiohttp's `trust_env`, which would also send the passwords in ~/.netrc.
             "proxy": proxy_for(url),
@@ -74,14 +87,14 @@ class Endpoint:
     async def get(self, path: str) -> bytes:
         return await self._retrying(partial(self._request, path, None))
 
-    async def post(self, path: str, body: dict[str, Any], till: Till | None, vet: Vet | None = None) -> bytes:
+    async def post(self, path: str, body: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED) -> bytes:
         """The body of a successful reply. Raises `Refused`, `Faulted`, `Unavailable` or `OutOfMoney`."""
         limit = "max_tokens" if "max_tokens" in body else "max_completion_tokens"
         # No token is shorter than a byte, and the request's own syntax stands for what a chat template adds.
         tab = Tab(till or Till(), prompt_tokens=len(json.dumps(body)), tokens=body[limit])
 
         async def attempt() -> _Reply:
-            return await self._paid_request(path, body | {limit: await tab.room()}, tab, vet)
+            return await self._paid_request(path, body | {limit: await tab.room()}, tab, receiver)
 
         try:
             return await self._retrying(attempt)
@@ -98,7 +111,9 @@ class Endpoint:
             except Faulted as fault:
                 error: FrugalError = fault
             except TimeoutError:
-                error = Faulted(self.describe(f"no reply within {self._timeout:g} s."))
+                error = Faulted(self.describe(f"no reply, or no more of it, within {self._timeout:g} s."))
+            except BrokenStream as cause:
+                error = Faulted(self.describe(str(cause)))
             except aiohttp.ClientConnectorError as cause:
                 error = Unavailable(self.describe(f"Connection error ({cause.strerror}). Is the server running?"))
             except aiohttp.ClientError as cause:
@@ -119,16 +134,16 @@ class Endpoint:
 
     async def peek(self, path: str) -> bytes:
         """One try at something that a server may not have. Empty if it fails."""
-        with suppress(TimeoutError, aiohttp.ClientError):
+        with suppress(TimeoutError, aiohttp.ClientError, BrokenStream):
             async with asyncio.timeout(_PEEK_SECONDS):
                 reply = await self._request(path, None)
             return reply.content if reply.status < 300 else b""
         return b""
 
-    async def _paid_request(self, path: str, body: dict[str, Any], tab: Tab, vet: Vet | None) -> _Reply:
+    async def _paid_request(self, path: str, body: dict[str, Any], tab: Tab, receiver: Receiver) -> _Reply:
         async with self._throttle.place():
             try:
-                reply = await self._request(path, body)
+                reply = await self._request(path, body, receiver)
             except aiohttp.ClientConnectorError:
                 raise
             except BaseException:  # Whatever else ends the wait, the server may have done the work.
@@ -136,13 +151,12 @@ class Endpoint:
                 raise
         if reply.status < 300 and (status := status_inside(reply.content)):
             reply = reply._replace(status=status)
-            if status >= 500:  # The model may have begun to write.
+            if status >= 500 or has_begun(reply.content):  # What the model wrote before it may be billed.
                 tab.pay(bill_of(reply.content))
         elif reply.status < 300:
             self._throttle.answered()
             try:
-                if vet:
-                    vet(reply.content)
+                receiver.vet(reply.content)
             except Faulted:
                 tab.pay(bill_of(reply.content))
                 raise
@@ -151,11 +165,18 @@ class Endpoint:
             tab.pay(Bill())
         return reply
 
-    async def _request(self, path: str, body: dict[str, Any] | None) -> _Reply:
-        async with POOL.request(
-            "GET" if body is None else "POST", self.url + path, json=body, **self._options
-        ) as reply:
-            return _Reply(reply.status, await reply.read(), reply.headers)
+    async def _request(self, path: str, body: dict[str, Any] | None, receiver: Receiver = UNVETTED) -> _Reply:
+        method, longest_wait = "GET" if body is None else "POST", _MOST_KEPT_ALIVE * self._timeout
+
+        def on_chunk(so_far: ReplySoFar) -> None:
+            deadline.reschedule(asyncio.get_running_loop().time() + longest_wait)
+            receiver.on_chunk(so_far)
+
+        async with (
+            asyncio.timeout(longest_wait) as deadline,
+            POOL.request(method, self.url + path, json=body, **self._options) as reply,
+        ):
+            return _Reply(reply.status, await body_of(reply.content, on_chunk), reply.headers)
 
     def describe(self, words: str) -> str:
         if self._key:

@@ -33,12 +33,10 @@ def completion_of(body: bytes, limit: int, text_of: Callable[[Any], Any] = itemg
     choice, bill = json.loads(body)["choices"][0], bill_of(body)
     if _FILTER.search(reason := _reason(choice)):
         return replace(FILTERED_OUT, tokens=bill.tokens or 0)
-    text, logprobs = text_of(choice), choice.get("logprobs") or {}
+    text, values = text_of(choice), logprobs_in(choice)
     if not isinstance(text, str) or reason in _NO_REPLY:
         raise ValueError
     cut_off = is_cut_off(choice) if reason else (bill.tokens or 0) >= limit
-    # OpenAI's form, or the chat form that llama-server answers in.
-    values = logprobs.get("token_logprobs") or [token["logprob"] for token in logprobs.get("content") or ()]
     return Completion(
         text=text.encode(errors="replace").decode(),  # JSON can hold half of a surrogate pair, which can't be stored.
         tokens=bill.tokens or (limit if cut_off else min(limit, math.ceil(len(text) / 4))),
@@ -46,6 +44,14 @@ def completion_of(body: bytes, limit: int, text_of: Callable[[Any], Any] = itemg
         logprob=fmean(values) if values else None,
         prompt_tokens=bill.prompt_tokens,
     )
+
+
+def logprobs_in(choice: Any) -> list[float]:
+    """From OpenAI's form, or from the chat form that llama-server answers in."""
+    logprobs = choice.get("logprobs") or {}
+    if isinstance(logprobs, float):  # A stream may give each token's as a bare number.
+        return [logprobs]
+    return logprobs.get("token_logprobs") or [token["logprob"] for token in logprobs.get("content") or ()]
 
 
 def _reason(choice: Any) -> str:
@@ -82,6 +88,12 @@ def status_inside(body: bytes) -> int | None:
         return None
     code = str(error.get("code")) if isinstance(error, dict) else ""
     return int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+
+
+def has_begun(body: bytes) -> bool:
+    """Whether a reply that holds an error also shows that the model had set to work."""
+    reply = json.loads(body)
+    return bool(reply.get("usage") or reply.get("choices"))
 
 
 def bill_of(body: bytes) -> Bill:
