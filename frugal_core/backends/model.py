@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator
@@ -14,6 +14,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.server.dialects import DialectName
+from frugal_core.backends.server.extra_body import ExtraBody
 from frugal_core.backends.templates import MessageTemplate, Template, template_of
 from frugal_core.backends.weight_files import folder_fingerprint
 from frugal_core.common.arrays import Floats
@@ -90,6 +91,14 @@ class Model(Settings):
         ),
     ] = "auto"
     provider: Annotated[str, setting("Provider", "For OpenRouter: the one provider to use.", advanced=True)] = ""
+    extra_body: Annotated[
+        ExtraBody,
+        setting(
+            "Further fields",
+            'A server’s own request fields, as JSON: {"reasoning_effort": "low"}. Stored rollouts go by them.',
+            advanced=True,
+        ),
+    ] = ""
     tokenizer: Annotated[
         str,
         setting(
@@ -156,6 +165,8 @@ class Model(Settings):
             return _server(self.but(endpoint=self.url, identity=""))
         if self.api == "chat":
             raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
+        if self.extra_body:
+            raise FrugalError("--extra-body holds fields for a server. Give its address with --endpoint.")
         from frugal_core.backends.local.loading import load
 
         choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
@@ -196,12 +207,11 @@ def _named_server(model: Model) -> Backend:
     from frugal_core.backends.server.completions import CompletionsServer
 
     endpoint = _endpoint(model)
+    options: dict[str, Any] = {"slots": model.concurrency, "provider": model.provider, "extra_body": model.extra_body}
     if model.api == "completions":
-        return CompletionsServer(endpoint, name=model.model, tokenizer=model.tokenizer, slots=model.concurrency)
+        return CompletionsServer(endpoint, model.model, model.tokenizer, **options)
     template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # A tokenizer only places the cuts.
-    return ChatServer(
-        endpoint, model.model, template, slots=model.concurrency, dialect=model.dialect, provider=model.provider
-    )
+    return ChatServer(endpoint, model.model, template, dialect=model.dialect, **options)
 
 
 def embed(sentences: Sequence[str]) -> Floats:

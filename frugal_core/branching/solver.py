@@ -210,6 +210,6 @@ class Solver:
         if self.method.needs_difficulty:
             raise Unavailable(
                 f"Prefill signals are unavailable: {client.backend.name} gives no prompt log-probabilities. "
-                "Use static mode, or dynamic mode without difficulty."
+                + " ".join([*client.backend.doubts, "Use static mode, or dynamic mode without difficulty."])
             )
         return None

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from frugal_core.answers.thinking import is_thinking, opened_by, switch_to_reply
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Sampling
 from frugal_core.backends.scenario import Scenario
+from frugal_core.backends.server.base import Server
 from frugal_core.backends.server.chat import ChatServer
-from frugal_core.backends.server.dialects import DIALECTS
 from frugal_core.backends.server.endpoint import Refused
 from frugal_core.common.errors import FrugalError, Stopped, Unavailable
 from frugal_core.common.formatting import shorten
@@ -112,7 +112,7 @@ class _Prober:
 
     def findings(self, sampling: Sampling, with_tools: bool | None) -> Iterator[Finding]:
         backend = self._backend
-        if isinstance(backend, ChatServer) and backend.dialect == DIALECTS["openrouter"] and not backend.provider:
+        if isinstance(backend, Server) and backend.may_be_rerouted:
             yield Finding("provider", False, "OpenRouter may send each request elsewhere. Pin one with --provider.")
         [plain] = self._ask([self._prompt], tokens=_OPENING_TOKENS)
         start = self._thinking_start(plain.text)
@@ -211,10 +211,14 @@ class _Prober:
         return Finding("temperature", True, "It samples, but not always at the temperature that it is given.")
 
     def _drops_tools(self, plain: Completion) -> bool:
-        """A server whose template has no place for tools drops them in silence."""
+        """A server whose template has no place for tools drops them in silence, or refuses them."""
         if not (isinstance(self._backend, ChatServer) and plain.prompt_tokens):
             return False
-        [reply] = self._ask([self._backend.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
+        try:
+            [reply] = self._ask([self._backend.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
+        except Refused as error:
+            self.warnings.append(f"It refuses a request with tools ({error}).")
+            return True
         return reply.prompt_tokens == plain.prompt_tokens
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from frugal_core.answers.thinking import final_reply, implied_opening, is_thinking, opened_by
 from frugal_core.backends.model import Model, Url, endpoint_in
 from frugal_core.backends.protocol import Completion, Sampling
+from frugal_core.backends.server.extra_body import ExtraBody
 from frugal_core.backends.templates import MessageTemplate
 from frugal_core.common.errors import OutOfMoney
 from frugal_core.common.keys import key_of
@@ -56,6 +57,9 @@ class JudgeChoice(Settings):
     judge_tokenizer: Annotated[
         str, setting("Judge’s tokenizer", "For the completions API. Empty: as the judge is called.", advanced=True)
     ] = ""
+    judge_extra_body: Annotated[
+        ExtraBody, setting("Judge’s further fields", "Its server’s own request fields, as JSON.", advanced=True)
+    ] = ""
     judge_identity: Annotated[
         str,
         setting(
@@ -70,6 +74,7 @@ class JudgeChoice(Settings):
             judge_endpoint=judge.endpoint,
             judge_api=judge.api,
             judge_tokenizer=judge.tokenizer,
+            judge_extra_body=judge.extra_body,
             judge_identity=judge.identity,
         )
 
@@ -87,6 +92,7 @@ class JudgeChoice(Settings):
         judge = judge.but(
             api=judge.api if self.judge_api == "auto" else self.judge_api,
             tokenizer=self.judge_tokenizer or judge.tokenizer,
+            extra_body=self.judge_extra_body or (model.extra_body if judge is model else ""),
             identity=self.judge_identity or (model.identity if judge is model else ""),
         )
         return None if judge.as_judge() == model else judge

@@ -98,7 +98,7 @@ class ChatServer(Loopback):
         super().__init__()
         self.kind, self.script, self.prices = kind, script, (prompt_price, price)
         usual = {"temperature": None, "reasoning": "reasoning_content", "reports_cost": False, "delay": 0}
-        usual |= {"takes_tools": True, "streams": True}
+        usual |= {"takes_tools": True, "streams": True, "billing": lambda usage, cost: usage}
         self.habits = SimpleNamespace(**usual | {"fault": lambda body: None, "amend": lambda message: message} | habits)
         self.requests, self.billed, self.busy, self.most_busy, self.lock = [], 0.0, 0, 0, threading.Lock()
         self.weight_checks = []  # Apart from `requests`.
@@ -147,6 +147,7 @@ class ChatServer(Loopback):
         if self.habits.reasoning == "hidden":
             usage["completion_tokens_details"] = {"reasoning_tokens": len(message.pop("hidden", ""))}
         choice = {"message": self.habits.amend(message), "finish_reason": "stop" if text == whole else "length"}
+        usage = self.habits.billing(usage, cost)
         return {"choices": [choice], "usage": usage | ({"cost": cost} if self.habits.reports_cost else {})}
 
     def _message(self, so_far, text):

@@ -11,6 +11,7 @@ from frugal_core.anchors.live.experiment import Experiment, Restart
 from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.target import SHIFT
+from frugal_core.common.errors import OutOfMoney
 from frugal_core.common.keys import key_of
 from frugal_core.common.stop import result_of
 
@@ -58,7 +59,11 @@ def _unlikely_token(lab: Lab, edit: Edit, changed: Restart) -> str | None:
     if lab.client.backend.template.tokenizer is None:
         return None
     start = len(lab.extended.series[edit.chunk + 1 if edit.kind == "insert" else edit.chunk].prompt)
-    if not (tokens := result_of(lab.client.read(prompt, start, len(prompt)))):
+    try:
+        tokens = result_of(lab.client.read(prompt, start, len(prompt)))
+    except OutOfMoney:  # The rollouts are paid for, and their result doesn't depend on this.
+        return None
+    if not tokens:
         return None
     rarest = max(tokens, key=lambda token: token.kl)
     return rarest.text.strip() or repr(rarest.text) if rarest.kl >= _HARDLY_EVER else ""

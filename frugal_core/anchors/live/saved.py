@@ -41,8 +41,11 @@ class SavedTrace:
         judge = without_folders(self.judge or experiment.model)
         judge = f", judged by {judge} from {read}" if outcome.kind == "judge" else f", in {read}"
         overruled = overrulings(experiment, store)
+        sampling = str(sampling_used(store, experiment.identity, experiment.sampling))
+        if self.model and self.model.extra_body:
+            sampling += f", with the fields {self.model.extra_body}"
         return ({OVERRULED: str(overruled)} if overruled else {}) | {
-            "sampling": str(sampling_used(store, experiment.identity, experiment.sampling)),
+            "sampling": sampling,
             "strategy": replace(self.preset, budget=self.whole_budget).in_words(),
             "success": f"{success} (“{rule}”{judge})" if outcome.kind in ("pattern", "judge") else success,
         }

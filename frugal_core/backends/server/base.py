@@ -4,6 +4,7 @@ Each request asks for one sample, with its own seed. Servers variously ignore `n
 of only one choice.
 """
 
+import json
 import re
 import time
 from abc import ABC, abstractmethod
@@ -17,7 +18,9 @@ from frugal_core.backends.protocol import MOST_TOKENS, Completion, Request, Samp
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.context import fitted_limit, output_limit, usual_limit
 from frugal_core.backends.server.deltas import ReplySoFar
+from frugal_core.backends.server.dialects import DIALECTS, by_address
 from frugal_core.backends.server.endpoint import UNVETTED, Endpoint, Faulted, Filtered, Receiver, Refused
+from frugal_core.backends.server.extra_body import merged
 from frugal_core.backends.server.listing import root_of
 from frugal_core.backends.server.replies import BROKEN, FILTERED_OUT
 from frugal_core.backends.server.streams import OnChunk
@@ -35,16 +38,27 @@ class Server(ABC):
     path: ClassVar[str]
     template: Template
 
-    def __init__(self, endpoint: Endpoint, name: str, slots: int) -> None:
+    def __init__(self, endpoint: Endpoint, name: str, slots: int, provider: str, extra_body: str) -> None:
         connections.make_room(slots)
         self._endpoint, self.slots = endpoint, slots
-        self.name = name
+        self.name, self.provider = name, provider
+        pinned = {"provider": {"only": [provider], "allow_fallbacks": False}} if provider else {}
+        self._always_sent = merged(json.loads(extra_body or "{}"), {"model": name, **pinned})
         self.doubts: Sequence[str] = ()
         # What is learnt of the server. Only the connections' thread touches these.
         self._unknown = set[str]()  # Switches that it has rejected.
         self._room: dict[int, int] = {}  # By a prompt's hash, where the context leaves less than was asked.
         self._most_output = MOST_TOKENS
         self._vetting = Vetting(endpoint.describe)
+
+    @property
+    def _place(self) -> str:
+        return f"{self._endpoint.url}/{self.name}" + (f"/{self.provider}" if self.provider else "")
+
+    @property
+    def may_be_rerouted(self) -> bool:
+        """Whether each request may go to another provider, and so to other weights."""
+        return not self.provider and by_address(self._endpoint.url, "") == DIALECTS["openrouter"]
 
     def root(self) -> Future[str]:
         return connections.start(root_of(self.name, self._endpoint))
@@ -61,6 +75,9 @@ class Server(ABC):
     @abstractmethod
     def _completion(self, request: Request, body: bytes, limit: int) -> Completion: ...
 
+    def _doubt(self, *sentences: str) -> None:
+        self.doubts = tuple(dict.fromkeys([*self.doubts, *sentences]))
+
     def _count(self, prompt: str) -> int:
         """A guess on the high side."""
         return len(prompt) // 3
@@ -72,14 +89,14 @@ class Server(ABC):
 
         A complaint may name a switch in passing, so one is given up for good only once that has helped.
         """
-        suspects = set[str]()
+        fields, suspects = merged(self._always_sent, fields), set[str]()
         while True:
             left_out = {*fields, *self._unknown, *suspects}
             known = {name: value for name, value in switches.items() if name not in left_out}
             if "stream" not in known:
                 known.pop("stream_options", None)
             try:
-                body = await self._endpoint.post(self.path, {"model": self.name, **known, **fields}, till, receiver)
+                body = await self._endpoint.post(self.path, known | fields, till, receiver)
             except Refused as error:
                 if not (named := _switches_named(str(error).removeprefix(self._endpoint.url), known)):
                     raise

@@ -35,10 +35,18 @@ class ChatServer(Server):
     path = "/chat/completions"
 
     def __init__(
-        self, endpoint: Endpoint, name: str, template: MessageTemplate, *, slots: int, dialect: str, provider: str
+        self,
+        endpoint: Endpoint,
+        name: str,
+        template: MessageTemplate,
+        *,
+        slots: int,
+        dialect: str,
+        provider: str,
+        extra_body: str,
     ) -> None:
-        super().__init__(endpoint, name, slots)
-        self.template, self.provider = template, provider
+        super().__init__(endpoint, name, slots, provider, extra_body)
+        self.template = template
         self.dialect = DIALECTS.get(dialect) or dialects.by_address(
             endpoint.url, provider
         )  # Or known once it is asked.
@@ -47,13 +55,19 @@ class ChatServer(Server):
 
     @property
     def identity(self) -> str:
-        return f"chat/{self._endpoint.url}/{self.name}" + (f"/{self.provider}" if self.provider else "")
+        return f"chat/{self._place}"
+
+    @property
+    def may_be_rerouted(self) -> bool:
+        return not self.provider and self.dialect == DIALECTS["openrouter"]
 
     def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
         return ready(None)
 
     def unused(self, sampling: Sampling) -> Sequence[str]:
-        return [name for name in _DISPENSABLE if _refusal(name, getattr(sampling, name)) in self._dropped]
+        refused = [name for name in _DISPENSABLE if _refusal(name, getattr(sampling, name)) in self._dropped]
+        ignored = self.dialect.ignored_in_thinking if self.dialect and self._separates else ()
+        return list(dict.fromkeys([*refused, *ignored]))
 
     async def _known_dialect(self) -> Dialect:
         async with self._asking:
@@ -68,8 +82,6 @@ class ChatServer(Server):
             turn = Turn(so_far, dialect)
             fields["messages"].append(turn.message())
             switches |= turn.switches()
-        if self.provider:
-            fields["provider"] = {"only": [self.provider], "allow_fallbacks": False}
         if request.wants_logprob:
             fields["logprobs"] = True
         while True:
@@ -110,6 +122,3 @@ class ChatServer(Server):
         if is_hidden or withheld:
             self._doubt(HIDES_REASONING.format(self.name))
         return completion
-
-    def _doubt(self, sentence: str) -> None:
-        self.doubts = tuple(dict.fromkeys([*self.doubts, sentence]))

@@ -1,6 +1,8 @@
 """An OpenAI-compatible completions endpoint, as a `Backend`."""
 
 import asyncio
+import math
+import time
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -10,29 +12,33 @@ from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.base import PLAIN_SAMPLING, STREAMING, Server
-from frugal_core.backends.server.endpoint import Endpoint, Receiver, Refused
+from frugal_core.backends.server.endpoint import Endpoint, Faulted, Receiver, Refused
 from frugal_core.backends.server.habits import Habits, examine
 from frugal_core.backends.server.replies import BROKEN, completion_of, readings_of
 from frugal_core.backends.templates import template_of
+from frugal_core.common.errors import Unavailable
 
 # Some models mark their thinking with special tokens.
 _KEEP_MARKERS: dict[str, object] = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
+_SECONDS_WITHOUT_READINGS = 300  # After a fault, so that a batch doesn't wait out the retries for every question.
 
 
 class CompletionsServer(Server):
     path = "/completions"
 
-    def __init__(self, endpoint: Endpoint, name: str, tokenizer: str, slots: int) -> None:
-        super().__init__(endpoint, name, slots)
+    def __init__(
+        self, endpoint: Endpoint, name: str, tokenizer: str, *, slots: int, provider: str, extra_body: str
+    ) -> None:
+        super().__init__(endpoint, name, slots, provider, extra_body)
         self.template = template_of(tokenizer or self.name)
         self._encoded = lru_cache(maxsize=256)(self.template.encode)
         self._switches = PLAIN_SAMPLING | (_KEEP_MARKERS if self.template.thinks else {})
         self._test: asyncio.Future[Habits] | None = None
-        self._no_prompt_logprobs = False
+        self._no_readings_until = -math.inf
 
     @property
     def identity(self) -> str:
-        return f"server/{self._endpoint.url}/{self.name}"
+        return f"server/{self._place}"
 
     def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
         return connections.start(self._read(prompt, start, end, till))
@@ -45,7 +51,7 @@ class CompletionsServer(Server):
             post = partial(self._post, switches=self._switches, till=replace(till, ruling=0) if till else None)
             self._test = asyncio.ensure_future(examine(post, self.template, self._endpoint.url))
         habits = await asyncio.shield(self._test)  # Other requests wait for it too.
-        self.doubts = habits.doubts
+        self._doubt(*habits.doubts)
         return self._encoded(text)[0] if habits.wants_ids else text
 
     async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
@@ -67,16 +73,23 @@ class CompletionsServer(Server):
         return super()._count(prompt) if self.template.tokenizer is None else len(self._encoded(prompt)[0])
 
     async def _read(self, prompt: str, start: int, end: int, till: Till | None) -> list[TokenReading] | None:
-        if self._no_prompt_logprobs:
+        """No run depends on this request, so a failure only leaves the readings out."""
+        if time.monotonic() < self._no_readings_until:
             return None
         fields = {"prompt": await self._prompt(prompt, till), "echo": True, "logprobs": 5, "max_tokens": 1}
         try:
             body = await self._post(fields | {"temperature": 1}, self._switches, till)
         except Refused:
             return None
+        except Unavailable as error:
+            if isinstance(error, Faulted):
+                self._no_readings_until = time.monotonic() + _SECONDS_WITHOUT_READINGS
+            self._doubt(f"A request for a prompt’s probabilities failed, so some are missing. {error}")
+            return None
         try:
             readings = readings_of(body, prompt, start, end)
         except BROKEN:
             readings = None
-        self._no_prompt_logprobs = readings is None
+        if readings is None:
+            self._no_readings_until = math.inf
         return readings

@@ -4,10 +4,16 @@ import re
 
 from frugal_core.common.errors import TooLong
 
-_ABOUT_CONTEXT = re.compile(r"(?:context[ _](?:length|size|window)|max_model_len)(?:\D{0,12}(\d+))?", re.I)
-# As vLLM, SGLang and OpenAI put it.
+_ABOUT_CONTEXT = re.compile(
+    r"(?:context[ _](?:length|size|window)|max_model_len"
+    r"|inputs\W? tokens (?:\+|and) \W?max_new_tokens\W? must (?:be|not)|inputs\W? must have less than)"  # Together's.
+    r"(?:\D{0,12}(\d+))?",
+    re.I,
+)
+# As vLLM, Together, SGLang and OpenAI put it.
 _PROMPT_TOKENS = re.compile(
-    r"(?<!at least )(?<!bound for )\b(\d+) (?:input tokens|tokens from the input|in the messages|in your prompt)"
+    r"(?<!at least )(?<!bound for )\b(\d+) "
+    r"(?:input tokens|`inputs` tokens|tokens from the input|in the messages|in your prompt)"
 )
 _ABOUT_LIMIT = re.compile(r"max[_ ]?(?:completion_|output_?|new_)?tokens", re.I)
 _LEAST_OUTPUT_LIMIT = 512  # Smaller numbers in a complaint are something else, such as its status.

@@ -21,6 +21,7 @@ class Dialect:
     on_message: Mapping[str, object] = field(default_factory=dict)
     thinking_apart: bool = False  # It goes in `reasoning_content`, rather than between its tags in the content.
     own_defaults: bool = False  # It has sampling defaults that have to be switched off.
+    ignored_in_thinking: tuple[str, ...] = ()  # Sampling settings that it takes, to no effect, while its model thinks.
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -45,6 +46,7 @@ DIALECTS = {
         "DeepSeek continues a reply only at its /beta address.",
         on_message={"prefix": True},
         thinking_apart=True,
+        ignored_in_thinking=("temperature", "top_p"),
     ),
     "openrouter": Dialect("OpenRouter", "That depends on the provider behind it: pin another with --provider."),
     "anthropic": Dialect("Anthropic", "Its models from 4.6 on take no prefilled reply. They can still judge."),

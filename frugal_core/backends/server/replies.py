@@ -30,16 +30,19 @@ FILTERED_OUT = Completion("", 0, "length", cause=FILTERED)
 
 def completion_of(body: bytes, limit: int, text_of: Callable[[Any], Any] = itemgetter("text")) -> Completion:
     """`text_of` finds the text in the reply's choice. One that gives no reason for its end is taken to have ended."""
-    choice, bill = json.loads(body)["choices"][0], bill_of(body)
+    reply, bill = json.loads(body), bill_of(body)
+    choice, tokens = reply["choices"][0], bill.tokens or 0
+    if tokens > limit:  # Thinking that is counted apart may lie outside the limit. The reply itself is within it.
+        tokens = max(limit, int(_amount(reply["usage"].get("completion_tokens")) or 0))
     if _FILTER.search(reason := _reason(choice)):
-        return replace(FILTERED_OUT, tokens=bill.tokens or 0)
+        return replace(FILTERED_OUT, tokens=tokens)
     text, values = text_of(choice), logprobs_in(choice)
     if not isinstance(text, str) or reason in _NO_REPLY:
         raise ValueError
-    cut_off = is_cut_off(choice) if reason else (bill.tokens or 0) >= limit
+    cut_off = is_cut_off(choice) if reason else tokens >= limit
     return Completion(
         text=text.encode(errors="replace").decode(),  # JSON can hold half of a surrogate pair, which can't be stored.
-        tokens=bill.tokens or (limit if cut_off else min(limit, math.ceil(len(text) / 4))),
+        tokens=tokens or (limit if cut_off else min(limit, math.ceil(len(text) / 4))),
         finish="length" if cut_off else "end",
         logprob=fmean(values) if values else None,
         prompt_tokens=bill.prompt_tokens,
@@ -101,17 +104,28 @@ def bill_of(body: bytes) -> Bill:
     try:
         reply = json.loads(body)
         usage, choices = reply.get("usage") or {}, reply.get("choices") or [{}]
-        prompt_tokens, tokens, cost = (
-            _amount(usage.get(name)) for name in ("prompt_tokens", "completion_tokens", "cost")
+        prompt_tokens, tokens, total = (
+            _amount(usage.get(name)) for name in ("prompt_tokens", "completion_tokens", "total_tokens")
         )
+        if prompt_tokens and total and total >= prompt_tokens:  # Gemini's thinking is billed, and is only in the total.
+            tokens = max(tokens or 0, total - prompt_tokens)
         return Bill(
             prompt_tokens=int(prompt_tokens) if prompt_tokens else None,
             tokens=None if tokens is None else int(tokens),
-            cost=cost,
+            cost=_cost(usage),
             cut_off=is_cut_off(choices[0]),
         )
     except BROKEN:
         return Bill()
+
+
+def _cost(usage: dict[str, Any]) -> float | None:
+    """With the user's own key for a provider, OpenRouter's `cost` is only its fee, and the provider bills the rest."""
+    cost = _amount(usage.get("cost"))
+    upstream = _amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    if not usage.get("is_byok", upstream and upstream != cost):
+        return cost
+    return None if upstream is None else upstream + (cost or 0)
 
 
 def _amount(value: Any) -> float | None:
@@ -137,6 +151,9 @@ def _words(error: Any) -> str:
     if isinstance(error, list):
         return "; ".join(filter(None, map(_words, error)))
     if isinstance(error, dict):
+        metadata = error.get("metadata")
+        if isinstance(metadata, dict) and metadata.get("raw"):  # OpenRouter's own message names no cause.
+            return f"{metadata.get('provider_name') or error.get('message')}: {_words(metadata['raw'])}"
         if message := next((error[field] for field in _MESSAGE_FIELDS if error.get(field)), None):
             place = error.get("loc")
             return f"{place[-1]}: {_words(message)}" if place and isinstance(place, list | tuple) else _words(message)
