@@ -123,9 +123,8 @@ def test_fireworks_is_given_all_the_room_that_was_asked_for():
     assert [request.body["max_tokens"] for request in server.requests] == [9000]
 
 
-@pytest.mark.filterwarnings("default")
 @pytest.mark.parametrize("status", [400, 403, 404, 500])
-def test_a_failed_request_for_signals_ends_no_evaluation(frugal, tmp_path, monkeypatch, status):
+def test_a_failed_request_for_signals_ends_no_evaluation(frugal, tmp_path, monkeypatch, recwarn, status):
     monkeypatch.setattr(endpoint, "_FIRST_PAUSE", 0.001)
     (quiz := tmp_path / "quiz.csv").write_text("question,answer\nOne?,7\nTwo?,7\n")
     with CompletionServer() as server:
@@ -133,7 +132,8 @@ def test_a_failed_request_for_signals_ends_no_evaluation(frugal, tmp_path, monke
         flags = (*server.flags(), "--no-check", "--concurrency", 1)
         result, needed = frugal("eval", quiz, *flags, "--json"), frugal("solve", "One?", *flags, "--mode", "prefill")
     assert any(request.body.get("echo") for request in server.requests)
-    assert (result.code, result.json()["accuracy"], "No echo" in result.err) == (0, 1, status != 400)
+    assert (result.code, result.json()["accuracy"]) == (0, 1)
+    assert any("No echo" in str(warning.message) for warning in recwarn) == (status != 400)
     assert (needed.code, "signals are unavailable" in needed.err) == (1, True)
 
 
