@@ -86,9 +86,7 @@ class Model(Settings):
     ] = "completions"
     dialect: Annotated[
         DialectName,
-        setting(
-            "Kind of chat server", "Whose switches make it continue a reply. vllm is also SGLang’s.", advanced=True
-        ),
+        setting("Kind of server", "Whose switches make it continue a reply. vllm is also SGLang’s.", advanced=True),
     ] = "auto"
     provider: Annotated[str, setting("Provider", "For OpenRouter: the one provider to use.", advanced=True)] = ""
     extra_body: Annotated[
@@ -189,15 +187,20 @@ _LOADED: dict[tuple[object, ...], Backend] = {}
 def _server(model: Model) -> Backend:
     """A server that isn't told which model to use is asked each time, since it may have been restarted with another."""
     from frugal_core.backends.server.listing import only_model
+    from frugal_core.backends.server.ollama import is_ollama
 
+    if model.dialect == "auto" and is_ollama(_endpoint(model)):
+        model = model.but(dialect="ollama")
     return _named_server(model if model.model else model.but(model=only_model(_endpoint(model))))
 
 
 def _endpoint(model: Model) -> "Endpoint":
     from frugal_core.backends.server.endpoint import Endpoint, key_for
+    from frugal_core.backends.server.ollama import OllamaEndpoint
 
+    kind = OllamaEndpoint if model.dialect == "ollama" else Endpoint
     key = key_for(model.endpoint, model.is_judge)
-    return Endpoint(model.endpoint, key, timeout=model.timeout, retries=model.retries, slots=model.concurrency)
+    return kind(model.endpoint, key, timeout=model.timeout, retries=model.retries, slots=model.concurrency)
 
 
 @lru_cache(maxsize=4)

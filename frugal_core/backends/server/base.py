@@ -53,7 +53,7 @@ class Server(ABC):
 
     @property
     def _place(self) -> str:
-        return f"{self._endpoint.url}/{self.name}" + (f"/{self.provider}" if self.provider else "")
+        return f"{self._endpoint.identity}/{self.name}" + (f"/{self.provider}" if self.provider else "")
 
     @property
     def may_be_rerouted(self) -> bool:

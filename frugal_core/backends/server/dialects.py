@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from frugal_core.backends.server.replies import BROKEN
 
-DialectName = Literal["auto", "vllm", "llama.cpp", "deepseek", "openrouter", "anthropic"]
+DialectName = Literal["auto", "vllm", "llama.cpp", "ollama", "deepseek", "openrouter", "anthropic"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ DIALECTS = {
         thinking_apart=True,
         own_defaults=True,
     ),
+    "ollama": Dialect("Ollama", "Use the completions API, with --tokenizer.", own_defaults=True),
     "deepseek": Dialect(
         "DeepSeek",
         "DeepSeek continues a reply only at its /beta address.",

@@ -84,6 +84,11 @@ class Endpoint:
             "proxy": proxy_for(url),
         }
 
+    @property
+    def identity(self) -> str:
+        """Its part in the key of stored replies."""
+        return self.url
+
     async def get(self, path: str) -> bytes:
         return await self._retrying(partial(self._request, path, None))
 
@@ -144,7 +149,7 @@ class Endpoint:
         async with self._throttle.place():
             try:
                 reply = await self._request(path, body, receiver)
-            except aiohttp.ClientConnectorError:
+            except (aiohttp.ClientConnectorError, Refused):  # Nothing was sent.
                 raise
             except BaseException:  # Whatever else ends the wait, the server may have done the work.
                 tab.pay(Bill())
@@ -174,9 +179,20 @@ class Endpoint:
 
         async with (
             asyncio.timeout(longest_wait) as deadline,
-            POOL.request(method, self.url + path, json=body, **self._options) as reply,
+            POOL.request(method, self._address(path), json=body and self._as_sent(body), **self._options) as reply,
         ):
-            return _Reply(reply.status, await body_of(reply.content, on_chunk), reply.headers)
+            return _Reply(reply.status, await self._body_of(reply, on_chunk), reply.headers)
+
+    # A server with an API of its own translates in these three.
+
+    def _address(self, path: str) -> str:
+        return self.url + path
+
+    def _as_sent(self, body: dict[str, Any]) -> dict[str, Any]:
+        return body
+
+    async def _body_of(self, reply: aiohttp.ClientResponse, on_chunk: OnChunk) -> bytes:
+        return await body_of(reply.content, on_chunk)
 
     def describe(self, words: str) -> str:
         if self._key:

@@ -27,7 +27,8 @@ async def examine(post: Post, template: Template, url: str) -> Habits:
     try:
         first, second = await post(_PROBE | {"prompt": prompt}), await post(_PROBE | {"prompt": prompt})
         counted, doubts = bill_of(first).prompt_tokens, []
-        if completion_of(first, 8).text != completion_of(second, 8).text:
+        # The first found the server's cache cold, and rounding alone can then give another sample.
+        if _differ(first, second) and _differ(second, await post(_PROBE | {"prompt": prompt})):
             doubts.append(f"{url} ignores seeds. Its samples are valid, but only the store can repeat them.")
     except (Faulted, Refused, *BROKEN):
         return Habits(doubts=(f"{url} failed a short test, so how it treats prompts and seeds is unknown.",))
@@ -37,15 +38,19 @@ async def examine(post: Post, template: Template, url: str) -> Habits:
         return Habits(wants_ids=True, doubts=tuple(doubts))
     if counted and counted - len(ids) >= _SHORTEST_WRAPPER:
         raise Unavailable(
-            f"{url} read a prompt of {len(ids)} tokens as {counted}: it wraps prompts in a chat template again, as "
-            "Ollama does, and so would answer a trace instead of continuing it. Use llama-server or vLLM, or give the "
-            "model an empty template there."
+            f"{url} read a prompt of {len(ids)} tokens as {counted}: it wraps prompts in a chat template again, and "
+            "so would answer a trace instead of continuing it. If it is Ollama, give --dialect ollama. Otherwise use "
+            "llama-server or vLLM, or give the model an empty template there."
         )
     doubts.append(
         f"{url} read a prompt of {len(ids)} tokens as {counted}. It may double or drop the BOS token, or have another "
         "tokenizer, and doesn't take token ids."
     )
     return Habits(doubts=tuple(doubts))
+
+
+def _differ(first: bytes, second: bytes) -> bool:
+    return completion_of(first, 8).text != completion_of(second, 8).text
 
 
 async def _counts_rightly(post: Post, ids: list[int]) -> bool:

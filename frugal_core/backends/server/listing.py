@@ -25,5 +25,6 @@ async def root_of(name: str, endpoint: Endpoint) -> str:
     """The weights behind a name, which vLLM and SGLang give as `root`. Empty where the server doesn't say."""
     listing = await endpoint.peek("/models")
     with suppress(*BROKEN):
-        return str({model["id"]: model for model in json.loads(listing)["data"]}[name].get("root") or "")
+        models = {model["id"]: model for model in json.loads(listing)["data"]}
+        return str((models.get(name) or models[f"{name}:latest"]).get("root") or "")  # Ollama implies that tag.
     return ""
