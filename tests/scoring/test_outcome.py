@@ -74,11 +74,12 @@ def test_a_setting_that_would_be_ignored_is_refused():
 
 
 def test_equal_formulas_are_equal_however_long_the_machine_keeps_the_comparison_waiting():
-    assert compare("(a+1)^2", "a^2+2a+1")
+    # Polynomials would be settled without the worker.
+    assert compare(r"\ln 4", r"2\ln 2")
     worker = symbolic._WORKER._process.pid
     threading.Timer(0.01, os.kill, (worker, signal.SIGSTOP)).start()
     threading.Timer(symbolic.CPU_SECONDS + 0.5, os.kill, (worker, signal.SIGCONT)).start()
-    assert all(compare(f"(x+{n})^3", f"x^3+{3 * n}x^2+{3 * n * n}x+{n**3}") for n in range(2, 12))
+    assert all(compare(rf"\ln {n**3}", rf"3\ln {n}") for n in range(2, 12))
 
 
 @pytest.mark.slow
