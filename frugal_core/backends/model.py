@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator, BeforeValidator
@@ -15,6 +15,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.server.dialects import DialectName
+from frugal_core.backends.server.extra_body import ExtraBody
 from frugal_core.backends.template_options import (
     TemplateOptions,
     ThinkingSwitch,
@@ -117,11 +118,17 @@ class Model(Settings):
     ] = "completions"
     dialect: Annotated[
         DialectName,
-        setting(
-            "Kind of chat server", "Whose switches make it continue a reply. vllm is also SGLang’s.", advanced=True
-        ),
+        setting("Kind of server", "Whose switches make it continue a reply. vllm is also SGLang’s.", advanced=True),
     ] = "auto"
     provider: Annotated[str, setting("Provider", "For OpenRouter: the one provider to use.", advanced=True)] = ""
+    extra_body: Annotated[
+        ExtraBody,
+        setting(
+            "Further fields",
+            'A server’s own request fields, as JSON: {"reasoning_effort": "low"}. Stored rollouts go by them.',
+            advanced=True,
+        ),
+    ] = ""
     tokenizer: Annotated[
         str,
         setting(
@@ -131,7 +138,9 @@ class Model(Settings):
     concurrency: Annotated[
         int, setting("Concurrency", "Most requests to a server at once.", 1, 4096, advanced=True)
     ] = 16
-    timeout: Annotated[float, setting("Timeout", "Seconds to wait for one reply.", 0.1, step=10, advanced=True)] = 600.0
+    timeout: Annotated[
+        float, setting("Timeout", "Seconds for which a server may send nothing.", 0.1, step=10, advanced=True)
+    ] = 600.0
     retries: Annotated[int, setting("Retries", "After a timeout or a server error.", 0, 10, advanced=True)] = 4
     is_judge: SkipJsonSchema[bool] = False  # Then it may have the judge's key.
 
@@ -197,6 +206,8 @@ class Model(Settings):
             return _server(self.without_template_options().but(endpoint=self.url, identity=""))
         if self.api == "chat":
             raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
+        if self.extra_body:
+            raise FrugalError("--extra-body holds fields for a server. Give its address with --endpoint.")
         from frugal_core.backends.local.loading import load
 
         choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
@@ -219,15 +230,20 @@ _LOADED: dict[tuple[object, ...], Backend] = {}
 def _server(model: Model) -> Backend:
     """A server that isn't told which model to use is asked each time, since it may have been restarted with another."""
     from frugal_core.backends.server.listing import only_model
+    from frugal_core.backends.server.ollama import is_ollama
 
+    if model.dialect == "auto" and is_ollama(_endpoint(model)):
+        model = model.but(dialect="ollama")
     return _named_server(model if model.model else model.but(model=only_model(_endpoint(model))))
 
 
 def _endpoint(model: Model) -> "Endpoint":
     from frugal_core.backends.server.endpoint import Endpoint, key_for
+    from frugal_core.backends.server.ollama import OllamaEndpoint
 
+    kind = OllamaEndpoint if model.dialect == "ollama" else Endpoint
     key = key_for(model.endpoint, model.is_judge)
-    return Endpoint(model.endpoint, key, timeout=model.timeout, retries=model.retries, slots=model.concurrency)
+    return kind(model.endpoint, key, timeout=model.timeout, retries=model.retries, slots=model.concurrency)
 
 
 @lru_cache(maxsize=4)
@@ -237,12 +253,11 @@ def _named_server(model: Model) -> Backend:
     from frugal_core.backends.server.completions import CompletionsServer
 
     endpoint = _endpoint(model)
+    options: dict[str, Any] = {"slots": model.concurrency, "provider": model.provider, "extra_body": model.extra_body}
     if model.api == "completions":
-        return CompletionsServer(endpoint, name=model.model, tokenizer=model.tokenizer, slots=model.concurrency)
+        return CompletionsServer(endpoint, model.model, model.tokenizer, **options)
     template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # A tokenizer only places the cuts.
-    return ChatServer(
-        endpoint, model.model, template, slots=model.concurrency, dialect=model.dialect, provider=model.provider
-    )
+    return ChatServer(endpoint, model.model, template, dialect=model.dialect, **options)
 
 
 def embed(sentences: Sequence[str]) -> Floats:

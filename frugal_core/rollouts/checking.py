@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Sampling
 from frugal_core.backends.scenario import Scenario
+from frugal_core.backends.server.base import Server
 from frugal_core.backends.server.chat import ChatServer
-from frugal_core.backends.server.dialects import DIALECTS
 from frugal_core.backends.server.endpoint import Refused
 from frugal_core.backends.template_options import TemplateOptions, ThinkingSwitch
 from frugal_core.common.errors import FrugalError, Stopped, Unavailable
@@ -115,7 +115,7 @@ class _Prober:
 
     def findings(self, sampling: Sampling, with_tools: bool | None) -> Iterator[Finding]:
         backend = self._backend
-        if isinstance(backend, ChatServer) and backend.dialect == DIALECTS["openrouter"] and not backend.provider:
+        if isinstance(backend, Server) and backend.may_be_rerouted:
             yield Finding("provider", False, "OpenRouter may send each request elsewhere. Pin one with --provider.")
         yield from self.obeys_switch()
         [plain] = self._ask([self._prompt], tokens=_OPENING_TOKENS)
@@ -235,10 +235,14 @@ class _Prober:
         return Finding("temperature", True, "It samples, but not always at the temperature that it is given.")
 
     def _drops_tools(self, plain: Completion) -> bool:
-        """A server whose template has no place for tools drops them in silence."""
+        """A server whose template has no place for tools drops them in silence, or refuses them."""
         if not (isinstance(self._backend, ChatServer) and plain.prompt_tokens):
             return False
-        [reply] = self._ask([self._client.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
+        try:
+            [reply] = self._ask([self._client.template.prompt(_QUESTION, (), Scenario(tools=(_TOOL,)))], tokens=1)
+        except Refused as error:
+            self.warnings.append(f"It refuses a request with tools ({error}).")
+            return True
         return reply.prompt_tokens == plain.prompt_tokens
 
 

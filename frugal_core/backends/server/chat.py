@@ -13,9 +13,9 @@ from typing import Any
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Request, Sampling, TokenReading
 from frugal_core.backends.server import dialects
-from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, Server
+from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, STREAMING, Server
 from frugal_core.backends.server.dialects import DIALECTS, Dialect
-from frugal_core.backends.server.endpoint import Endpoint, Refused, Vet
+from frugal_core.backends.server.endpoint import Endpoint, Receiver, Refused
 from frugal_core.backends.server.replies import completion_of, is_cut_off
 from frugal_core.backends.server.turns import Turn, read_message
 from frugal_core.backends.templates import TEMPLATE_ARGUMENTS, MessageTemplate
@@ -36,10 +36,18 @@ class ChatServer(Server):
     path = "/chat/completions"
 
     def __init__(
-        self, endpoint: Endpoint, name: str, template: MessageTemplate, *, slots: int, dialect: str, provider: str
+        self,
+        endpoint: Endpoint,
+        name: str,
+        template: MessageTemplate,
+        *,
+        slots: int,
+        dialect: str,
+        provider: str,
+        extra_body: str,
     ) -> None:
-        super().__init__(endpoint, name, slots)
-        self.template, self.provider = template, provider
+        super().__init__(endpoint, name, slots, provider, extra_body)
+        self.template = template
         self.dialect = DIALECTS.get(dialect) or dialects.by_address(
             endpoint.url, provider
         )  # Or known once it is asked.
@@ -48,23 +56,29 @@ class ChatServer(Server):
 
     @property
     def identity(self) -> str:
-        return f"chat/{self._endpoint.url}/{self.name}" + (f"/{self.provider}" if self.provider else "")
+        return f"chat/{self._place}"
+
+    @property
+    def may_be_rerouted(self) -> bool:
+        return not self.provider and self.dialect == DIALECTS["openrouter"]
 
     def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
         return ready(None)
 
     def unused(self, sampling: Sampling) -> Sequence[str]:
-        return [name for name in _DISPENSABLE if _refusal(name, getattr(sampling, name)) in self._dropped]
+        refused = [name for name in _DISPENSABLE if _refusal(name, getattr(sampling, name)) in self._dropped]
+        ignored = self.dialect.ignored_in_thinking if self.dialect and self._separates else ()
+        return list(dict.fromkeys([*refused, *ignored]))
 
     async def _known_dialect(self) -> Dialect:
         async with self._asking:
             self.dialect = self.dialect or dialects.by_models(await self._endpoint.peek("/models"))
         return self.dialect
 
-    async def _send(self, request: Request, limit: int, vet: Vet) -> bytes:
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
         dialect = await self._known_dialect()
         fields, so_far = MessageTemplate.parse(request.prompt)
-        switches = PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {}
+        switches = STREAMING | (PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {})
         if TEMPLATE_ARGUMENTS in fields and not dialect.takes_template_arguments:
             raise Unavailable(
                 f"{dialect.name} takes no arguments for a chat template: no --thinking or --template-arg."
@@ -73,14 +87,12 @@ class ChatServer(Server):
             turn = Turn(so_far, dialect)
             fields["messages"].append(turn.message())
             switches |= turn.switches()
-        if self.provider:
-            fields["provider"] = {"only": [self.provider], "allow_fallbacks": False}
         if request.wants_logprob:
             fields["logprobs"] = True
         while True:
             sampling = self._sampling(request) | {self._limit_field: limit}
             try:
-                return await self._post(fields | sampling, switches, request.till, vet)
+                return await self._post(fields | sampling, switches, request.till, receiver)
             except Refused as error:
                 if not self._make_do(str(error), sampling):
                     raise
@@ -115,6 +127,3 @@ class ChatServer(Server):
         if is_hidden or withheld:
             self._doubt(HIDES_REASONING.format(self.name))
         return completion
-
-    def _doubt(self, sentence: str) -> None:
-        self.doubts = tuple(dict.fromkeys([*self.doubts, sentence]))

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from frugal_core.backends.server.replies import BROKEN
 
-DialectName = Literal["auto", "vllm", "llama.cpp", "deepseek", "openrouter", "anthropic"]
+DialectName = Literal["auto", "vllm", "llama.cpp", "ollama", "deepseek", "openrouter", "anthropic"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Dialect:
     thinking_apart: bool = False  # It goes in `reasoning_content`, rather than between its tags in the content.
     own_defaults: bool = False  # It has sampling defaults that have to be switched off.
     takes_template_arguments: bool = False
+    ignored_in_thinking: tuple[str, ...] = ()  # Sampling settings that it takes, to no effect, while its model thinks.
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -43,11 +44,13 @@ DIALECTS = {
         own_defaults=True,
         takes_template_arguments=True,
     ),
+    "ollama": Dialect("Ollama", "Use the completions API, with --tokenizer.", own_defaults=True),
     "deepseek": Dialect(
         "DeepSeek",
         "DeepSeek continues a reply only at its /beta address.",
         on_message={"prefix": True},
         thinking_apart=True,
+        ignored_in_thinking=("temperature", "top_p"),
     ),
     "openrouter": Dialect("OpenRouter", "That depends on the provider behind it: pin another with --provider."),
     "anthropic": Dialect("Anthropic", "Its models from 4.6 on take no prefilled reply. They can still judge."),
