@@ -1,4 +1,4 @@
-"""Findings over 100 and 1,000 **simulated** traces of 50 to 300 sentences. The baseline is the 100."""
+"""Findings over 20 and 200 **simulated** traces of 50 to 300 sentences. The baseline is the 20."""
 
 import tracemalloc
 from dataclasses import replace
@@ -26,12 +26,12 @@ def measured(traces: list[Trace]) -> dict[str, float]:
         sentences = opened(traces)
         figures["peak memory, MB"] = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        return figures | {f"regroup by {by}, s": seconds(partial(find, sentences, by), 1) for by in ("position", "arm")}
+        return figures | {"regrouped, s": seconds(partial(find, sentences, "arm"), 1)}
 
 
 def main() -> None:
-    traces = [replace(trace, conditions={"arm": str(number % 4)}) for number, trace in enumerate(simulate(1000))]
-    few, many = measured(traces[:100]), measured(traces)
+    traces = [replace(trace, conditions={"arm": str(number % 4)}) for number, trace in enumerate(simulate(200))]
+    few, many = measured(traces[:20]), measured(traces)
     for name in few:
         print(f"{name}: {few[name]:.2f} and {many[name]:.2f}, {many[name] / few[name]:.1f} times")
 
