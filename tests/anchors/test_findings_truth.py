@@ -71,6 +71,13 @@ def test_groups_that_are_never_alike_are_not_compared():
         findings(traces, adjust="length")
 
 
+def test_a_tag_at_one_place_of_short_traces_is_not_told_from_that_place():
+    traces = Case(lambda place, tag: place.sometimes(tag == "a", 0.3), lambda place: "ba"[place.position == 1 / 30])
+    short = [replace(trace, all_chunks=trace.all_chunks[:5]) for trace in traces.study(0, 12)]
+    found = findings(short, adjust="position")
+    assert (found.plain.difference.clear, found.difference.comparable) == (True, False)
+
+
 def test_few_rollouts_give_a_wide_interval_that_more_would_narrow():
     case = Case(lambda place, tag: place.sometimes(0.2, 0.2))
     few, many = (findings(replace(case, rollouts=(n, n)).study(0, 16), between=PAIR) for n in (4, 2000))

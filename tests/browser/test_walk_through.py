@@ -55,7 +55,8 @@ def test_from_questions_to_the_figure(browser, tmp_path):
         expect(faded.first).to_be_attached()
         assert "fill-opacity: 0.4" not in downloaded(page, "SVG").decode()
         table = settle(page).locator("[data-testid=stDataFrame]")
-        table.click(position={"x": 80, "y": 120})
+        table.hover(position={"x": 80, "y": 110})  # The grid takes a click only where it has seen the mouse.
+        table.click(position={"x": 80, "y": 120}, delay=50)
         expect(page).to_have_url(re.compile("sentence="))
         settle(page).get_by_role("button", name="Open in Explore").click()
         expect(page.locator(".pane .selected")).to_contain_text("My plan")

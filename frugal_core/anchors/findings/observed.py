@@ -18,7 +18,7 @@ from frugal_core.common.progress import Progress
 from frugal_core.traces.trace import Trace
 
 CONTROLS = ("position", "headroom")
-_SENTENCES_A_STRATUM, _MOST_STRATA = 20, 50  # Of position.
+_SENTENCES_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA = 10, 5, 50  # Of position.
 
 
 def positions_in(trace: Trace) -> Floats:
@@ -69,7 +69,7 @@ class Observed:
         """By cell."""
         if control == "headroom":
             return np.tile(HEADROOMS, len(self.positions))
-        strata = np.clip(len(self.positions) // _SENTENCES_A_STRATUM, 2, _MOST_STRATA)
+        strata = np.clip(len(self.positions) // _SENTENCES_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA)
         return np.asarray((self.positions * strata).astype(int).repeat(BANDS))
 
     def fit(self, cells: Ints, groups: Ints, progress: Progress) -> Fit:
