@@ -35,10 +35,14 @@ class Preset:
         """The strategy's name, or that of its file without the folders."""
         return Path(self.strategy).name
 
+    @property
+    def _limits(self) -> str:
+        return " and ".join(f"{limit:,} {name}" for name, limit in self.budget if limit)
+
     def __str__(self) -> str:
         settings = ", ".join(f"{name} {as_text(value)}" for name, value in self.settings.items())
         target = "labels" if self.target.kind == "label" else f"{self.target.noun}s of {self.target.size:g}"
-        limits = " and ".join(f"{limit:,} {name}" for name, limit in self.budget if limit)
+        limits = self._limits
         return f"{self.name} ({settings}), to find {target}, with {f'at most {limits}' if limits else 'no budget'}"
 
     def in_words(self) -> str:
@@ -49,8 +53,7 @@ class Preset:
             for name, value in self.settings.items()
             if name not in known or as_text(value) != as_text(known[name].default)
         ]
-        limits = " and ".join(f"{limit:,} {name}" for name, limit in self.budget if limit)
-        within = f", within {limits} a trace" if limits else ""
+        within = f", within {self._limits} a trace" if self._limits else ""
         if self.strategy == "paper":
             return f"brute force{within}"
         settings = f"with {' and '.join(changed)}" if changed else "with its default settings"

@@ -7,7 +7,7 @@ from frugal_core.anchors.findings.groups import FEWEST_PROBLEMS, Difference, Fin
 from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
 from frugal_core.anchors.studies.screening import split_problems
 from frugal_core.anchors.studies.study import Study
-from frugal_core.common.formatting import count
+from frugal_core.common.formatting import count, decimal
 from frugal_core.datasets.downloads.published import PUBLISHED
 from frugal_core.datasets.readers.values import plain_name
 
@@ -37,8 +37,8 @@ def scope(sentences: Sentences) -> str:
     )
 
 
-def _points(share: float) -> str:
-    return f"{round(100 * share, 2) + 0:.2f}".replace("-", "−")
+def in_points(share: float) -> str:
+    return decimal(round(100 * share, 2) + 0, 2).replace("-", "−")
 
 
 def _quoted(name: str, findings: Findings) -> str:
@@ -55,9 +55,9 @@ def plain_sentence(findings: Findings) -> str:
     where = f"In {scope(findings.sentences)}{', where the outcome is still open' if findings.open_only else ''}"
     effects = {group.name: group.effect for group in findings.groups}
     if not (difference := findings.difference):
-        return f"{where}, a sentence moves the outcome by {_points(findings.groups[0].effect)} points on average."
+        return f"{where}, a sentence moves the outcome by {in_points(findings.groups[0].effect)} points on average."
     first, second = (
-        f"{_points(effects[name])} points for {_quoted(name, findings)}"
+        f"{in_points(effects[name])} points for {_quoted(name, findings)}"
         for name in (difference.first, difference.second)
     )
     top = max(findings.groups, key=lambda group: group.effect)
@@ -67,21 +67,21 @@ def plain_sentence(findings: Findings) -> str:
         effect = f"a sentence moves the outcome by {first}{most} and by {second}{least}"
     else:
         effect = (
-            f"{_quoted(top.name, findings)} moves the outcome most, by {_points(top.effect)} points a sentence, but it "
-            f"is a small group. The {difference.among} large ones range from {first} to {second}"
+            f"{_quoted(top.name, findings)} moves the outcome most, by {in_points(top.effect)} points a sentence, "
+            f"but it is a small group. The {difference.among} large ones range from {first} to {second}"
         )
     return f"{where}, {effect}. {_verdict(findings, difference)}"
 
 
 def _interval(findings: Findings, low: float, high: float) -> str:
-    return f"{findings.confidence:.0%} interval {_points(low)} to {_points(high)}"
+    return f"{findings.confidence:.0%} interval {in_points(low)} to {in_points(high)}"
 
 
 def _verdict(findings: Findings, difference: Difference) -> str:
     if difference.low is None or difference.high is None:
         return "One problem is too few to tell whether they differ."
     picked = ", widened since they are the extremes" if difference.among > 2 else ""
-    interval, value = _interval(findings, difference.low, difference.high) + picked, _points(difference.value)
+    interval, value = _interval(findings, difference.low, difference.high) + picked, in_points(difference.value)
     lead = f"On the {difference.paired} problems that both have, t" if difference.paired else "T"
     if difference.clear:
         return f"{lead}hey differ by {value} ({interval})."
@@ -97,7 +97,7 @@ def survival_sentence(findings: Findings) -> str:
         return f"Too few of their sentences are alike in {controls} to tell whether the finding survives adjusting."
     if adjusted.low is None or adjusted.high is None:
         return ""
-    found = f"{_points(adjusted.value)} ({_interval(findings, adjusted.low, adjusted.high)})"
+    found = f"{in_points(adjusted.value)} ({_interval(findings, adjusted.low, adjusted.high)})"
     if not plain.clear:
         verdict = "it is clear only after adjusting" if adjusted.clear else "it is no clearer after adjusting"
     elif not adjusted.clear:
@@ -111,7 +111,7 @@ def direction_sentence(findings: Findings) -> str:
     """Which groups clearly help or hurt."""
     parts = [
         f"{_quoted(group.name, findings)} {'raises' if group.change > 0 else 'lowers'} it by "
-        f"{_points(abs(group.change))} points a sentence"
+        f"{in_points(abs(group.change))} points a sentence"
         for group in findings.groups
         if group.change_clear
     ]

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from frugal_core.anchors.findings.groups import Findings
-from frugal_core.common.formatting import UNDEFINED, decimal
-from frugal_core.reporting.findings_sentences import by_words
+from frugal_core.common.formatting import UNDEFINED
+from frugal_core.reporting.findings_sentences import by_words, in_points
 
 
 def points_table(findings: Findings) -> pd.DataFrame:
@@ -29,9 +29,5 @@ def group_table(findings: Findings) -> pd.DataFrame:
 
 
 def _estimates(table: pd.DataFrame, column: str, prefix: str) -> "pd.Series[str]":
-    value, low, high = ((100 * table[name]).map(_number) for name in (column, f"{prefix}low", f"{prefix}high"))
+    value, low, high = (table[name].map(in_points) for name in (column, f"{prefix}low", f"{prefix}high"))
     return value.where(low == UNDEFINED, value + " (" + low + " to " + high + ")")
-
-
-def _number(points: float) -> str:
-    return decimal(round(points, 2) + 0, 2).replace("-", "−")

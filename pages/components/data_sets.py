@@ -97,7 +97,7 @@ def offer_to_finish(data: DataSet) -> None:
 
 
 def take_in(path: Path) -> list[DataSet]:
-    """The data sets that have just been added at a path. Their findings are worked out now, to open at once."""
+    """The data sets that have just been added at a path. Their rollouts are read now, so findings open sooner."""
     added = [data for data in library().data_sets.values() if data.place.path == path]
     for data in added:
         findings.as_recorded(data, Evidence())

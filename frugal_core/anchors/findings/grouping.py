@@ -16,8 +16,8 @@ from frugal_core.traces.trace import Trace
 UNSTATED, BETWEEN_NAMES = "(none)", " / "
 OPEN_RATES = (0.1, 0.9)
 POSITIONS = ("first fifth", "second fifth", "third fifth", "fourth fifth", "last fifth")
-HEADROOMS = ("wide open", "leaning", "settled")  # A rate of 25 to 75%, of 10 to 90%, or beyond.
-_IN_ORDER = {"position": POSITIONS, "headroom": HEADROOMS}
+HEADROOM_NAMES = ("wide open", "leaning", "settled")  # A rate of 25 to 75%, of 10 to 90%, or beyond.
+_IN_ORDER = {"position": POSITIONS, "headroom": HEADROOM_NAMES}
 _BUILT_IN = ("tag", "model", "position", "headroom", "base")
 _MOST_FACTORS = 2
 
@@ -40,7 +40,7 @@ def named(given: str | Sequence[str], known: Sequence[str], purpose: str) -> tup
 
 
 def _headrooms(rates: Floats) -> Ints:
-    """Places in `HEADROOMS`."""
+    """Places in `HEADROOM_NAMES`."""
     from_edge = np.minimum(rates, 1 - rates)
     return np.asarray((from_edge < 0.25).astype(int) + (from_edge < OPEN_RATES[0]))
 
@@ -92,7 +92,7 @@ class Grouping:
     @cached_property
     def _candidates(self) -> pd.DataFrame:
         """Each measured sentence's groups under each headroom that is counted."""
-        table, headrooms = self.sentences.table, range(len(HEADROOMS) - self.open_only)
+        table, headrooms = self.sentences.table, range(len(HEADROOM_NAMES) - self.open_only)
         traces = pd.DataFrame(
             {"problem": [trace.problem for trace in self.sentences.traces], "run": self.sentences.runs}
         )
@@ -111,7 +111,7 @@ class Grouping:
         if factor == "tag":
             return self.sentences.tags
         if factor == "headroom":
-            return pd.Series(HEADROOMS)
+            return pd.Series(HEADROOM_NAMES)
         if factor == "position":
             return pd.Series(np.array(POSITIONS, object)[(table["position"] * len(POSITIONS)).astype(int)])
         return pd.Series(np.array([_value(trace, factor) for trace in self.sentences.traces], object)[table["number"]])

@@ -1,7 +1,5 @@
 """Fresh rollouts on both sides of the shifts that a run found."""
 
-import numpy as np
-
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live.sampler import LiveSampler
 from frugal_core.anchors.run import Run
@@ -11,7 +9,7 @@ from frugal_core.rollouts.monitor import Monitor
 
 def confirm_shifts(sampler: LiveSampler, run: Run, budget: Budget, rollouts: int, monitor: Monitor) -> None:
     """The likeliest first, as far as what is left of the budget goes."""
-    shifts = sorted(np.flatnonzero(run.anchors).tolist(), key=lambda position: -run.real_probability[position])
+    shifts = run.likeliest[run.anchors[run.likeliest]].tolist()
     chosen = set[int]()
     for done, position in enumerate(shifts):
         sides = chosen | {position, position + 1}
