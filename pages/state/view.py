@@ -7,6 +7,7 @@ A move between the app's pages has a bare URL, and keeps the view. Any other URL
 bar the private choices, which a URL neither sets nor clears.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from typing import Any, NoReturn, TypeVar
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from frugal_core.common.settings import as_text
 from pages.state import private
@@ -32,6 +34,7 @@ class _Session:
     changed: set[str] = field(default_factory=set)  # and what has been changed since.
     page: str = ""
     url: Values = field(default_factory=dict)
+    replaced: deque[Values] = field(default_factory=lambda: deque(maxlen=64))  # This page's earlier URLs.
     arrived_bare: bool = False
     after_change: Callable[[], None] | None = None
     shown: Values = field(default_factory=dict)
@@ -48,7 +51,9 @@ def _session() -> _Session:
 def begin(page: str) -> None:
     """Take in a URL that the visitor brought, by a link or the back button, then what widgets have changed."""
     session, url = _session(), st.query_params.to_dict()
-    if url and url != session.url:
+    if page != session.page:
+        session.replaced.clear()
+    if url and url != session.url and not _is_late(url):
         # A URL leaves out the defaults, so what was chosen after it has to go. What only other pages read can stay.
         for key in filterfalse(private.is_private, session.read.get(page, session.url)):
             session.values.pop(key, None)
@@ -62,6 +67,12 @@ def begin(page: str) -> None:
     session.arrived_bare = not url and (page != session.page or session.arrived_bare)
     catch_up()
     session.page, session.url, session.shown, session.after_change = page, url, {}, None
+
+
+def _is_late(url: Values) -> bool:
+    """Whether this is a URL that the page has replaced, on a request that set out before the browser heard of that."""
+    context = get_script_run_ctx()
+    return url in _session().replaced and not (context and context.is_history_navigation)
 
 
 def catch_up() -> bool:
@@ -81,6 +92,7 @@ def end() -> None:
         st.html(script, unsafe_allow_javascript=True)
     elif session.shown != session.url:
         st.query_params.from_dict(session.shown)
+        session.replaced.append(session.url)
     session.url, session.arrived_bare = dict(session.shown), False
     private.keep(session.values)
 

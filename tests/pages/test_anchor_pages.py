@@ -50,6 +50,17 @@ def test_a_slider_changes_the_run_and_the_link_reproduces_it(small):
     assert words(open_page("explore", **app.query_params)) == words(app)
 
 
+def test_a_change_that_sets_out_before_the_url_has_caught_up_undoes_nothing(small):
+    app = open_page("explore", strategy="sparse")
+    late = dict(app.query_params)
+    app = rerun(app.slider("sparse.jump").set_value(0.5))
+    app.query_params.clear()
+    app.query_params.update(late)
+    app = rerun(app.slider("sparse.step").set_value(2))
+    assert (app.slider("sparse.jump").value, app.slider("sparse.step").value) == (0.5, 2)
+    assert (app.query_params["sparse.jump"], app.query_params["sparse.step"]) == ("0.5", "2")
+
+
 def test_a_trace_that_is_read_again_is_replayed_again(small):
     app = open_page("explore", strategy="sparse")
     assert metrics(app)["Rollouts"] == "500"
