@@ -59,7 +59,7 @@ def solve(
         solver = replace(solver, method=solver.method.but(instruction=""))
     client = solver.connect(as_model(model), Monitor(), check=check)
     whole = Question(asked.question, gold, scenario=asked.scenario)
-    return solver.calibrated(client).solve_and_save(whole, client, model=as_model(model))
+    return solver.calibrated(client).solve_and_save(whole, client)
 
 
 def preview(
@@ -106,7 +106,7 @@ def evaluate(
 def fit_probe(evaluation: Evaluation, model: Model | str = "", *, progress: Progress = quiet) -> Trial:
     """Test what predicts that more branches change the answer, and keep a probe for `Method(probe=…)`."""
     check_trial(evaluation)
-    model = as_model(model)
+    model = as_model(model).embedded()
     return run_trial(
         evaluation, connect(model.but(model=model.model or evaluation.solutions[0].model), Monitor(progress))
     )

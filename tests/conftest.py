@@ -42,6 +42,7 @@ def home(tmp_path, monkeypatch):
         "FRUGAL_API_KEY",
         "FRUGAL_JUDGE_ENDPOINT",
         "FRUGAL_JUDGE_API_KEY",
+        "FRUGAL_VLLM",
     ):
         monkeypatch.delenv(name, raising=False)
     for name in ("FRUGAL_HUB_URL", "FRUGAL_GITHUB_URL"):

@@ -1,13 +1,14 @@
 """Which model to use, and opening it."""
 
+import gc
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator, BeforeValidator
@@ -24,13 +25,18 @@ from frugal_core.backends.template_options import (
     checked_switch,
 )
 from frugal_core.backends.templates import MessageTemplate, Template, template_of
-from frugal_core.backends.weight_files import folder_fingerprint
+from frugal_core.backends.vllm.arguments import VllmArguments
+from frugal_core.backends.weight_files import Weights
 from frugal_core.common.arrays import Floats
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import tell
 from frugal_core.common.settings import Settings, setting
+from frugal_core.common.stop import Stop
 
 if TYPE_CHECKING:
     from frugal_core.backends.server.endpoint import Endpoint
+
+T = TypeVar("T")
 
 GPU_MODEL = "deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -90,6 +96,14 @@ class Model(Settings):
             "Your word for which weights these are. Stored rollouts go by it, and a new name starts afresh.",
             advanced=True,
         ),
+    ] = ""
+    engine: Annotated[
+        Literal["auto", "transformers", "vllm"],
+        setting("Engine", "What runs a local model. auto takes vLLM on a CUDA GPU, if it is installed.", advanced=True),
+    ] = "auto"
+    vllm_args: Annotated[
+        VllmArguments,
+        setting("Arguments for vLLM", "Passed on to vllm serve, such as --tensor-parallel-size 2.", advanced=True),
     ] = ""
     device: Annotated[
         str, setting("Device", "auto, cpu, mps, cuda, cuda:N for one GPU, or spread for all of them.", advanced=True)
@@ -161,6 +175,14 @@ class Model(Settings):
         """The same model, whatever FRUGAL_ENDPOINT says later."""
         return self.but(endpoint=self.url or "local")
 
+    def embedded(self) -> "Model":
+        """The same model in this process, where its attention and hidden states can be read."""
+        return self.but(engine="transformers", vllm_args="")
+
+    def preferably_embedded(self) -> "Model":
+        """The same, unless the user has asked for vLLM."""
+        return self if self.engine == "vllm" or self.vllm_args else self.embedded()
+
     def as_judge(self) -> "Model":
         """Only where that changes its key, since a judge that equals the model shares its connections."""
         return self.but(is_judge=bool(self.url) and self.url == endpoint_in("FRUGAL_JUDGE_ENDPOINT"))
@@ -197,26 +219,28 @@ class Model(Settings):
         template = self.open().template if self.url else template_of(str(Path(self.resolved()).expanduser()))
         return template.with_options(self.template_options)
 
-    def open(self) -> Backend:
+    def open(self, tell: Callable[[str], None] = tell, stop: Stop | None = None) -> Backend:
         """The loaded model. One stays in memory, shared by all callers, until another is opened.
 
         Callers with other template options share it too, so its own `template` has none. A client's has them.
+        The engine `auto` is the embedded one here, since only `connect` knows what is stored.
         """
         if self.url:
+            if self.engine == "vllm" or self.vllm_args:
+                raise FrugalError("vLLM is started for a model on this machine. Give --endpoint local, or no engine.")
             return _server(self.without_template_options().but(endpoint=self.url, identity=""))
         if self.api == "chat":
             raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
+        if self.engine == "vllm":
+            return _started(self, tell, stop or Stop())
         if self.extra_body:
             raise FrugalError("--extra-body holds fields for a server. Give its address with --endpoint.")
+        if self.vllm_args:
+            raise FrugalError("--vllm-args holds arguments for vLLM. Give --engine vllm, or leave them out.")
         from frugal_core.backends.local.loading import load
 
         choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
-        key = (*choice, folder_fingerprint(Path(choice[0]).expanduser()))
-        with _LOCK:
-            if key not in _LOADED:
-                _LOADED.clear()  # Before the next is loaded, so that both needn't fit.
-                _LOADED[key] = load(*choice)
-            return _LOADED[key]
+        return _loaded((*choice, Weights.of(choice[0])), lambda: load(*choice))
 
 
 def as_model(model: Model | str) -> Model:
@@ -224,7 +248,24 @@ def as_model(model: Model | str) -> Model:
 
 
 _LOCK = threading.Lock()
-_LOADED: dict[tuple[object, ...], Backend] = {}
+_LOADED: dict[tuple[object, ...], Any] = {}
+
+
+def _loaded(key: tuple[object, ...], load: Callable[[], T], is_usable: Callable[[T], bool] = bool) -> T:
+    with _LOCK:
+        if key not in _LOADED or not is_usable(_LOADED[key]):
+            if _LOADED:  # It goes before the next is loaded, so that both needn't fit.
+                _LOADED.clear()
+                gc.collect()
+            _LOADED[key] = load()
+        return cast(T, _LOADED[key])
+
+
+def _started(model: Model, tell: Callable[[str], None], stop: Stop) -> Backend:
+    from frugal_core.backends.vllm.starting import start
+
+    key = (model.without_template_options().pinned().but(identity=""), Weights.of(model.resolved()))
+    return _loaded(key, lambda: start(model, tell, stop), lambda engine: engine.process.is_alive)
 
 
 def _server(model: Model) -> Backend:

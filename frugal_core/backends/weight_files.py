@@ -1,6 +1,7 @@
 """What tells a local model's weights from others that have stood under the same name."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from huggingface_hub import try_to_load_from_cache
 
@@ -30,3 +31,28 @@ def hub_fingerprint(name: str) -> str:
     if not isinstance(config, str):
         return ""
     return key_of([(file.resolve().name, file.stat().st_size) for file in _weight_files(Path(config).parent)])
+
+
+class Weights(NamedTuple):
+    """A local model's files. Look at them before loading, since a training run may write a checkpoint meanwhile."""
+
+    name: str  # As the user gave it.
+    source: str  # A Hub id, or a folder's whole path.
+    stamp: str
+    fingerprint: str  # Of a folder.
+
+    @classmethod
+    def of(cls, name: str) -> "Weights":
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            return cls(name, name, "", "")
+        return cls(name, str(folder.resolve()), last_change(folder), folder_fingerprint(folder))
+
+    @property
+    def place(self) -> str:
+        """Its part in the key of stored replies."""
+        return f"{self.source}/{self.stamp}"
+
+    def root(self) -> str:
+        """A name that changes with the weights. A model from the Hub has one once it is downloaded."""
+        return self.fingerprint or hub_fingerprint(self.name)

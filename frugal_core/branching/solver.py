@@ -78,7 +78,7 @@ class Solver:
 
     def connect(self, model: Model, monitor: Monitor, prices: ModelPrices | None = None, check: bool = True) -> Client:
         """A server that doesn't sample would make every vote unanimous, so that is tested before a branch is bought."""
-        client = connect(model, monitor, prices, check=check)
+        client = connect(model.preferably_embedded() if self.method.probe else model, monitor, prices, check=check)
         if not (check and model.url and self.method.max_branches > 1):
             return client
         return replace(client, before_spending=Gate(client, lambda checked: check_sampling(checked, self.sampling)))
@@ -162,15 +162,13 @@ class Solver:
                 f"{client.backend.name} gives no token probabilities, which --weighted, --keep and --end-below need."
             )
 
-    def solve_and_save(
-        self, question: Question, client: Client, id: str = "", watch: Watch | None = None, model: Model | None = None
-    ) -> Solution:
-        """It is saved as each branch finishes, with the `model` that can take it up again after a failure."""
+    def solve_and_save(self, question: Question, client: Client, id: str = "", watch: Watch | None = None) -> Solution:
+        """It is saved as each branch finishes, with the model that can take it up again after a failure."""
         self.check_golds([question])
         id, lock, saved = id or uuid.uuid4().hex, threading.Lock(), 0
 
         def save(solution: Solution) -> None:
-            kept = replace(solution, connection=model.pinned() if model else None)
+            kept = replace(solution, connection=client.model)
             client.store.runs.save(SOLUTION, id, question.text, kept)
 
         def keep(solution: Solution) -> None:

@@ -28,8 +28,8 @@ from frugal_core.cli import (
     ui,
     whatif,
 )
-from frugal_core.cli.terminal import tell
 from frugal_core.common.errors import USER_ERRORS, describe
+from frugal_core.common.progress import tell
 
 app = typer.Typer(
     help="Spend language-model samples only where they change the conclusion.",

@@ -23,9 +23,10 @@ from frugal_core.branching.solver import Solver
 from frugal_core.cli.columns import QuestionOptions
 from frugal_core.cli.evaluations import breakdown_fields, print_breakdown
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, NoCheck, announce_download, print_json, print_table, progress_bar, tell
+from frugal_core.cli.terminal import Json, NoCheck, announce_download, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
+from frugal_core.common.progress import tell
 from frugal_core.datasets.questions import BENCHMARKS
 from frugal_core.datasets.questions.conversations import read_tools
 from frugal_core.datasets.shareable import shareable_evaluation
@@ -108,8 +109,7 @@ def evaluate(
     solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
         announce_download(model)
-    template = model.template() if dry_run else model.open().template.with_options(model.template_options)
-    preview = Preview.of(file, solver.prompt(file.questions[0], template).text)
+    preview = Preview.of(file, solver.prompt(file.questions[0], model.template()).text)
     if dry_run and not json:
         print(preview)
         return

@@ -2,8 +2,9 @@ from frugal_core import api
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, announce_download, print_json, tell
+from frugal_core.cli.terminal import Json, announce_download, print_json
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import tell
 
 
 @with_flags

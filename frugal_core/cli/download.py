@@ -7,9 +7,10 @@ import typer
 from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import with_effects
 from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.cli.terminal import print_table, progress_bar, tell
+from frugal_core.cli.terminal import print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, size
+from frugal_core.common.progress import tell
 from frugal_core.datasets.downloads.published import PUBLISHED, download_rates
 from frugal_core.datasets.downloads.rollouts import plan_rollouts
 from frugal_core.datasets.questions import BENCHMARKS, download_benchmark

@@ -16,9 +16,10 @@ from frugal_core.backends.model import Model
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, print_json, print_table, tell
+from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, score_cells
+from frugal_core.common.progress import tell
 
 _WARNING = (
     "This runs code that a model writes, on this machine and with your rights. Each candidate is screened, and gets "

@@ -16,11 +16,12 @@ from frugal_core.anchors.target import SHIFT
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar, tell
+from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import chance, count, decimal, shorten
 from frugal_core.common.formatting import points as signed
 from frugal_core.common.paths import write_whole
+from frugal_core.common.progress import tell
 from frugal_core.datasets.studies import Opened
 from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure

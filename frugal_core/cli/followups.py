@@ -17,11 +17,12 @@ from frugal_core.anchors.live.saved import TRACE_RUN
 from frugal_core.backends.model import Model, embed
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar, tell
+from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar
 from frugal_core.cli.trace_options import LiveOptions
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import decimal, percent, points, shorten
 from frugal_core.common.paths import write_whole
+from frugal_core.common.progress import tell
 from frugal_core.datasets.links import folder_of, links_by
 from frugal_core.datasets.questions.conversations import read_conversation
 from frugal_core.reporting import table_files

@@ -5,7 +5,8 @@ import typer
 
 from frugal_core import api
 from frugal_core.cli.columns import Answers, Column, column_map
-from frugal_core.cli.terminal import Json, print_json, tell
+from frugal_core.cli.terminal import Json, print_json
+from frugal_core.common.progress import tell
 from frugal_core.datasets.replies import read_replies
 
 _CUT_OFF = api.Grade(None, False, "cut off")  # As in a live vote, where such a branch abstains.

@@ -12,8 +12,8 @@ from frugal_core.anchors.presets import load_preset
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target, TargetKind
 from frugal_core.cli.columns import column_map
-from frugal_core.cli.terminal import tell
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import tell
 from frugal_core.common.settings import knobs
 from frugal_core.datasets.readers.loading import remember_columns
 from frugal_core.datasets.readers.notes import notes_on

@@ -6,9 +6,10 @@ import typer
 from frugal_core.anchors.strategies import resolve
 from frugal_core.anchors.studies.running import unfinished_batches
 from frugal_core.anchors.studies.study import Study, all_studies, delete_study, load_study, problems_of_rows
-from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar, tell
+from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, percent, shorten
+from frugal_core.common.progress import tell
 from frugal_core.datasets.export import export_study
 from frugal_core.reporting.cost_sentences import spending_sentence
 from frugal_core.reporting.study_sentences import progress_sentence

@@ -15,17 +15,13 @@ from rich.table import Table
 
 from frugal_core.backends.model import Model
 from frugal_core.common.formatting import size
-from frugal_core.common.progress import Progress
+from frugal_core.common.progress import Progress, tell
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 NoCheck = Annotated[
     bool,
     typer.Option("--no-check", help="Don't first test a server: its weights, its sampling, and that it continues."),
 ]
-
-
-def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

@@ -16,12 +16,13 @@ from frugal_core.anchors.studies.study import Plan, Row, Study, rows_of, study_c
 from frugal_core.cli import trace_output as output
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.rulings import show_rulings
-from frugal_core.cli.terminal import Json, print_json, progress_bar, tell
+from frugal_core.cli.terminal import Json, print_json, progress_bar
 from frugal_core.cli.trace_options import LiveOptions, TraceOptions
 from frugal_core.cli.trace_output import Line
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.limits import ROLLOUTS_PER_CHUNK
+from frugal_core.common.progress import tell
 from frugal_core.datasets.export import export_runs, export_study
 from frugal_core.reporting.cost_sentences import limit_sentence, spending_sentence
 from frugal_core.reporting.preview import Preview
@@ -79,7 +80,7 @@ def trace(
     if try_rubric and not dry_run:
         show_rulings(runner.try_rubric(inputs[0], try_rubric), most=try_rubric, json=json)
         return
-    shared = Plan.of(setup, design, runner.backend.name)
+    shared = Plan.of(runner.setup, design, runner.backend.name)
     source = str(what.file.resolve()) if what.file else ""
     rows = rows_of(questions, shared, outcome, what.instruction, source)
     batch, single = Batch(study, rows, runner, source), not file and not design.selective

@@ -9,9 +9,10 @@ from frugal_core.anchors.live.runs import LiveRun
 from frugal_core.anchors.studies.forecast import Forecast
 from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.study import Row
-from frugal_core.cli.terminal import print_table, tell
+from frugal_core.cli.terminal import print_table
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import chance, duration, percent, shorten
+from frugal_core.common.progress import tell
 from frugal_core.reporting import table_files
 from frugal_core.reporting.anchor_sentences import anchor_remarks, provenance, run_sentence
 from frugal_core.reporting.cost_sentences import basis_sentence, cost_sentence, widening_sentence, writing_sentence

@@ -8,9 +8,10 @@ from frugal_core.anchors.presets import PRESET, Preset, preset_path
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar, tell
+from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import decimal, score_cells
+from frugal_core.common.progress import tell
 from frugal_core.reporting.anchor_sentences import tuning_sentence
 
 

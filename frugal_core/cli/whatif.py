@@ -13,11 +13,12 @@ from frugal_core.anchors.followups.lab import Lab
 from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.anchors.live.runs import LiveRunner, only
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, print_json, progress_bar, tell
+from frugal_core.cli.terminal import Json, print_json, progress_bar
 from frugal_core.cli.trace_options import LiveOptions
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.keys import key_of
+from frugal_core.common.progress import tell
 from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.edits import conditions_in, edit_in
 from frugal_core.datasets.readers.records import at

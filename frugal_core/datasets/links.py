@@ -137,7 +137,7 @@ def resampling_links(trace: Trace, folder: Path | None, progress: Progress = qui
 def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) -> Links:
     if not (can_repeat(trace) and (given := repeated(trace)).chunks):
         raise FrugalError("Attention suppression needs the trace's question and its whole text.")
-    backend, experiment = model.open(), experiment_of(trace)
+    backend, experiment = model.embedded().open(), experiment_of(trace)
     template = backend.template.with_options(model.template_options)
     prompt, chunks = given.prompt(template), list(given.chunks)
     if experiment and experiment.identity.startswith(backend.identity):

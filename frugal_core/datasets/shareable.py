@@ -37,6 +37,7 @@ def _plan(plan: Plan) -> Plan:
 
 
 def _model(model: Model) -> Model:
+    model = model.but(vllm_args=without_places(model.vllm_args))
     return model.but(endpoint="", model=without_folders(model.model), tokenizer=without_folders(model.tokenizer))
 
 

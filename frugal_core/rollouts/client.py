@@ -10,12 +10,14 @@ from itertools import count, islice
 from queue import SimpleQueue
 from typing import Protocol
 
+from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices, Tariff, Till
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
 from frugal_core.backends.templates import Template
 from frugal_core.common.errors import OutOfMoney, Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.backlog import Backlog
+from frugal_core.rollouts.engines import note_sampled
 from frugal_core.rollouts.limits import TokenLimits
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.scheduler import Scheduler, scheduler_of
@@ -51,6 +53,7 @@ class Client:
     till: Till
     identity: str  # Of the weights. Stored replies go by it.
     template: Template  # The backend's, with this run's options. Prompts are made from this one.
+    model: Model | None = None  # How to reach the same model again.
     usage: Usage = field(default_factory=Usage)
     before_spending: BeforeSpending | None = None  # Called before any sample that isn't stored.
 
@@ -83,6 +86,7 @@ class Client:
 
     def submit(self, sample: Sample) -> Submitted:
         self.limits.note(sample.series)
+        note_sampled(self.backend.identity, self.store)
         writing = SampleInProgress(sample, self.store, self.limits, self.template)
         if self.before_spending and not (self.before_spending.has_passed or writing.stored()):
             self.before_spending(self)

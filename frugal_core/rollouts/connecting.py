@@ -3,12 +3,14 @@
 import threading
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices, Prices, Tariff
 from frugal_core.backends.protocol import Backend
-from frugal_core.common.stop import Stop, fail, fulfil, result_of
+from frugal_core.common.stop import fail, fulfil, result_of
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.engines import with_engine
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.rollouts.weights import check_weights, identity_of
@@ -24,23 +26,25 @@ def connect(
     prices = prices or Prices()
     if prices.max_cost:
         monitor.purse.limit = min(monitor.purse.limit, prices.max_cost)
-    client = Client.of(_open_backend(model, monitor.stop), open_store(), monitor, Tariff(prices, free))
+    model = with_engine(model, store := open_store(), monitor.tell)
+    client = Client.of(_open_backend(model, monitor), store, monitor, Tariff(prices, free))
     template = client.template.with_options(model.template_options)
-    client = replace(client, identity=identity_of(model, client), template=template)
+    client = replace(client, identity=identity_of(model, client), template=template, model=model.pinned())
     if check and (model.url or model.identity):  # Otherwise the weights' own files have told.
         check_weights(client)
     return client
 
 
-def _open_backend(model: Model, stop: Stop) -> Backend:
-    """Only Ctrl-C can interrupt loading. So off the main thread it goes on by itself, and a stop ends the wait."""
+def _open_backend(model: Model, monitor: Monitor) -> Backend:
+    """Only Ctrl-C interrupts the embedded engine's loading. So off the main thread a stop just ends the wait for it."""
+    open_model = partial(model.open, monitor.tell, monitor.stop) if model.engine == "vllm" else model.open
     if threading.current_thread() is threading.main_thread():
-        return model.open()
-    opened = stop.cancels(Future[Backend]())
+        return open_model()
+    opened = monitor.stop.cancels(Future[Backend]())
 
     def load() -> None:
         try:
-            fulfil(opened, model.open())
+            fulfil(opened, open_model())
         except Exception as error:
             fail(opened, error)
 

@@ -1,10 +1,11 @@
 """How a front end follows a run, and stops it."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from frugal_core.backends.money import Purse
-from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.progress import Progress, quiet, tell
 from frugal_core.common.stop import Stop
 
 
@@ -14,6 +15,7 @@ class Monitor:
     stop: Stop = field(default_factory=Stop)
     warnings: list[str] = field(default_factory=list)
     purse: Purse = field(default_factory=Purse)
+    tell: Callable[[str], None] = tell  # Given what happens while a model is opened, from any thread.
 
     def with_spending(self, words: str) -> str:
         return "; ".join(filter(None, [words, str(self.purse)]))

@@ -27,7 +27,7 @@ class Job(Generic[T]):
 
     def __init__(self, work: Callable[["Job[T]"], None], listing: Listing) -> None:
         self.listing = listing
-        self.monitor = Monitor(progress=self.report)
+        self.monitor = Monitor(progress=self.report, tell=lambda words: self.report(0, 1, words))
         self.latest: T | None = None
         self.status = (0.0, "Starting. A local model is loaded first, and downloaded if it is new.")
         self.error: str | None = None

@@ -38,7 +38,7 @@ def start(question: Question, model: Model, method: Method, sampling: Sampling, 
         solver = Solver(method, sampling)
         client = solver.connect(model, job.monitor, check=check)
         solver = solver.calibrated(client, always_signals=method.mode != "static")
-        solver.solve_and_save(question, client, id, watch, model)
+        solver.solve_and_save(question, client, id, watch)
 
     JOBS.start(id, work, Listing(f"Solving: {question.text}", "solve", {"run": id}))
     return id

@@ -26,7 +26,7 @@ def start(
 ) -> str:
     def batches(job: Job[str]) -> list[Batch]:
         runner = LiveRunner(setup, job.monitor)
-        rows = rows_of(questions, Plan.of(setup, design, runner.backend.name), outcome, file=file)
+        rows = rows_of(questions, Plan.of(runner.setup, design, runner.backend.name), outcome, file=file)
         return [Batch(study, rows, runner, file)]
 
     return _run(study, batches)

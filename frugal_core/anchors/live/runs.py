@@ -33,7 +33,9 @@ from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.checking import Gate, check
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.connecting import connect
+from frugal_core.rollouts.engines import with_engine
 from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import Trace
 
 T = TypeVar("T")
@@ -67,10 +69,20 @@ class LiveRun:
         return self.experiment
 
 
+def _with_engines(setup: Setup, monitor: Monitor) -> Setup:
+    """They are saved with the run, so that it goes on with the same."""
+    models = setup.models
+    if len([model for model in models if not model.url]) > 1:  # vLLM would leave the second no memory.
+        models = [model.preferably_embedded() for model in models]
+    model, *judges = (with_engine(model, open_store(), monitor.tell) for model in models)
+    return replace(setup, model=model, judge=judges[0] if judges else None)
+
+
 class LiveRunner:
     """Opens the model, the judge and the store, once. Each row's result is in its place, or the error that ended it."""
 
     def __init__(self, setup: Setup, monitor: Monitor) -> None:
+        setup = _with_engines(setup, monitor)
         prices, client = setup.prices, connect(setup.model, monitor, setup.prices, check=setup.check)
         self._with_tools = False  # Whether any scenario has tools, which the check then looks for.
         test = Gate(client, lambda checked: check(checked, setup.sampling, self._with_tools))
@@ -83,7 +95,7 @@ class LiveRunner:
             tariff = Tariff(prices.of_judge, free=prices.judge_price == 0)
             # It has no template options, so that runs with the thinking on and off have the same judge.
             judge = replace(Client.of(client.backend, client.store, monitor, tariff), identity=client.identity)
-        self._setup, self.monitor = setup, monitor
+        self.setup, self.monitor = setup, monitor
         self._client, self._judge = (replace(each, before_spending=self._gate) for each in (client, judge))
         self._preparer = Preparer(setup, self._judge, Precedents(client))
 
@@ -104,7 +116,7 @@ class LiveRunner:
     def write(self, given: TraceInput, on_text: Callable[[str], None]) -> str:
         """The model's own trace."""
         self._with_tools |= bool(given.scenario.tools)
-        return write_trace(self.prompt(given), self._setup.sampling, self._client, on_text)
+        return write_trace(self.prompt(given), self.setup.sampling, self._client, on_text)
 
     def screen(self, rows: Sequence[tuple[TraceInput, int]], progress: Progress = quiet) -> list[Replies | FrugalError]:
         """Have so many whole replies to each question written and scored, which may be none."""
@@ -138,7 +150,7 @@ class LiveRunner:
             self._with_tools |= isinstance(row, TraceInput | Experiment) and bool(row.scenario.tools)
             experiment = self._ready(row, task)
             with task.task() as drawing:  # Its usage leaves out the writing of the trace.
-                budget = _less_forced(self._setup.budget, experiment) if self._setup.forced else self._setup.budget
+                budget = _less_forced(self.setup.budget, experiment) if self.setup.forced else self.setup.budget
                 samplers.append(sampler := LiveSampler(experiment, drawing, self._judge, budget.tokens))
                 return self._search(experiment, sampler, budget, drawing, on_round)
 
@@ -152,7 +164,7 @@ class LiveRunner:
 
         with self._client.task() as batch:
             results = run_each(rows, work, batch, report)
-        record_pace(batch, self._setup.model, time.monotonic() - start)
+        record_pace(batch, self.setup.model, time.monotonic() - start)
         return results
 
     def follow_up(
@@ -162,8 +174,8 @@ class LiveRunner:
 
         def work(task: tuple[Row, Callable[[Lab], T]], client: Client) -> T:
             experiment = self._ready(task[0], client)
-            sampler = LiveSampler(experiment, client, self._judge, self._setup.budget.tokens)
-            return task[1](Lab(experiment, sampler, client, self._setup))
+            sampler = LiveSampler(experiment, client, self._judge, self.setup.budget.tokens)
+            return task[1](Lab(experiment, sampler, client, self.setup))
 
         def report(done: dict[int, T | FrugalError]) -> None:
             progress(len(done), len(tasks), self.monitor.with_spending(f"{batch.usage.replies:,} newly generated"))
@@ -176,7 +188,7 @@ class LiveRunner:
         with self._client.task() as task:
             sampler = LiveSampler(self._ready(experiment, task), task, self._judge)
             try:
-                sampler.confirm({position, position + 1}, self._setup.confirm)
+                sampler.confirm({position, position + 1}, self.setup.confirm)
             finally:
                 task.store.runs.touch(experiment.id)
         if sampler.out_of_money:
@@ -188,7 +200,7 @@ class LiveRunner:
             experiment = self._ready(row, task)
             if experiment.outcome.kind != "judge":
                 raise FrugalError("There is no rubric to try.")
-            self._save(experiment, self._setup.budget)
+            self._save(experiment, self.setup.budget)
             spread = Counter(number * len(experiment.chunks) // rollouts for number in range(rollouts))
             sampler = LiveSampler(experiment, task, self._judge)
             try:
@@ -201,7 +213,7 @@ class LiveRunner:
         return experiment
 
     def _save(self, experiment: Experiment, budget: Budget) -> SavedTrace:
-        setup = self._setup
+        setup = self.setup
         saved = SavedTrace(
             experiment,
             Preset.of(setup.strategy, setup.target, budget),
@@ -222,7 +234,7 @@ class LiveRunner:
     def _search(
         self, experiment: Experiment, sampler: LiveSampler, budget: Budget, client: Client, on_round: OnRound | None
     ) -> LiveRun:
-        start, setup, store = time.monotonic(), self._setup, client.store
+        start, setup, store = time.monotonic(), self.setup, client.store
         saved = self._save(experiment, budget)
         try:
             watch = partial(on_round, experiment) if on_round else None

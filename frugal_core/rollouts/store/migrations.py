@@ -89,8 +89,17 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _say_what_cut_off(db: sqlite3.Connection) -> None:
+def _note_causes_and_engines(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE rollouts ADD COLUMN cause TEXT NOT NULL DEFAULT ''")
+    # Version 2 knew only the embedded engine. Its votes name their model but not its place, so any of them counts.
+    db.execute("""
+        WITH documents AS (SELECT kind, content FROM runs UNION ALL SELECT 'solve', content FROM parts),
+        identities AS (
+            SELECT DISTINCT iif(kind = 'trace', atom, 'local/' || atom || '/') AS identity
+            FROM documents, json_tree(iif(json_valid(content), content, '{}'))
+            WHERE type = 'text' AND iif(kind = 'trace', key IN ('identity', 'judge'), key = 'model'))
+        INSERT INTO measurements SELECT 'sampled weights', row_number() OVER (), json_quote(identity)
+        FROM identities WHERE identity LIKE 'local/%'""")
 
 
-MIGRATIONS = (_create, _type_the_items, _say_what_cut_off)
+MIGRATIONS = (_create, _type_the_items, _note_causes_and_engines)
