@@ -6,9 +6,10 @@ from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import Target, TargetKind
+from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.common.formatting import chance, count, decimal, percent, times
 from frugal_core.common.settings import knobs
-from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, provenance
+from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, confirmation_sentence, provenance
 from frugal_core.reporting.figures.explainer import clarity, explainer
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, data_sets, display, frame, missing, text
@@ -28,7 +29,7 @@ with frame.page("Home"):
     kind = choices.stored_conditions().target.kind
     conditions = choices.Conditions(Target(kind=kind if kind in kinds else "shift"), Budget(), Order())
     bench = replays.bench(data, conditions)
-    trace, full = max(zip(bench.traces, bench.full, strict=True), key=lambda pair: clarity(pair[1]))
+    trace, full = max(zip(bench.traces, bench.full, strict=True), key=lambda pair: clarity(*pair))
     position = full.largest_change
 
     text.heading(
@@ -41,7 +42,7 @@ with frame.page("Home"):
         display.chart(explainer(trace, full), "explainer")
     with right, st.container(border=True):
         rates = trace.terms.shown(full.estimate.rate[position : position + 2])
-        text.note(f"{trace.title}, sentence {trace.chunks[position].index}")
+        text.note(f"{trace.model_name} on {trace.title}, sentence {trace.chunks[position].index}")
         text.prose(trace.chunks[position].text[:400])
         with st.container(horizontal=True):
             help = f"That this sentence truly moves the rate by {100 * conditions.target.size:.0f} points or more."
@@ -50,7 +51,10 @@ with frame.page("Home"):
             st.metric(
                 trace.terms.rate_name.capitalize(), f"{rates[0]:.0%} → {rates[-1]:.0%}", help=help, width="content"
             )
-        st.caption("Both are from brute force. Explore shows what a strategy estimates from a few of its rollouts.")
+        if fresh := confirmation(trace, full, position):
+            st.caption(f"Both are from brute force. {confirmation_sentence(fresh)}")
+        else:
+            st.caption("Both are from brute force. Explore shows what a strategy estimates from a few of its rollouts.")
         if st.button("Explore this trace", type="primary"):
             shown = data_sets.trace_keys(data, trace) | {"chunk": trace.chunks[position].index}
             view.go("explore", shown | conditions.keys())

@@ -10,6 +10,7 @@ from frugal_core.anchors.evaluation.timing import REFERENCE_SLOTS
 from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import PROBABLE, Run
+from frugal_core.anchors.trust.confirmation import Confirmation
 from frugal_core.common.formatting import count, decimal, percent, points
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.traces.trace import Trace
@@ -68,14 +69,19 @@ def _shifts_found(trace: Trace, run: Run, full: Run | None) -> str:
     return found
 
 
+def confirmation_sentence(fresh: Confirmation) -> str:
+    return (
+        f"{fresh.samples:.0f} fresh rollouts give {points(fresh.change)} points "
+        f"(95% interval {points(fresh.low)} to {points(fresh.high)})."
+    )
+
+
 def anchor_remarks(row: Mapping[Any, Any]) -> str:
     """What a row of `anchor_table` has to add to its numbers."""
     remarks = []
     if not math.isnan(row["confirmed"]):
-        remarks.append(
-            f"{row['confirmed_samples']:.0f} fresh rollouts give {points(row['confirmed'])} points "
-            f"(95% interval {points(row['confirmed_low'])} to {points(row['confirmed_high'])})."
-        )
+        fields = ("confirmed", "confirmed_low", "confirmed_high", "confirmed_samples")
+        remarks.append(confirmation_sentence(Confirmation(*(row[name] for name in fields))))
     if row["ruled_out"]:
         remarks.append("Ruled out: nearly every rollout writes this sentence again.")
     if row["fragile"]:

@@ -7,15 +7,17 @@ import plotly.graph_objects as go
 
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import PROBABLE, Run
+from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.reporting.figures import style
 from frugal_core.traces.trace import Trace
 
 
-def clarity(full: Run) -> float:
-    """How good an example a trace makes: one large jump, well inside it, and few others."""
+def clarity(trace: Trace, full: Run) -> float:
+    """How good an example a trace makes: one large jump, well inside it and best confirmed, and few others."""
     position, size = full.largest_change, len(full.indices)
-    inside = 1 if 0.2 < position / size < 0.8 else 0
-    return float(np.nan_to_num(abs(full.change[position])) + inside - 0.05 * full.estimate.shift.sum())
+    inside = 0.2 < position / size < 0.8
+    confirmed = bool((fresh := confirmation(trace, full, position)) and fresh.low * fresh.high > 0)
+    return float(np.nan_to_num(abs(full.change[position])) + inside + confirmed - 0.05 * full.estimate.shift.sum())
 
 
 def explainer(trace: Trace, full: Run) -> go.Figure:
