@@ -265,7 +265,7 @@ def _started(model: Model, tell: Callable[[str], None], stop: Stop) -> Backend:
     from frugal_core.backends.vllm.starting import start
 
     key = (model.without_template_options().pinned().but(identity=""), Weights.of(model.resolved()))
-    return _loaded(key, lambda: start(model, tell, stop), lambda engine: engine.process.is_alive)
+    return _loaded(key, lambda: start(model, tell, stop), lambda engine: engine.endpoint.process.is_alive)
 
 
 def _server(model: Model) -> Backend:

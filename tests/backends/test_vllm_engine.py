@@ -15,6 +15,7 @@ from frugal_core import Method, Model, Sampling, solve
 from frugal_core.anchors.studies.study import find_study
 from frugal_core.backends import model as opening
 from frugal_core.backends.templates import Template
+from frugal_core.backends.vllm.engine import VllmEngine
 from frugal_core.branching.solver import Solver
 from frugal_core.common.errors import FrugalError, Stopped
 from frugal_core.rollouts.connecting import connect
@@ -52,8 +53,8 @@ class Program:
 
 def unload():
     for engine in opening._LOADED.values():
-        if hasattr(engine, "process"):
-            engine.process.stop()
+        if isinstance(engine, VllmEngine):
+            engine.endpoint.process.stop()
     opening._LOADED.clear()
 
 
@@ -170,7 +171,9 @@ def test_its_loading_is_shown_and_stop_ends_it(program, monkeypatch):
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_process_outlives_the_command(program, ending):
     model = ["--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--engine", "vllm"]
-    with subprocess.Popen([sys.executable, "-m", "frugal_core", "solve", "Hang?" if ending else "Q?", *model]) as command:
+    with subprocess.Popen(
+        [sys.executable, "-m", "frugal_core", "solve", "Hang?" if ending else "Q?", *model]
+    ) as command:
         if ending:
             until(lambda: program.asked("Hang?"), seconds=240)
             command.send_signal(ending)

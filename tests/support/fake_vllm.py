@@ -10,13 +10,14 @@ import subprocess
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 _WORKER = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(300)"
 _METRICS = 'vllm:cache_config_info{block_size="128",mamba_block_size="7",num_gpu_blocks="80"} 1.0'
 
 
 def record(**fields):
-    with open(os.environ["FAKE_VLLM_RECORD"], "a") as file:
+    with Path(os.environ["FAKE_VLLM_RECORD"]).open("a") as file:
         print(json.dumps(fields), file=file)
 
 

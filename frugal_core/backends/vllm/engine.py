@@ -23,7 +23,7 @@ class ChildEndpoint(Endpoint):
 
     def __init__(self, process: Process, url: str, key: str, *, retries: int, slots: int) -> None:
         super().__init__(url, key, timeout=_TIMEOUT, retries=retries, slots=slots)
-        self.process = process
+        self.process, self.key = process, key
 
     async def post(self, path: str, body: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED) -> bytes:
         self.process.check()
@@ -42,7 +42,7 @@ class VllmEngine(CompletionsServer):
         self, endpoint: ChildEndpoint, name: str, tokenizer: str, identity: str, root: str, slots: int, extra_body: str
     ) -> None:
         super().__init__(endpoint, name, tokenizer, slots=slots, provider="", extra_body=extra_body)
-        self.process, self._identity, self._root = endpoint.process, identity, root
+        self.endpoint, self._identity, self._root = endpoint, identity, root
 
     @property
     def identity(self) -> str:

@@ -7,12 +7,13 @@ import json
 import random
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from frugal_core import findings, load_traces, replay
+from frugal_core import Model, findings, load_traces, replay
 from frugal_core.anchors.followups import shelf
 from frugal_core.anchors.followups.arms import WHAT_IF
 from frugal_core.anchors.followups.batches import find_batch
@@ -23,6 +24,7 @@ from frugal_core.anchors.presets import load_preset
 from frugal_core.branching.probes import find_probe
 from frugal_core.datasets.entries import saved_traces
 from frugal_core.datasets.evaluations import open_evaluation, stored_evaluations
+from frugal_core.rollouts.engines import with_engine
 from frugal_core.rollouts.store import open_store
 from tests.support import second_release
 from tests.support.apps import open_page, use_model, words
@@ -139,3 +141,13 @@ def test_a_row_taken_out_of_the_studys_file_leaves_it_and_its_old_export(frugal,
 
 def test_remembered_columns_still_serve(frugal):
     assert "rate=cue_p" in frugal("compare", "rates.csv", "--strategy", "paper").err
+
+
+def test_a_model_that_it_ran_stays_on_the_embedded_engine(home, monkeypatch):
+    with closing(sqlite3.connect(home / "frugal.sqlite")) as db, db:
+        local = ('"identity": "scripted"', '"identity": "local/traced//bfloat16/none"')
+        db.execute("UPDATE runs SET content = replace(content, ?, ?)", local)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setenv("FRUGAL_VLLM", sys.executable)
+    engines = [with_engine(Model(model=name), open_store(), print).engine for name in ("traced", "scripted", "new")]
+    assert engines == ["transformers", "transformers", "vllm"]
