@@ -64,16 +64,18 @@ def test_other_strategies_outcomes_and_larger_budgets_reuse_rollouts():
 
 
 def test_after_a_stop_what_arrived_is_kept_and_rollouts_beyond_a_gap_wait_their_turn():
-    monitor, written = Monitor(), []
+    monitor, written, has_stopped = Monitor(), [], threading.Event()
 
     def script(prompt, rng):
         written.append(prompt)
         if len(written) == 46:
             monitor.stop.set()
+            assert has_stopped.wait(60)  # A reply that arrived while the stop took effect would be kept too.
         return anchored(prompt, rng)
 
     with pytest.raises(Stopped):
         live(model := Scripted(script), "paper", monitor=monitor)
+    has_stopped.set()
     [entry] = saved_traces(open_store()).entries
     stored = [open_store().rollouts.of(series.key) for series in entry.experiment.series]
     assert sum(map(len, stored)) == 45
