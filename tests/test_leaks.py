@@ -1,7 +1,9 @@
 """Nothing leaks: no address or folder into what is passed on, no key to a proxy, and no question to a link's server."""
 
 import gzip
+import html
 import json
+import re
 import urllib.request
 
 import pytest
@@ -9,13 +11,19 @@ import pytest
 from frugal_core import Model, solve
 from frugal_core.backends.server.proxies import exempt_if_local
 from frugal_core.common.paths import SHIPPED
-from frugal_core.common.privacy import without_folders, without_places
+from frugal_core.common.privacy import shareable_model_name, shareable_setting, without_folders, without_places
 from tests.support.apps import button, finished, open_link, rerun, use_model
 from tests.support.live import TEXT, anchored
 from tests.support.models import Scripted
 from tests.support.servers import CompletionServer
+from tests.support.templates import template_with
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def all_in(folder):
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    return b"".join(gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files)
 
 
 @pytest.mark.parametrize("compact", [(), ("--compact",)])
@@ -35,10 +43,71 @@ def test_exports_and_reports_hold_no_address_and_no_folder(frugal, tmp_path, com
         frugal("trace", "--file", file, "--strategy", strategy, "--rollouts", 10, *compact, *flags, out)
         frugal("eval", file, "--mode", "static", *flags, out / "evaluation.json")
     assert frugal("report", "questions", "--by", "model", "--out", out / "report.html").code == 0
-    files = [file for file in out.rglob("*") if file.is_file()]
-    written = b"".join(gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files)
+    written = all_in(out)
     assert all(kept in written for kept in (b"HTTP 500", b"HTTP 400", b"checkpoint-", b"mine.py"))
     assert not any(word in written for word in (b"secret-project", f"127.0.0.1:{server.server_port}".encode()))
+
+
+@pytest.mark.parametrize("compact", [(), ("--compact",)])
+def test_nor_any_in_the_users_own_fields_and_arguments(frugal, tmp_path, monkeypatch, compact):
+    template = template_with("{{ messages[-1].content }}{% if notes and effort %} Think.{% endif %}")
+    monkeypatch.setattr("frugal_core.backends.server.completions.template_of", lambda name: template)
+    fields = {"reasoning_effort": "low", "lora": "/srv/private-a/x", "via": ["private-b.test:81"], "key": "private-c"}
+    own = ["--extra-body", json.dumps(fields), "--identity", "/runs/private-d/step-9", "--no-check"]
+    own += ["--template-arg", "effort=high", "--template-arg", "notes=https://private-e.test/notes"]
+    rows = [{"question": question, "answer": "7", "trace": TEXT} for question in ("One?", "Two?")]
+    (file := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    out = tmp_path / "out"
+    with CompletionServer(anchored) as server:
+        flags = (*server.flags(), *own)
+        assert frugal("trace", "--file", file, "--rollouts", 4, *compact, *flags, "--export", out).code == 0
+        assert frugal("eval", file, "--mode", "static", *flags, "--export", out / "evaluation.json").code == 0
+        (out / "solution.json").write_text(frugal("solve", "One?", "--mode", "static", *flags, "--json").out)
+    assert frugal("report", "questions", "--by", "model", "--out", out / "report.html").code == 0
+    assert b"private-" not in all_in(out)
+    report = html.unescape((out / "report.html").read_text())
+    assert all(kept in report for kept in ('"reasoning_effort": "low"', "effort=high", "step-9"))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"reasoning_effort": "low", "min_p": 0.05, "thinking": {"type": "enabled", "budget_tokens": 2048}},
+        {"provider": {"quantizations": ["bf16", "fp8"], "sort": None}, "logit_bias": {"50256": -100}},
+        {"model_identity": "You are Ann, a careful assistant.", "date": "2025-01-31", "use_token": True},
+    ],
+)
+def test_harmless_settings_are_shown(fields):
+    assert shareable_setting(fields) == fields
+
+
+@pytest.mark.parametrize(
+    ("fields", "private"),
+    [
+        ({"a": "gpu-7.lan"}, "gpu-7"),
+        ({"a": {"b": ["fine", "10.1.2.3"]}}, "10.1"),
+        ({"a": "runs/mine/adapter"}, "mine"),
+        ({"a": r"C:\Users\me"}, "Users"),
+        ({"a": "Bearer sk-x7Qp2LmZ9"}, "x7Qp"),
+        ({"a": "me@example.test"}, "example"),
+        ({"weights": {"/srv/mine/a": 1}}, "mine"),
+        ({"remote_host": "gpu7", "remote_port": 8123}, "gpu7|8123"),
+        ({"headers": {"X-Team": "blue"}, "apiKey": "sesame"}, "blue|sesame"),
+    ],
+)
+def test_other_settings_become_marks(fields, private):
+    shown = shareable_setting(fields)
+    assert "withheld-" in str(shown) and not re.search(private, str(shown))
+    assert shareable_setting(shown) == shown
+
+
+@pytest.mark.parametrize("model", ["owner/m", "/runs/private/m"])
+def test_a_models_name_keeps_what_tells_its_runs_apart(model):
+    forms = ['(thinking off, a=1, b="/private/@")', '(a="private), pw=@, c=(", d=low)', "(/private/@/final, a=[1, 2])"]
+    names = [shareable_model_name(f"{model} {form.replace('@', each)}") for form in forms for each in "xy"]
+    assert len({*names}) == 6 and "private" not in str(names)
+    assert [*map(shareable_model_name, names)] == names
+    assert "m (thinking off, a=1, b=" in names[0]
 
 
 def test_what_is_taken_out_of_a_message_and_a_name():

@@ -18,6 +18,7 @@ from frugal_core.cli.trace_options import LiveOptions
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.keys import key_of
+from frugal_core.common.privacy import shareable_model_name
 from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.edits import conditions_in, edit_in
 from frugal_core.datasets.readers.records import at
@@ -77,7 +78,7 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
         id, result = done
         _tell(result, json)
         listed.append(about | _fields(result))
-        conditions = {"edit": result.edit.kind, "model": result.model} | conditions_in(row)
+        conditions = {"edit": result.edit.kind, "model": shareable_model_name(result.model)} | conditions_in(row)
         kept.append(
             EditRow(
                 id,

@@ -1,12 +1,13 @@
-"""Results as they may be passed on. The user's servers and folders are nobody else's business."""
+"""Results as they may be passed on. The user's servers, folders and keys are nobody else's business."""
 
+import json
 from dataclasses import replace
 
 from frugal_core.anchors.studies.study import Plan, Row, Study
 from frugal_core.backends.model import Model
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.solution import Solution
-from frugal_core.common.privacy import without_folders, without_places
+from frugal_core.common.privacy import shareable_label, shareable_setting, without_folders, without_places
 from frugal_core.traces.trace import Trace
 
 
@@ -32,12 +33,22 @@ def _plan(plan: Plan) -> Plan:
         plan,
         model=_model(plan.model),
         judge=_model(plan.judge) if plan.judge else None,
-        preset=replace(plan.preset, strategy=plan.preset.name),
+        preset=replace(plan.preset, strategy=plan.preset.name, settings=shareable_setting(plan.preset.settings)),
     )
 
 
 def _model(model: Model) -> Model:
-    return model.but(endpoint="", model=without_folders(model.model), tokenizer=without_folders(model.tokenizer))
+    arguments = model.template_options.arguments
+    return model.but(
+        endpoint="",
+        model=without_folders(model.model),
+        tokenizer=without_folders(model.tokenizer),
+        identity=shareable_label(model.identity),
+        extra_body=shareable_setting(json.loads(model.extra_body or "{}")),
+        template_args={
+            name: shareable_setting(value, name) for name, value in arguments.items()
+        },
+    )
 
 
 def _solution(solution: Solution) -> Solution:

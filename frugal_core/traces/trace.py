@@ -15,7 +15,7 @@ from frugal_core.backends.scenario import BARE, Scenario
 from frugal_core.common import limits
 from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.privacy import without_folders
+from frugal_core.common.privacy import shareable_model_name
 from frugal_core.traces.terms import OWN_RESULTS, TERMS, Terms, named_terms
 
 UNUSABLE: Final = -1
@@ -211,7 +211,7 @@ class Trace:
     @property
     def model_name(self) -> str:
         """For tables, figures and reports, which get passed on."""
-        return without_folders(self.model)
+        return shareable_model_name(self.model)
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """A live run as the store keeps it."""
 
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices
 from frugal_core.common.documents import Format
 from frugal_core.common.keys import key_of
-from frugal_core.common.privacy import without_folders
+from frugal_core.common.privacy import shareable_model_name, shareable_setting
 from frugal_core.rollouts.store import Store
 from frugal_core.rollouts.unused_settings import sampling_used
 from frugal_core.scoring.outcome import without_auto
@@ -38,15 +39,16 @@ class SavedTrace:
         rule = outcome.pattern or outcome.rubric
         success = outcome.words.replace("your rubric", "a rubric")
         read = "the reasoning and the reply" if outcome.sees == "all" else "the final reply"
-        judge = without_folders(self.judge or experiment.model)
+        judge = shareable_model_name(self.judge or experiment.model)
         judge = f", judged by {judge} from {read}" if outcome.kind == "judge" else f", in {read}"
         overruled = overrulings(experiment, store)
         sampling = str(sampling_used(store, experiment.identity, experiment.sampling))
         if self.model and self.model.extra_body:
-            sampling += f", with the fields {self.model.extra_body}"
+            sampling += f", with the fields {json.dumps(shareable_setting(json.loads(self.model.extra_body)))}"
+        preset = replace(self.preset, settings=shareable_setting(self.preset.settings), budget=self.whole_budget)
         return ({OVERRULED: str(overruled)} if overruled else {}) | {
             "sampling": sampling,
-            "strategy": replace(self.preset, budget=self.whole_budget).in_words(),
+            "strategy": preset.in_words(),
             "success": f"{success} (“{rule}”{judge})" if outcome.kind in ("pattern", "judge") else success,
         }
 
