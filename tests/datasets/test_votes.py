@@ -177,6 +177,14 @@ def test_a_european_spreadsheet(tmp_path):
     assert (question.answers, question.tokens, question.right) == (("2.5", "3"), (1290, 1290), ("2.5",))
 
 
+@pytest.mark.parametrize(("between", "count"), [(",", "1.20E+02"), (",", "1.200000000000000000e+02"), (";", "1,2E+2")])
+def test_tokens_in_scientific_notation(tmp_path, between, count):
+    rows = f"question|gold|answer|tokens\nq|7|7|{count}\nq|7|7|5\nq|7|8|1.205E+02\n"
+    (file := tmp_path / "a.csv").write_text(rows.replace("|", between))
+    with pytest.warns(UserWarning, match="line 4: .*not a whole number"):
+        assert [question.tokens for question in load_votes(file)] == [(120, 5)]
+
+
 def test_questions_under_an_unknown_heading_are_not_taken_for_one(tmp_path):
     file = saved(tmp_path, [{"Aufgabe": name, "answer": n} for name, n in zip("aabb", "1233", strict=True)])
     with pytest.raises(FrugalError, match="--column 'question=Aufgabe'"):

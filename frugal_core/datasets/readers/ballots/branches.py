@@ -1,6 +1,7 @@
 """The branches in one record, before their answers are read."""
 
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from frugal_core.backends.server.replies import means_cut_off
@@ -10,6 +11,7 @@ from frugal_core.datasets.readers.columns import locate
 from frugal_core.datasets.readers.recorded_replies import replies_in
 from frugal_core.datasets.readers.values import as_answer, as_text, structured
 
+_SCIENTIFIC = re.compile(r"\d{1,3}(?:[.,]\d*)?[eE]\+?0*\d")  # As spreadsheets and NumPy write 120: `1.20E+02`.
 _OF_AN_OBJECT = {"answer": (*ONE_ANSWER, "answer"), "tokens": COLUMNS["tokens"]}
 
 
@@ -28,6 +30,8 @@ def _count(value: Any, semicolons: bool) -> int:
     thousands = r"[.\s'’]" if semicolons else r"[,\s'’]"
     if re.fullmatch(rf"\d{{1,3}}(?:{thousands}\d{{3}}){{1,3}}(?:[.,]0{{1,2}})?", text):
         text = re.sub(thousands, "", text)
+    if _SCIENTIFIC.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
+        return int(number)
     if not (whole := re.fullmatch(r"(\d{0,12})(?:[.,]0{1,2})?", text)):
         raise FrugalError(f"a branch's tokens are {text[:40]!r}, which is not a whole number of 0 or more.")
     return int(whole[1] or 0)
