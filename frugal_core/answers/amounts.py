@@ -10,6 +10,7 @@ from frugal_core.answers.units import CURRENCIES, Unit, split_unit
 
 _NEXT_PART = re.compile(r"(?<=[^\W\d_]),? ?(?:and )?(?=\d)")
 _FRACTION = re.compile(r"\d ?/ ?\d|\\frac")
+_SHARE_OF = re.compile(r"(.+(?:%|/ ?\d+|\})) of (.+)")
 _ROUGHLY = Fraction(1, 50)
 
 
@@ -32,9 +33,17 @@ def _amount(answer: str) -> Amount | None:
     return None if value is None else Amount(written, value, unit)
 
 
+def share_of(answer: str) -> Amount | None:
+    """What `25% of 80` or `3/4 of 8 kg` comes to."""
+    parts = _SHARE_OF.fullmatch(answer)
+    if not (parts and (share := _amount(parts[1])) and (whole := _amount(parts[2]))) or "%" in whole.written:
+        return None
+    return Amount("", whole.value * share.value / (100 if "%" in share.written else 1), whole.unit)
+
+
 def amounts(answer: str) -> list[Amount]:
     """What a canonical answer comes to, if it is a number. `2 hours, 45 minutes` comes to one in each unit."""
-    if single := _amount(answer):
+    if single := _amount(answer) or share_of(answer):
         return [single]
     written = _NEXT_PART.split(answer)
     parts = [part for text in written if (part := _amount(text)) and part.unit.dimensions]

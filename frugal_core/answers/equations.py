@@ -28,6 +28,11 @@ def is_name(side: str) -> bool:
     return bool(_NAME.fullmatch(TEXT.sub("name", side).strip())) and side != "xy"
 
 
+def is_unknown(side: str) -> bool:
+    """Whether it is one letter, as `x`, `x_1` and `\\theta` are."""
+    return bool(_UNKNOWN.fullmatch(side))
+
+
 def are_other_unknowns(first: str, second: str) -> bool:
     """`x` and `y` are, and so are `x_1` and `x_2`; but `A` may be `area`, and `y` may be `f(x)`."""
     a, b = _UNKNOWN.fullmatch(first), _UNKNOWN.fullmatch(second)
@@ -46,7 +51,7 @@ def value_of(formula: str) -> str | None:
 def result(formula: str) -> str:
     """What a line of working comes to, with its unknown. An equation that may itself be the answer stays whole."""
     *earlier, last = sides(formula)
-    if earlier and _UNKNOWN.fullmatch(earlier[0]):
+    if earlier and is_unknown(earlier[0]):
         return f"{earlier[0]} = {last}"
     if len(earlier) != 1:
         return last

@@ -6,14 +6,15 @@ from functools import lru_cache
 from frugal_core.answers.amounts import amounts, same_amount, with_currency
 from frugal_core.answers.calls import as_calls
 from frugal_core.answers.doubts import Unsure, offers_another
-from frugal_core.answers.equations import are_other_unknowns, is_name, sides, value_of
+from frugal_core.answers.equations import are_other_unknowns, is_name, is_unknown, sides, value_of
 from frugal_core.answers.letters import labelled, letters
-from frugal_core.answers.literals import day, is_sequence, rows, sequence, symbols, time_of_day
+from frugal_core.answers.literals import dashed, day, is_sequence, rows, sequence, symbols, time_of_day
 from frugal_core.answers.notation import items, tidy
+from frugal_core.answers.queries import as_query
 from frugal_core.answers.statements import stated
 from frugal_core.answers.symbolic import Undecided, symbolically_equal
 from frugal_core.answers.units import split_unit
-from frugal_core.answers.wording import is_prose, named_in, words_of
+from frugal_core.answers.wording import is_only_letters, is_prose, named_in, words_of
 
 _LONGEST_FORMULA = 1000
 _MOST_ITEMS = 12
@@ -41,6 +42,8 @@ _is_prose = lru_cache(maxsize=50_000)(is_prose)
 def _same(first: str, second: str) -> bool:
     if as_calls(first) or as_calls(second):
         return as_calls(first) == as_calls(second)
+    if as_query(first) or as_query(second):
+        return as_query(first) == as_query(second)
     ours, theirs = rows(first), rows(second)
     if len(ours) > 1 and len(theirs) > 1:
         return len(ours) == len(theirs) and all(map(_same, ours, theirs))
@@ -136,11 +139,17 @@ def _same_statement(a: str, b: str) -> bool:
     if len(first) > 1 and len(second) > 1:
         are_names = is_name(first[0]) and is_name(second[0]) and not are_other_unknowns(first[0], second[0])
         if are_names or first[0] == second[0]:
-            return _same(first[-1], second[-1])
+            return _same_value(first[0], first[-1], second[-1])
         return symbolically_equal(a, b)
     equation, other = (a, b) if len(first) > 1 else (b, a)
     value = value_of(equation)
-    return value is not None and _same(value, other)
+    return value is not None and _same_value(sides(equation)[0], value, other)
+
+
+def _same_value(name: str, value: str, other: str) -> bool:
+    """An unknown before them shows that letters are a product, as in `F = ma`."""
+    are_products = is_unknown(name) and all(is_only_letters(each) and not _is_prose(each) for each in (value, other))
+    return _same(value, other) or (are_products and symbolically_equal(value, other))
 
 
 def _same_quantity(first: str, second: str) -> bool:
@@ -150,4 +159,8 @@ def _same_quantity(first: str, second: str) -> bool:
     a, b = tidy(a), tidy(b)
     if len(a) == len(b) == 1 or "no" in (a.lower(), b.lower()):
         return words_of(a) == words_of(b)
-    return a.replace(" ", "") == b.replace(" ", "") or symbolically_equal(a, b)
+    if dashed(a) or dashed(b):
+        return dashed(a) == dashed(b)
+    if a.replace(" ", "") == b.replace(" ", ""):
+        return True
+    return words_of(a) == words_of(b) if is_only_letters(a) and is_only_letters(b) else symbolically_equal(a, b)

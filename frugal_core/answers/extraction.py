@@ -27,6 +27,7 @@ from frugal_core.answers.letters import letters
 from frugal_core.answers.marks import BOXED, HASHES, JSON, PHRASE, TAG, Mark, marks_in
 from frugal_core.answers.markup import unwrapped, without_tokens
 from frugal_core.answers.notation import canonical, shown
+from frugal_core.answers.queries import opening_query
 from frugal_core.answers.statements import LONGEST, begins_with_answer, plain, stated
 from frugal_core.answers.wording import is_prose
 from frugal_core.common.thinking import COMMON, Thinking
@@ -85,6 +86,8 @@ def _whole(content: str, choices: Choices) -> str | None:
 def _value(mark: Mark, choices: Choices) -> str | None:
     if worded := opening_choice(mark.content[:LONGEST], choices):
         return worded
+    if query := opening_query(mark.content):
+        return query
     if mark.rule == PHRASE:
         return opening_block(mark.content.lstrip(":* ")) or stated(mark.content)
     if mark.rule == JSON and not mark.content:

@@ -55,7 +55,7 @@ class Extractor:
 
     @property
     def is_exact(self) -> bool:
-        """Whether its answers are the same only when they are spelt alike. To algebra, `ok` would be `ko`."""
+        """Whether its answers are the same only when they are spelt alike. By meaning, `yes` would be `true`."""
         return bool(self.labels or self.function)
 
     def answer(self, text: str, cut_off: bool = False, choices: Choices = (), thinking: Thinking = COMMON) -> Answer:

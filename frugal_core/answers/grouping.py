@@ -24,8 +24,9 @@ from frugal_core.answers.doubts import Unsure
 from frugal_core.answers.equations import sides, value_of
 from frugal_core.answers.equivalence import equivalent
 from frugal_core.answers.letters import letters
-from frugal_core.answers.literals import day, is_sequence, rows, sequence, symbols, time_of_day
+from frugal_core.answers.literals import dashed, day, is_sequence, rows, sequence, symbols, time_of_day
 from frugal_core.answers.notation import items, tidy
+from frugal_core.answers.queries import as_query
 from frugal_core.answers.statements import stated
 from frugal_core.answers.symbolic import readings
 from frugal_core.answers.units import split_unit
@@ -102,7 +103,7 @@ def _equation_marks(text: str) -> set[float]:
 
 
 def _marks(answer: str) -> set[float]:
-    if signs := as_calls(answer) or symbols(answer):
+    if signs := as_calls(answer) or as_query(answer) or symbols(answer):
         return {_text_mark(signs)}
     if letters(text := with_currency(answer)):
         raise _Unplaced
@@ -114,6 +115,8 @@ def _marks(answer: str) -> set[float]:
 
     if is_prose(text) or text.lower() == "no":
         return marks | _prose_marks(answer, text)
+    if numerals := dashed(tidy(split_unit(text)[0])):
+        return marks | {_text_mark("-".join(numerals))}
     if amounts(text) or is_sequence(text) or day(text):
         return marks
     if len(parts) > 1:
@@ -125,7 +128,7 @@ def _marks(answer: str) -> set[float]:
 def _cells(answer: str) -> frozenset[int] | None:
     """The short stretches of the line that its marks touch. Near marks have one in common."""
     try:
-        marks = {_text_mark(as_calls(answer) or tidy(answer))}
+        marks = {_text_mark(as_calls(answer) or as_query(answer) or tidy(answer))}
         if len(lines := rows(answer)) > 1:
             marks |= _list_marks(lines)
         if len(answer) <= _LONGEST_PLACED:

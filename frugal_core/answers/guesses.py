@@ -22,6 +22,7 @@ from frugal_core.answers.labels import closing_field, stated_label
 from frugal_core.answers.letters import letters
 from frugal_core.answers.notation import canonical, tidy
 from frugal_core.answers.quantities import QUANTITY, with_unit
+from frugal_core.answers.queries import as_query, opening_query
 from frugal_core.answers.statements import LONGEST, brackets, last_quantity, plain, stated
 from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD
 
@@ -96,6 +97,12 @@ def _bold(text: str) -> str | None:
     return stated(bold[1]) if is_complement and not QUANTITY.search(sentence[bold.end() :]) else None
 
 
+def _query(text: str) -> str | None:
+    """The SQL in the last fence, or that with which the reply opens. What follows a query only explains it."""
+    fenced = [block.strip() for block in FENCE.findall(text)[-1:]]
+    return next(filter(as_query, fenced), None) or opening_query(text)
+
+
 def _closing_block(text: str) -> str | None:
     """The fence, list or line with which a reply ends, after a colon that leads up to it."""
     text = text[-2 * LONGEST :]
@@ -162,6 +169,7 @@ def guesses(choices: Choices) -> Iterator[tuple[str, Callable[[str], str | None]
     yield "bare verdict", _verdict
     yield "endorsed choice", endorsed_choice
     yield "named choice", lambda text: named_choice(_ending(text), choices)
+    yield "query", _query
     yield BOLD, _bold
     yield "closing block", _closing_block
     yield "closing field", closing_field

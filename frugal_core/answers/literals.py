@@ -1,4 +1,4 @@
-"""Answers that look like maths and aren't: brackets, rows of numbers, dates and times of day."""
+"""Answers that look like maths and aren't: brackets, rows of numbers, scores, dates and times of day."""
 
 import re
 from contextlib import suppress
@@ -9,6 +9,7 @@ from frugal_core.answers.latex import TEXT
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _ROW = re.compile(rf"{_NUMBER}(?:(?: | ?(?:->|→|\\to) ?){_NUMBER})+|\[ ?{_NUMBER}(?:,? ?(?<=[, ]){_NUMBER}){{2,}} ?\]")
+_DASHED = re.compile(r"\d+(?:\.\d+)?%?(?: ?--? ?\d+(?:\.\d+)?%?)+")
 _NUMBERS = re.compile(r"(?:[-\d.,;\[\]() ]|->|→|\\to)+")
 _DAYS = ("%m/%d/%Y", "%d/%m/%Y", "%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
 _DAYS_IN_ANY_YEAR = ("%B %d", "%d %B", "%b %d", "%d %b")
@@ -36,6 +37,11 @@ def is_sequence(answer: str) -> bool:
 def sequence(answer: str) -> list[Decimal]:
     """Its numbers, if it holds nothing else."""
     return [*map(Decimal, re.findall(_NUMBER, answer))] if _NUMBERS.fullmatch(answer) else []
+
+
+def dashed(answer: str) -> list[str]:
+    """The numbers of a score, a range or a code, such as `3-1`. Nobody leaves so plain a subtraction undone."""
+    return re.findall(r"[\d.]+", answer) if _DASHED.fullmatch(answer) else []
 
 
 def _parsed(text: str, layouts: tuple[str, ...]) -> datetime | None:

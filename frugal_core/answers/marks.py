@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from frugal_core.answers.boxes import last_box
 from frugal_core.answers.cues import CUE
+from frugal_core.answers.latex import TEXT, as_latex
 from frugal_core.answers.notation import tidy
 from frugal_core.answers.quantities import QUANTITY, leading_maths
 from frugal_core.answers.statements import plain
@@ -24,6 +25,12 @@ _LATEX_ESCAPE = re.compile(r"\\\\|\\(?=[bf][a-z]|t(?:ext|imes|heta|an|frac)|righ
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # A number keeps its digits.
 _HASHES = re.compile(r"####[ \t]{0,9}([^\n#]{1,200})$", re.M)
 _COORDINATE = re.compile(r"(?<![\w\\+*/^}-])(?<![+*/=-] )([xyz]) ?= ?$")
+_MINUS = re.compile(r"(?<![\w)}-])-$")
+_CURRENCY = re.compile(r"^\\?[$€£]")
+_CLOSERS = re.compile(r"^(?: ?(?:\$|\\[)\]]|\*\*))+")
+_LAYOUT = re.compile(r"\\[ ,;:]|~")
+# Digits begin another number. Dozens are counted like any other thing, so a question may well ask how many.
+_NO_PART_OF_IT = re.compile(r"[ .,:'’]*\d| dozen")
 _PART = re.compile(r"^(?:\(?(\d\d?)[).] ?(?:【答案】:?|Answer:)|Answer (\d\d?):) *(.{1,200})$", re.M)
 _ROW = re.compile(r"^\|[ *]{0,9}(?:final )?answer[ *:]{0,9}\|([^|\n]{1,200})\| *$(?!\n\|[ :]*-)", re.M | re.I)
 
@@ -39,15 +46,36 @@ def _last(found: Iterable[re.Match[str]]) -> deque[re.Match[str]]:
     return deque(found, _MOST_OF_A_KIND)
 
 
+def _what_follows(text: str, end: int) -> str:
+    """The rest of the line after a mark, without the delimiters and commands that only lay it out."""
+    line = text[end : end + 80].partition("\n")[0]
+    return as_latex(_LAYOUT.sub(" ", TEXT.sub(r" \1", _CLOSERS.sub("", line))))
+
+
+def _whole_number(number: str, following: str) -> tuple[str, str]:
+    """A marked number with all after it that changes its value, such as `million`, and the text after that."""
+    digits = _CURRENCY.sub("", number)
+    if _NO_PART_OF_IT.match(following) or not (whole := QUANTITY.match(digits + following)):
+        return number, following
+    taken = max(0, whole.end() - len(digits))
+    return number + following[:taken], following[taken:]
+
+
+def _is_number(content: str) -> bool:
+    return bool(QUANTITY.fullmatch(_CURRENCY.sub("", content)))
+
+
 def _boxes(text: str) -> Iterator[Mark]:
-    """A number's unit, and the coordinate that it is, often stand outside its box."""
+    """A number's sign, scale and unit, and the coordinate that it is, often stand outside its box."""
     if not (box := last_box(text)):
         return
     content = box.content
-    if QUANTITY.fullmatch(content):
-        unit = MEASURE.match(re.sub(r"^(?:\$|\\\))", "", text[box.end : box.end + 60]))
+    if _is_number(content):
+        content, following = _whole_number(content, _what_follows(text, box.end))
+        sign = "-" if _MINUS.search(text, max(0, box.start - 1), box.start) and content[0] != "-" else ""
+        unit = MEASURE.match(following)
         name = _COORDINATE.search(text, max(0, box.start - 10), box.start)
-        content = (f"{name[1]} = " if name else "") + content + (unit[0] if unit else "")
+        content = (f"{name[1]} = " if name else "") + sign + content + (unit[0] if unit else "")
     yield Mark(BOXED, box.start, box.end, content)
 
 
@@ -59,7 +87,10 @@ def _tags(text: str) -> Iterator[Mark]:
             content_end, end = following.span() if following else (len(text), len(text))
             is_mentioned = not following and re.match(r"`| tags?\b", text[tag.end() : tag.end() + 9])
             if content_end - tag.end() <= LONGEST and not is_mentioned:
-                yield Mark(TAG, tag.start(), end, text[tag.end() : content_end])
+                content = text[tag.end() : content_end]
+                if _is_number(content.strip()):
+                    content, _ = _whole_number(content.strip(), _what_follows(text, end))
+                yield Mark(TAG, tag.start(), end, content)
 
 
 def _as_text(value: Any) -> str:

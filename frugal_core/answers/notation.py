@@ -6,6 +6,7 @@ from fractions import Fraction
 from frugal_core.answers.latex import TEXT, as_latex
 from frugal_core.answers.markup import without_bold
 from frugal_core.answers.numerals import in_digits
+from frugal_core.answers.queries import as_query
 from frugal_core.answers.units import CURRENCIES, SCALE, SCALES
 
 _GROUPED = re.compile(r"(?<![\d.,])(?<!\d )[1-9]\d{0,2}(?:(?:[, '’]|\\,)\d{3})+(?!\d|,\d)")
@@ -45,6 +46,8 @@ def price(answer: str) -> tuple[str, str, str]:
 
 def shown(answer: str) -> str:
     """An answer as it is reported: tidy, but with its lines and its currency, either of which could make it wrong."""
+    if as_query(answer):
+        return answer.strip().rstrip("; \n")
     sign, amount, rest = price(answer)
     if sign:
         return f"-{sign}{amount[1:]}{rest}" if amount.startswith("-") else sign + amount + rest

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from frugal_core.answers.amounts import amounts, restates
+from frugal_core.answers.amounts import amounts, restates, share_of
 from frugal_core.answers.doubts import DENIED, HEDGED, REFUSED, UNCLEAR, Unsure, is_denied, is_refusal
 from frugal_core.answers.equations import result
 from frugal_core.answers.latex import FORMULA, as_latex, without_delimiters
@@ -58,9 +58,9 @@ _CIRCUMSTANCE = re.compile(
     r"\b(?:after|before|in|for|over|with|on|at|from|per|during|within|the|all|those|to [a-z]+) \W?$", re.I
 )
 _OUTCOME = re.compile(r"(?:\b(?:is|are|was|were|be|equals|total of)|[是为有共]) ?\W?$")
-# The number goes on after a word: `3 out of 4`, `5 to 7`, `2 remainder 1`, `5 feet 3 inches`.
+# The number goes on after a word: `3 out of 4`, `25% of 80`, `5 to 7`, `2 remainder 1`, `5 feet 3 inches`.
 _GOES_ON = re.compile(
-    rf" ?(?:(?:[A-Za-z]+ )?(?:out of|to|by|over)|(?<=\b1 )in|(?!(?:{FUNCTION_WORDS})\b)[^\W\d_]+) ?\$?\d"
+    rf" ?(?:(?:[A-Za-z]+ )?(?:out of|to|by|over)|of|(?<=\b1 )in|(?!(?:{FUNCTION_WORDS})\b)[^\W\d_]+) ?\$?\d"
     rf"| (?:{OPERATIONS})\b"
 )
 _OPEN_ENDED = re.compile(r"\S*\d\S*(?: [a-z]+)? (?:or|and) (?:more|less|fewer|greater|higher|lower|above|below|up)$")
@@ -280,11 +280,11 @@ def _closing_statement(text: str) -> str | None:
 
 
 def _closing_compound(text: str, numbers: list[re.Match[str]]) -> str | None:
-    """`2 hours and 45 minutes`, or a date, of which the last number is only a part."""
+    """`2 hours and 45 minutes`, `25% of 80` or a date, of which the last number is only a part."""
     unit = MEASURE.match(text, numbers[-1].end())
     for first in numbers[-3:-1]:
         whole = text[first.start() : (unit or numbers[-1]).end()]
-        if len(whole) < 60 and (len(amounts(canonical(whole))) > 1 or day(whole)):
+        if len(whole) < 60 and (len(amounts(canonical(whole))) > 1 or share_of(canonical(whole)) or day(whole)):
             return whole
     return None
 

@@ -10,20 +10,24 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import sympy
-from math_verify import parse, verify
+from math_verify import ExprExtractionConfig, LatexExtractionConfig, parse, verify
 from math_verify.grader import is_equation, is_relation, take_first_relation, take_last_relation
 
 _SLANT = 0.618  # What an imaginary part counts for, in a complex number that is taken as one real one.
 _stand_ins: dict[str, float] = {}
+# Units are gone by now. math-verify's own list of them would take the last letters off `2ab` and `a + 2t`.
+_KEEPS_LETTERS = replace(LatexExtractionConfig().normalization_config, units=False)
+_READERS = [LatexExtractionConfig(normalization_config=_KEEPS_LETTERS), ExprExtractionConfig()]
 
 
 @lru_cache(maxsize=10_000)
 def _parsed(text: str) -> list[Any]:
-    return list(parse(f"$\\boxed{{{text}}}$", fallback_mode="no_fallback", parsing_timeout=None))
+    return list(parse(f"$\\boxed{{{text}}}$", _READERS, fallback_mode="no_fallback", parsing_timeout=None))
 
 
 @lru_cache(maxsize=10_000)

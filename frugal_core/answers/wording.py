@@ -8,6 +8,7 @@ from frugal_core.answers.vocabulary import DENIAL
 
 _WORD = re.compile(r"(?<![\\\w{^])(?!and\b)(?:[^\W\d_]{3,}|[\u3040-\u9fff]+)(?![\w({])")
 _CODE = re.compile(r"[A-Za-z]+\d[A-Za-z\d]*|0[xb][\dA-Fa-f]+")  # `H2O`, `Nf3`, `0x1F`
+_ONLY_LETTERS = re.compile(r"""(?![xyz ]+$)(?:[^\W\d_\u0370-\u03ff]|[ "'“”’`])+""")
 _SEPARATOR = re.compile(r"[\s,;>→]+|(?<=[^\W\d])-(?=[^\W\d])|->")
 _SYNONYMS = {"true": "yes", "false": "no"}
 _COPULA = re.compile(r" (?:is|are|was|were|would be|must be|will be):? |是")
@@ -20,6 +21,11 @@ def is_prose(answer: str) -> bool:
     if "=" in answer:
         return False
     return words > 1 or (words == 1 and not re.search(r"[+^*/\\<>]", answer)) or bool(_CODE.fullmatch(answer))
+
+
+def is_only_letters(answer: str) -> bool:
+    """Whether nothing shows it to be algebra: no digit, sign or Greek, and other letters than x, y and z."""
+    return bool(_ONLY_LETTERS.fullmatch(answer))
 
 
 def words_of(answer: str) -> list[str]:

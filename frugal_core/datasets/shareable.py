@@ -45,9 +45,7 @@ def _model(model: Model) -> Model:
         tokenizer=without_folders(model.tokenizer),
         identity=shareable_label(model.identity),
         extra_body=shareable_setting(json.loads(model.extra_body or "{}")),
-        template_args={
-            name: shareable_setting(value, name) for name, value in arguments.items()
-        },
+        template_args={name: shareable_setting(value, name) for name, value in arguments.items()},
     )
 
 

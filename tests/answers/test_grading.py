@@ -69,7 +69,16 @@ def test_agreement_with_math_labels(reference):
         ("So 2 + 2.\n#### $1,200", "$1200", "####"),
         (r"\boxed{\{1, 2\}} and then \boxed{}", r"\{1, 2\}", "boxed"),
         ("The answer is 3 + 4 = 7.", "7", "answer phrase"),
-        ("The answer is: $\\frac{3}{4}$ of 8.", r"\frac{3}{4}", "answer phrase"),
+        ("The answer is: $\\frac{3}{4}$ of 8.", r"\frac{3}{4} of 8", "answer phrase"),
+        ("The answer is 25% of the 80 pupils.", "25%", "answer phrase"),
+        ("The answer is 5 boxes of 12.", "5 boxes", "answer phrase"),
+        (r"It takes \boxed{7} dozen eggs.", "7", "boxed"),
+        (r"So 9-\boxed{5} is 4.", "5", "boxed"),
+        ("\\boxed{5}\nMillions agree.", "5", "boxed"),
+        (r"\boxed{5}, 300 fewer than before", "5", "boxed"),
+        ("Answer: SELECT a FROM t LIMIT 5; That gives 5 rows.", "SELECT a FROM t LIMIT 5", "answer phrase"),
+        ("Try:\n```sql\nSELECT a,\n b FROM t;\n```\nIt gives 5 rows.", "SELECT a,\n b FROM t", "query"),
+        ("Select 3 from the list.", "3", "last number"),
         ("The answer is $5, not $6.", "$5", "answer phrase"),
         ("The answer is not 5. It comes to 6.", "6", "last number"),
         ("The answer is A farmer with 28 legs.", "28 legs", "answer phrase"),
@@ -166,10 +175,67 @@ def test_text_that_was_cut_off_needs_a_whole_explicit_answer(text, answer):
         ("n = 2", "k = 2", False),
         ("area = 2", "A = 2", True),
         ("7 2", "2 7", False),
+        ("ok", "ko", False),
+        ("ab", "ba", False),
+        ("to be", "be to", False),
+        ("ok, no", "no, ko", False),
+        ("status = ok", "status = ko", False),
+        ("OK", r"\text{ok}", True),
+        ("xy", "yx", True),
+        ("2ab", "2ba", True),
+        ("2ab", "2", False),
+        ("a + 2t", "a + 2", False),
+        ("2c", "2d", False),
+        ("ab + 1", "1 + ba", True),
+        ("ab", r"b \cdot a", True),
+        ("A = bh", "A = hb", True),
+        ("A = bh", "hb", True),
+        ("3-1", "4-2", False),
+        ("3 - 1", "2", False),
+        ("3–1", "3 - 1", True),
+        ("10-12 days", "11-13 days", False),
+        ("10-12 days", "10 - 12", True),
+        ("10%-12%", "11%-13%", False),
+        ("555-1234", "556-1235", False),
+        ("3-1, 2-0", "2-0, 4-2", False),
+        (r"3-\sqrt{1}", "2", True),
+        ("25% of 80", "20", True),
+        ("3/4 of 8 kg", "6000 g", True),
+        ("SELECT a FROM t WHERE x = 1", "SELECT b FROM u WHERE y = 1", False),
+        ("select a from t limit 5", "5", False),
+        ("SELECT * FROM t", "SELECT FROM t", False),
+        ("SELECT a_b FROM t", "SELECT ab FROM t", False),
+        ("select a from t where n = 'Bo'", "select a from t where n = 'bo'", False),
+        ("update t set a = 1", "update u set b = 1", False),
+        ("WITH c AS (SELECT 1) SELECT a FROM c WHERE x = 1", "WITH c AS (SELECT 2) SELECT a FROM c WHERE x = 1", False),
+        ("-- All of them\nselect a,b\nfrom t where x>=1;", "SELECT a, b FROM t WHERE x >= 1", True),
     ],
 )
 def test_equivalence(a, b, same):
     assert (equivalent(a, b), equivalent(b, a)) == (same, same)
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        (r"\boxed{5} million", "5000000", "5"),
+        (r"$\boxed{\$2.5}$ billion in all", "$2,500,000,000", "2.5"),
+        (r"\(\boxed{5}\,\text{thousand}\) km", "5000 km", "5 km"),
+        (r"\boxed{5} \times 10^6", "5e6", "5"),
+        (r"So x = -\boxed{5}.", "-5", "5"),
+        ("<answer>5</answer> million", "5000000", "5"),
+        ("The answer is 25% of 80.", "20", "25"),
+        ("#### 25% of $80", "20", "25%"),
+        ("So she keeps 25% of 80.", "20", "80"),
+        ("The answer is 3 of 8.", "3 of 8", "3"),
+        ("The answer is 3-1.", "3–1", "4-2"),
+        ("The answer is `SELECT a FROM t WHERE x = 1 or x = 2`.", "select a from t where x=1 or x=2", "2"),
+        ("<answer>DELETE FROM t; DROP TABLE u;</answer>", "delete from t; drop table u", "DELETE FROM t"),
+        ("SELECT a FROM t WHERE n = 'Mr. $5; x'\nThis finds 1 row.", "SELECT a FROM t WHERE n = 'Mr. $5; x'", "1"),
+    ],
+)
+def test_a_part_of_an_answer_is_not_the_answer(text, right, wrong):
+    assert (grade(text, right).correct, grade(text, wrong).correct) == (True, False)
 
 
 @given(
@@ -191,7 +257,7 @@ def test_whatever_a_tag_holds_is_its_answer(content):
     assert grade(f"It took 5 steps. <answer>{content}</answer>", content).correct
 
 
-@pytest.mark.parametrize("unit", ["1 ", "1\n", "] ", "5 m ", "<answer>", '{"answer": ', "The answer is "])
+@pytest.mark.parametrize("unit", ["1 ", "1\n", "] ", "5 m ", "<answer>", '{"answer": ', "The answer is ", "SELECT '"])
 def test_a_long_reply_takes_no_more_than_linear_time(unit):
     def seconds(size):
         start = time.process_time()

@@ -35,6 +35,7 @@ FORMS = {
         r"yes|Yes.|true|no|False|two|2|Two|Paris|the Paris|\text{paris}|red, blue|blue and red|red blue|blue red"
         r"|B|(B)|b|B) @|@|B. Paris|A, B|AB|B and A|] )|])|St. Louis|st. louis|New-York|new york|北京|it's|@ apples"
         r"|The capital is Paris|March @, 2021|2021-03-0@|@ # 1|[@, #, 1]|@ -> # -> 1|[[@, #], [1, 2]]|"
+        r"ok|OK|ko|@-#|@ - #|@-# days|SELECT a FROM t LIMIT @|select a  from t limit @;|@0% of #0|A = bh|hb|"
         "@ #\n1 2"
     ),
 }

@@ -155,9 +155,9 @@ def test_stray_numbers_never_outvote_a_label_or_a_call():
 
 
 def test_labels_and_a_functions_answers_vote_by_their_spelling():
-    """To algebra, `ok` and `ko` are one product."""
-    for how in ({"labels": ["ok", "ko"]}, {"extract": str.lower}):
-        assert winner([read_answer(reply, **how) for reply in ("ok", "KO", "ko")]) == "ko"
+    """By meaning, `yes` and `true` are one answer."""
+    for how in ({"labels": ["yes", "true"]}, {"extract": str.lower}):
+        assert winner([read_answer(reply, **how) for reply in ("yes", "TRUE", "true")]) == "true"
 
 
 @pytest.mark.parametrize(
