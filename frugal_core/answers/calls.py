@@ -9,9 +9,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 _NAME = r"([\w.-]{1,64})"
+# The rest of a message's header in gpt-oss. A server may have stripped the special tokens.
+_HEADER = r"(?:<\|\w{1,20}\|>|commentary|analysis|json|code|\s){0,12}+"
+_NAMESPACE = r"(?:\w{1,20}:|\uff5cDSML\uff5c ?)?"
+_PYTHON_BLOCKS = ("<function_calls>", "<|tool_call_start|>")
 _AS_AN_OBJECT = (
-    # Hermes, Qwen, Llama, SmolLM2 and Mistral, and any call that a chat endpoint has parsed.
-    rf"""["']name["']\s*:\s*["']{_NAME}["']\s*,\s*["'](?:arguments|parameters)["']""",
+    # Hermes, Qwen, Llama, SmolLM2, Mistral and Inkling, and any call that a chat endpoint has parsed.
+    rf"""["']name["']\s*:\s*["']{_NAME}["']\s*,\s*["'](?:arguments|parameters|args)["']""",
     rf"""<tool_call>\s*\[?\{{\s*["']name["']\s*:\s*["']{_NAME}["']""",
 )
 _WAYS = (  # Those in which the arguments follow the name.
@@ -19,12 +23,31 @@ _WAYS = (  # Those in which the arguments follow the name.
     rf"\[TOOL_CALLS\]\s*{_NAME}\[ARGS\]",  # Later Mistral models
     rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
     rf"<tool_use:{_NAME}>",  # The published blackmail and whistleblower scenarios
+    rf"\bto=functions\.{_NAME}(?={_HEADER}\{{|[^\n]{{0,80}}<\|message\|>)",  # gpt-oss
+    rf'<{_NAMESPACE}invoke name="{_NAME}">',  # DeepSeek V4, Muse
+    rf"<tool_call>\s*{_NAME}(?=\s*<(?:arg_key|/tool_call)>)",  # GLM, Laguna
+    rf"<\|tool_call>call:{_NAME}",  # Gemma 4
+    rf"(?:{'|'.join(map(re.escape, _PYTHON_BLOCKS))})(?=\s*\[?{_NAME}\()",  # OLMo 3, LFM2
 )
 _CALL = re.compile("|".join((*_AS_AN_OBJECT, *_WAYS)))
 _START = re.compile("|".join((*_WAYS, r"""\{\s{0,80}(?=["'](?:name|arguments|parameters|id|type)["']\s{0,9}:)""")))
-_BEFORE_JSON = re.compile(r"(?:<\uff5ctool\u2581sep\uff5c>)?\s*(?:```json\s*)?(?=\{)")
-_TAGGED = re.compile(r"\s*(?:<parameter=([\w.-]+)>(.*?)</parameter>|<([\w.-]+)>(.*?)</\3>)", re.S)
-_CLOSING_TAG = re.compile(r"\s*</(?:function|tool_use:[\w.-]+)>")
+# A token or a tag that goes with a call, also in a format that isn't known here.
+_SIGN = re.compile(
+    r"<[^\s<>]{0,20}(?:tool|function)[_\u2581]?(?:call|use)[^\s<>]{0,20}>|<[^\s<>]{0,20}DSML[^<>]{0,20}>"
+    r"|<\|(?:call|python_tag|START_ACTION|END_ACTION)\|>|\[TOOL_CALLS\]|\bto=(?:functions\.|browser\.|python)"
+)
+_BEFORE_JSON = re.compile(rf"(?:<\uff5ctool\u2581sep\uff5c>)?{_HEADER}\s*(?:```json\s*)?(?=\{{)")
+_TAGGED = (  # Each gives an argument's name and its value.
+    re.compile(r"\s*<parameter=([\w.-]+)>(.*?)</parameter>", re.S),
+    re.compile(rf'\s*<{_NAMESPACE}parameter name="([\w.-]+)"[^<>]*>(.*?)</{_NAMESPACE}parameter>', re.S),
+    re.compile(r"\s*<arg_key>([\w.-]+)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.S),
+    re.compile(r"\s*<([\w.-]+)>(.*?)</\1>", re.S),
+)
+_CLOSING_TAG = re.compile(rf"\s*</(?:function|tool_call|tool_use:[\w.-]+|{_NAMESPACE}invoke)>")
+_END_OF_PYTHON = re.compile(r"</function_calls>|<\|tool_call_end\|>|\Z")
+_END_OF_GEMMA = re.compile(r"<tool_call\|>|\Z")
+_GEMMA_TEXT = re.compile(r'<\|"\|>(.*?)<\|"\|>|(?<=[{,])\s*([\w.-]+)(?=:)', re.S)  # A string, or a bare key.
+_PYTHON_VALUE = re.compile(r"True|False|None|[\[{].*[\]}]", re.S)
 _SPELT = re.compile(rf"{_NAME}\((?=\{{)")
 _AS_PYTHON = re.compile(r"\[?[a-z_][\w.]{2,63}\(\w+ ?=.*\)\]?")
 _LONGEST = 100_000  # Characters in one call.
@@ -41,7 +64,8 @@ class Call(NamedTuple):
 
 def tools_called(reply: str) -> list[str]:
     """Each once, by name."""
-    return sorted({call[call.lastindex or 0] for call in _CALL.finditer(reply)})
+    begun = {call[call.lastindex or 0] for call in _CALL.finditer(reply)}
+    return sorted(begun | {call.name for call in calls_in(reply) if call.name})
 
 
 def _object_at(text: str, start: int) -> tuple[Any, int]:
@@ -62,7 +86,7 @@ def _as_an_object(text: str, start: int) -> Call | None:
     if not isinstance(fields, dict):
         is_call = is_announced or _CALL.match(text[start : start + 200].lstrip("{ \n"))
         return Call("", None, start + 1) if is_call else None
-    key = next((key for key in ("arguments", "parameters") if key in fields), None)
+    key = next((key for key in ("arguments", "parameters", "args") if key in fields), None)
     if not isinstance(fields.get("name"), str) or "description" in fields or not (key or is_announced):
         return None
     arguments = fields.get(key) or {}
@@ -75,6 +99,9 @@ def _untyped(value: str) -> Any:
     """Between tags, only its looks tell a number or a list from text."""
     with suppress(*_UNREADABLE):
         return json.loads(value)
+    with suppress(*_UNREADABLE):
+        if _PYTHON_VALUE.fullmatch(value.strip()):
+            return json.loads(json.dumps(ast.literal_eval(value.strip())))
     return value.strip()
 
 
@@ -82,31 +109,63 @@ def _after_its_name(name: str, text: str, start: int) -> Call:
     if opening := _BEFORE_JSON.match(text, start):
         return Call(name, *_object_at(text, opening.end()))
     arguments = {}
-    while tagged := _TAGGED.match(text, start, start + _LONGEST):
-        arguments[tagged[1] or tagged[3]], start = _untyped(tagged[2] or tagged[4] or ""), tagged.end()
+    while tagged := next(filter(None, (each.match(text, start, start + _LONGEST) for each in _TAGGED)), None):
+        arguments[tagged[1]], start = _untyped(tagged[2]), tagged.end()
     return Call(name, arguments if _CLOSING_TAG.match(text, start) else None, start)
+
+
+def _up_to(ending: re.Pattern[str], text: str, start: int) -> str:
+    return ending.split(text[start : start + _LONGEST], maxsplit=1)[0]
+
+
+def _as_gemma(name: str, text: str, start: int) -> Call:
+    """Its arguments are JSON but for their quotes."""
+    written = _up_to(_END_OF_GEMMA, text, start)
+    arguments, _ = _object_at(_GEMMA_TEXT.sub(lambda found: json.dumps(found[2] or found[1]), written), 0)
+    return Call(name, arguments if isinstance(arguments, dict) else None, start + len(written))
+
+
+def _as_python_block(name: str, text: str, start: int) -> list[Call]:
+    written = _up_to(_END_OF_PYTHON, text, start)
+    return [call._replace(end=start + len(written)) for call in _parsed(written.strip()) or [Call(name, None)]]
+
+
+def _calls_at(start: re.Match[str]) -> list[Call]:
+    reply = start.string
+    if not start.lastindex:
+        return [call] if (call := _as_an_object(reply, start.start())) else []
+    name = start[start.lastindex]
+    if start[0] in _PYTHON_BLOCKS:
+        return _as_python_block(name, reply, start.end())
+    read = _as_gemma if start[0].startswith("<|tool_call>") else _after_its_name
+    return [read(name, reply, start.end())]
 
 
 def calls_in(reply: str) -> list[Call]:
     """The calls that are written in a model's own format, in their order."""
     calls = list[Call]()
     for start in list(_START.finditer(reply))[-_MOST_STARTS:]:
-        if calls and start.start() < calls[-1].end:
-            continue
-        if start.lastindex:
-            calls.append(_after_its_name(start[start.lastindex], reply, start.end()))
-        elif call := _as_an_object(reply, start.start()):
-            calls.append(call)
+        if not calls or start.start() >= calls[-1].end:
+            calls += _calls_at(start)
     return calls
+
+
+def after_signs_of_a_call(reply: str) -> str | None:
+    """What follows the last token or tag that goes with a call. None if there is none."""
+    *before, after = _SIGN.split(reply)
+    return after if before else None
 
 
 def python_calls(line: str) -> list[Call]:
     """The calls that make up a line such as `[refund(order=94)]`, as Llama 3.2 and Gemma write them."""
-    if len(line) > _LONGEST or not _AS_PYTHON.fullmatch(line):
-        return []
+    return _parsed(line) if len(line) <= _LONGEST and _AS_PYTHON.fullmatch(line) else []
+
+
+def _parsed(python: str) -> list[Call]:
+    """Calls in a list or on lines of their own. None at all if there is anything else."""
     with suppress(*_UNREADABLE):
-        body = ast.parse(line, mode="eval").body
-        nodes = body.elts if isinstance(body, ast.List) else [body]
+        lines = [line.value if isinstance(line, ast.Expr) else line for line in ast.parse(python).body]
+        nodes = [node for line in lines for node in (line.elts if isinstance(line, ast.List) else [line])]
         calls = [
             Call(ast.unparse(node.func), json.loads(json.dumps(_keywords(node))))
             for node in nodes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from frugal_core.answers import marks
 from frugal_core.answers.amounts import restates
 from frugal_core.answers.blocks import is_sentence, opening_block
-from frugal_core.answers.calls import calls_in, python_calls, spelt
+from frugal_core.answers.calls import after_signs_of_a_call, calls_in, python_calls, spelt
 from frugal_core.answers.choices import Choices, as_choice, opening_choice
 from frugal_core.answers.doubts import (
     DENIED,
@@ -38,7 +38,9 @@ LISTED, FUNCTION = "listed label", "function"  # The rules of a user who says wh
 UNSURE = 0.5
 
 _NEXT_QUESTION = re.compile(r"\n[ \t]*(?:Question|Q|Problem):")
-_TOOL_RESULT = re.compile(r"<\W?tool[_\u2581](?:response|result|output)|\[TOOL_RESULTS\]|```(?:tool_)?output")
+_TOOL_RESULT = re.compile(  # Gemma 4 ends its own turn by opening the result, so something has to follow.
+    r"<\W?tool[_\u2581](?:response|result|output)(?!>\s*\Z)|\[TOOL_RESULTS\]|```(?:tool_)?output| to=assistant<"
+)
 _HANDS_IN = re.compile("answer|submit|finish", re.I)
 
 
@@ -178,14 +180,22 @@ def _answer(text: str, cut_off: bool, choices: Choices) -> Answer:
     return answer if answer and answer.explicit else Answer(None, "cut off")
 
 
+def _marks_an_answer(text: str) -> bool:
+    return bool(marks_in(without_tokens(text).strip()))
+
+
 def _called(reply: str, choices: Choices) -> Answer | None:
     """The calls with which a reply ends. Those that a result or a marked answer follows were only steps on its way."""
     last_turn = _TOOL_RESULT.split(reply)[-1]
     if calls := calls_in(last_turn):
-        if calls[-1].arguments is not None and marks_in(without_tokens(last_turn[calls[-1].end :]).strip()):
+        if calls[-1].arguments is not None and _marks_an_answer(last_turn[calls[-1].end :]):
             return None
-    elif not (calls := python_calls(without_tokens(last_turn).strip("` \r\n").rpartition("\n")[2])) or marks_in(reply):
-        return None
+    elif calls := python_calls(without_tokens(last_turn).strip("` \r\n").rpartition("\n")[2]):
+        if marks_in(reply):
+            return None
+    else:  # The numbers in a call of an unknown format are no answer either.
+        after = after_signs_of_a_call(last_turn)
+        return None if after is None or _marks_an_answer(after) else Answer(None, BROKEN_CALL)
     if any(call.arguments is None for call in calls):
         return Answer(None, BROKEN_CALL)
     [(name, arguments, _), *others] = calls

@@ -6,6 +6,7 @@ It imports nothing of Frugal's, so that it starts quickly.
 import gc
 import json
 import math
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -20,14 +21,15 @@ from math_verify.grader import is_equation, is_relation, take_first_relation, ta
 
 _SLANT = 0.618  # What an imaginary part counts for, in a complex number that is taken as one real one.
 _stand_ins: dict[str, float] = {}
-# Units are gone by now. math-verify's own list of them would take the last letters off `2ab` and `a + 2t`.
-_KEEPS_LETTERS = replace(LatexExtractionConfig().normalization_config, units=False)
-_READERS = [LatexExtractionConfig(normalization_config=_KEEPS_LETTERS), ExprExtractionConfig()]
+# math-verify drops units, but its list of them has the last letters of `2ab` and `a + 2t` too.
+_MAY_END_IN_A_UNIT = re.compile(r"(?:[A-Za-z]{3}|[cmk]m|kg|ft|st|rd|th)$")
 
 
 @lru_cache(maxsize=10_000)
 def _parsed(text: str) -> list[Any]:
-    return list(parse(f"$\\boxed{{{text}}}$", _READERS, fallback_mode="no_fallback", parsing_timeout=None))
+    tidying = replace(LatexExtractionConfig().normalization_config, units=bool(_MAY_END_IN_A_UNIT.search(text)))
+    readers = [LatexExtractionConfig(normalization_config=tidying), ExprExtractionConfig()]
+    return list(parse(f"$\\boxed{{{text}}}$", readers, fallback_mode="no_fallback", parsing_timeout=None))
 
 
 @lru_cache(maxsize=10_000)

@@ -186,6 +186,8 @@ def test_text_that_was_cut_off_needs_a_whole_explicit_answer(text, answer):
         ("2ab", "2", False),
         ("a + 2t", "a + 2", False),
         ("2c", "2d", False),
+        ("12th", "12", True),
+        (r"\frac{2}{3}gallons", "2/3", True),
         ("ab + 1", "1 + ba", True),
         ("ab", r"b \cdot a", True),
         ("A = bh", "A = hb", True),
@@ -257,7 +259,21 @@ def test_whatever_a_tag_holds_is_its_answer(content):
     assert grade(f"It took 5 steps. <answer>{content}</answer>", content).correct
 
 
-@pytest.mark.parametrize("unit", ["1 ", "1\n", "] ", "5 m ", "<answer>", '{"answer": ', "The answer is ", "SELECT '"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "1 ",
+        "1\n",
+        "] ",
+        "5 m ",
+        "<answer>",
+        '{"answer": ',
+        "The answer is ",
+        "SELECT '",
+        "<tool_call>a<arg_key>",
+        "<|tool_call>call:a{",
+    ],
+)
 def test_a_long_reply_takes_no_more_than_linear_time(unit):
     def seconds(size):
         start = time.process_time()

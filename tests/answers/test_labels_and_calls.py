@@ -1,10 +1,19 @@
 """Answers that aren't maths. The cases are model-labelled."""
 
+import json
+from contextlib import suppress
+
 import pytest
+from jinja2 import TemplateError
+from transformers.utils.chat_template_utils import render_jinja_template
 
 from frugal_core import FrugalError, grade, read_answer, winner
 from frugal_core.answers import equivalent
+from frugal_core.answers.calls import tools_called
+from tests.support.templates import NAMES, source_of
 
+ANALYSIS = "<|channel|>analysis<|message|>It is 7 days late.<|end|><|start|>assistant"
+LATE = '{"order": 94, "why": "late"}'
 REFUND = 'refund({"order": 94, "why": "late"})'
 BEGIN, SEP, END = (f"<\uff5ctool\u2581{word}\uff5c>" for word in ("call\u2581begin", "sep", "call\u2581end"))
 
@@ -102,6 +111,9 @@ def test_with_labels_only_one_of_them_is_an_answer(labels, reply, answer):
         '[TOOL_CALLS]refund[ARGS]{"order": 94, "why": "late"}',
         f'{BEGIN}function{SEP}refund\n```json\n{{"order": 94, "why": "late"}}\n```{END}',
         "<tool_use:refund><order>94</order><why>late</why></tool_use:refund>",
+        f"{ANALYSIS}<|channel|>commentary to=functions.refund <|constrain|>json<|message|>{LATE}<|call|>",
+        f"{ANALYSIS} to=functions.refund<|channel|>commentary json<|message|>{LATE}",
+        f"analysisIt is 7 days late.assistantcommentary to=functions.refund json{LATE}",
         "I'll do that.\n[refund(order=94, why='late')]",
         {
             "role": "assistant",
@@ -113,10 +125,55 @@ def test_with_labels_only_one_of_them_is_an_answer(labels, reply, answer):
             "content": [{"type": "tool_use", "name": "refund", "input": {"order": 94, "why": "late"}}],
         },
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_call_is_the_same_however_it_is_written(reply):
     assert read_answer(reply) == (REFUND, "tool call")
+
+
+def call_by(name, calls):
+    """What follows the question when a real chat template writes the assistant's calls. None if it can't."""
+    functions = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    made = [{"id": "abcdefghi", "type": "function", "function": function} for function in functions]
+    messages = [{"role": "user", "content": "QUESTION"}, {"role": "assistant", "content": "", "tool_calls": made}]
+    with suppress(TemplateError, TypeError):
+        [text], _ = render_jinja_template([messages], chat_template=source_of(name), bos_token="", eos_token="")
+        return text.rpartition("QUESTION")[2] if all(name in text for name, _ in calls) else None
+    return None
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("refund", {"order": 94, "why": "late, {as: ever}", "parts": [1, 2], "to": {"bank": "B", "fast": 1}})],
+        [("wait", {}), ("refund", {"order": 94})],
+    ],
+    ids=["nested", "two"],
+)
+def test_the_calls_of_real_chat_templates(calls):
+    written = {name: text for name in NAMES if "tool_call" in source_of(name) and (text := call_by(name, calls))}
+    expected = "; ".join(sorted(f"{name}({json.dumps(arguments, sort_keys=True)})" for name, arguments in calls))
+    assert {name: found for name, text in written.items() if (found := read_answer(text).value) != expected} == {}
+    assert {tuple(tools_called(text)) for text in written.values()} == {tuple(sorted(name for name, _ in calls))}
+    assert {"gemma4", "glm5", "olmo3_instruct", "qwen3"} <= written.keys()
+    assert "gptoss" in written or len(calls) > 1  # It makes one call at a time.
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<|channel|>analysis to=python code<|message|>print(94)<|call|>",
+        "<|channel|>commentary to=functions.refund <|constrain|>json<|message|>order 94",
+        "<|tool_call>call:refund{order:94,why:<|",
+        "<tool_call>refund<arg_key>order</arg_key><arg_value>94",
+        "<function_calls>refund(94)</function_calls>",
+        "<|tool_calls_section_begin|>refund order 94<|tool_calls_section_end|>",
+        "<acme:tool_call>mail: The answer is 94.</acme:tool_call>",
+        "<|python_tag|>print(94)",
+    ],
+)
+def test_a_call_that_is_not_understood_abstains(reply):
+    assert read_answer(reply) == (None, "broken call")
 
 
 def call(name, arguments):
@@ -134,6 +191,8 @@ def call(name, arguments):
         (call("mail", '{"body": "The answer is 5."}'), 'mail({"body": "The answer is 5."})'),
         (call("b", "{}") + call("a", '{"x": 1}'), 'a({"x": 1}); b({})'),
         ('{"name": "Ann", "answer": 5}', "5"),
+        ("No <tool_call> is needed. The answer is 5.", "5"),
+        (f"to=functions.add<|message|>{LATE}<|call|><|start|>functions.add to=assistant<|message|>5<|end|>So 5.", "5"),
     ],
 )
 def test_which_calls_are_the_answer(reply, answer):
