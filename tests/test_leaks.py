@@ -31,7 +31,9 @@ def test_exports_and_reports_hold_no_address_and_no_folder(frugal, tmp_path, com
     def script(prompt, rng):
         if "Refused" in prompt:
             return 400, f"No such file: {secret}/weights".encode()
-        return (500, f"No route to {server.url}".encode()) if rng.random() < 0.1 else anchored(prompt, rng)
+        is_seeded = "One?" in prompt or "Two?" in prompt  # The request that calibrates the signals has no seed.
+        fails = is_seeded and rng.random() < 0.1
+        return (500, f"No route to {server.url}".encode()) if fails else anchored(prompt, rng)
 
     (secret := tmp_path / "secret-project").mkdir()
     (strategy := secret / "mine.py").write_text((SHIPPED / "start_strategy.py").read_text())
@@ -40,12 +42,15 @@ def test_exports_and_reports_hold_no_address_and_no_folder(frugal, tmp_path, com
     out = tmp_path / "out"
     with CompletionServer(script) as server:
         flags = (*server.flags(), "--model", secret / "checkpoint", "--retries", 0, "--export")
-        frugal("trace", "--file", file, "--strategy", strategy, "--rollouts", 10, *compact, *flags, out)
-        frugal("eval", file, "--mode", "static", *flags, out / "evaluation.json")
-    assert frugal("report", "questions", "--by", "model", "--out", out / "report.html").code == 0
+        traced = frugal("trace", "--file", file, "--strategy", strategy, "--rollouts", 10, *compact, *flags, out)
+        evaluated = frugal("eval", file, "--mode", "static", *flags, out / "evaluation.json")
+    assert "1 of 3 questions had to be skipped" in traced.err, traced.err
+    assert "1 of 3 questions failed" in evaluated.err, evaluated.err
+    reported = frugal("report", "questions", "--by", "model", "--out", out / "report.html")
+    assert reported.code == 0, reported.err
     written = all_in(out)
-    assert all(kept in written for kept in (b"HTTP 500", b"HTTP 400", b"checkpoint-", b"mine.py"))
-    assert not any(word in written for word in (b"secret-project", f"127.0.0.1:{server.server_port}".encode()))
+    assert [kept for kept in (b"HTTP 500", b"HTTP 400", b"checkpoint-", b"mine.py") if kept not in written] == []
+    assert [word for word in (b"secret-project", f"127.0.0.1:{server.server_port}".encode()) if word in written] == []
 
 
 @pytest.mark.parametrize("compact", [(), ("--compact",)])
