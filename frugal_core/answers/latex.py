@@ -56,6 +56,7 @@ _REWRITES: dict[str, tuple[str, str | Callable[[re.Match[str]], str]]] = {
     "40¢": (" ?¢", " cents"),
     "USD 40": (r"\b(USD|US(?=\$)|EUR|Rs\.?) ?\$?(?=\d)", lambda match: {"U": "$", "E": "€", "R": "₹"}[match[1][0]]),
     "5 percent": (r"(?<=\d) per ?cent\b", "%"),
+    "6 o'clock": (r"(?<=\d) o['’]clock\b", ""),
     "4 p.m.": (r"(?i:(?<![A-Za-z\\])([ap])\.m\b\.?|(?<=\d) ?([ap])m\b)", lambda m: f" {(m[1] or m[2]).lower()}m"),
     "two spaces": ("  +", " "),
 }
