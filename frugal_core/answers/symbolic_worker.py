@@ -6,24 +6,30 @@ It imports nothing of Frugal's, so that it starts quickly.
 import gc
 import json
 import math
+import re
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import sympy
-from math_verify import parse, verify
+from math_verify import ExprExtractionConfig, LatexExtractionConfig, parse, verify
 from math_verify.grader import is_equation, is_relation, take_first_relation, take_last_relation
 
 _SLANT = 0.618  # What an imaginary part counts for, in a complex number that is taken as one real one.
 _stand_ins: dict[str, float] = {}
+# math-verify drops units, but its list of them has the last letters of `2ab` and `a + 2t` too.
+_MAY_END_IN_A_UNIT = re.compile(r"(?:[A-Za-z]{3}|[cmk]m|kg|ft|st|rd|th)$")
 
 
 @lru_cache(maxsize=10_000)
 def _parsed(text: str) -> list[Any]:
-    return list(parse(f"$\\boxed{{{text}}}$", fallback_mode="no_fallback", parsing_timeout=None))
+    tidying = replace(LatexExtractionConfig().normalization_config, units=bool(_MAY_END_IN_A_UNIT.search(text)))
+    readers = [LatexExtractionConfig(normalization_config=tidying), ExprExtractionConfig()]
+    return list(parse(f"$\\boxed{{{text}}}$", readers, fallback_mode="no_fallback", parsing_timeout=None))
 
 
 @lru_cache(maxsize=10_000)

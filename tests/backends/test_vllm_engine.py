@@ -237,6 +237,21 @@ def test_a_study_keeps_the_engine_that_auto_chose(program, gpus, frugal, tmp_pat
     assert [row.plan.model.engine for row in find_study("s").rows] == ["vllm"]
 
 
+def test_an_export_has_the_arguments_without_their_folders(program, frugal, tmp_path):
+    (file := tmp_path / "questions.csv").write_text("question\nQ?\n")
+    flags = [
+        "--model",
+        "m",
+        "--vllm-args",
+        "--quantization fp8 --download-dir /srv/private",
+        "--export",
+        tmp_path / "out",
+    ]
+    assert frugal("trace", "--file", file, *flags, *SMALL_TRACE).code == 0
+    exported = (tmp_path / "out" / "frugal-study.json").read_text()
+    assert "--quantization fp8 --download-dir withheld-" in exported and "private" not in exported
+
+
 def test_two_local_models_share_the_gpu_on_the_embedded_engine(program, gpus, frugal):
     frugal("trace", "Q?", "--model", "m", "--judge", "n", "--rubric", "Is it kind?", "--dry-run")
     assert not program.starts and len(opening._LOADED) == 1
