@@ -1,12 +1,16 @@
+import math
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from frugal_core import FrugalError, Model, Sampling
-from frugal_core.backends.local import batching, paged, pages
+from frugal_core.backends.local import batching, paged
+from frugal_core.backends.local.attention import attend
+from frugal_core.backends.local.rows import Row
 from frugal_core.backends.local.sampling import sample
 from frugal_core.backends.templates import Template
 from tests.support.models import SMOL, plain_logits, results, tiny_engine, tokenizer
@@ -14,7 +18,8 @@ from tests.support.servers import until
 
 TEXT = "The ferry leaves at noon. It carries fourteen cars.\n\nSo, in all, there are 70 cars. That is the answer."
 SHORT = Sampling(max_tokens=6, temperature=1.0)
-architectures = pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "gpt2"])
+WINDOWED = "mistral"  # So it takes the plain path.
+architectures = pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "gpt2", WINDOWED])
 
 
 def several(engine, count=4, sampling=SHORT, prompt=TEXT):
@@ -53,12 +58,12 @@ def test_greedy_branches_are_generate_on_a_real_model_also_in_a_mixed_batch():
 
 
 @architectures
-@pytest.mark.parametrize("context", ["", TEXT], ids=["copied", "shared"])
+@pytest.mark.parametrize("context", ["", TEXT], ids=["prompts", "traces"])
 def test_batched_decoding_gives_the_logits_of_plain_forward_passes(architecture, context, monkeypatch):
     """Prefixes of two texts, one cut inside a word; rows that leave, join and outgrow their pages."""
+    monkeypatch.setattr(paged, "OWN_PAGE", 4)
+    monkeypatch.setattr(paged, "SHARED_PAGE", 6)
     engine, seen = tiny_engine(architecture, batch=3), []
-    monkeypatch.setattr(pages, "PAGE", 4)
-    monkeypatch.setattr(paged, "PAGE", 4)
     on_each_step(
         monkeypatch,
         lambda rows, logits: seen.extend(zip([row.ids[: row.fed + 1] for row in rows], logits, strict=True)),
@@ -100,13 +105,66 @@ def test_each_row_has_its_own_sampling_settings():
 def test_the_cache_has_the_models_precision_and_follows_the_live_tokens(monkeypatch):
     engine, held = tiny_engine(), []
     engine.model.to(torch.bfloat16)
-    on_each_step(monkeypatch, lambda rows, _: held.append((engine.batch.decoder.pool.bytes, [r.fed + 1 for r in rows])))
+    own, shared = engine.batch.decoder.own, engine.batch.decoder.shared
+    on_each_step(monkeypatch, lambda rows, _: held.append((own.bytes, shared.bytes, [row.fed + 1 for row in rows])))
     results(engine, [SHORT.but(max_tokens=70 if n else 150).request("Hello there", n) for n in range(12)])
     a_token = 2 * 2 * 2 * 8 * 2  # Layers, keys and values, heads, width, bytes.
-    for size, lengths in held:
-        assert size <= 2 * a_token * sum(length + pages.PAGE for length in lengths)
-    assert held[-1][0] < max(size for size, _ in held) / 3
-    until(lambda: engine.batch.decoder.pool.bytes == 0)
+    for size, prompts, lengths in held:
+        assert size <= 2 * a_token * sum(length + paged.OWN_PAGE for length in lengths)
+        assert prompts <= 2 * a_token * paged.SHARED_PAGE
+    assert held[-1][0] < max(size for size, *_ in held) / 3
+    until(lambda: own.bytes == shared.bytes == 0)
+
+
+class Operations(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count += 1
+        return operation(*args, **kwargs or {})
+
+
+def decoding(engine, readers):
+    """A decoder with rollouts of a trace for each of `readers`, so many at cuts all along it."""
+    decoder, rows = paged.PagedDecoder(engine.model, engine.batch.prefills), []
+    for number, count in enumerate(readers):
+        trace = tuple(range(number, number + 200))
+        for cut in range(count):
+            rows.append(Row(SHORT.request("", 0), Future(), trace[: 200 - 3 * cut], 1))
+            decoder.add(rows[-1], trace)
+    return decoder, rows
+
+
+@torch.inference_mode()
+def test_a_step_takes_no_more_operations_for_many_traces_than_for_one_and_each_is_held_once():
+    engine, counts = tiny_engine(), []
+    for readers in ([32], [4] * 8, [1] * 32, [20] + [1] * 12):
+        decoder, rows = decoding(engine, readers)
+        with Operations() as operations:
+            decoder.step(rows)
+        counts.append(operations.count)
+        assert sum(map(len, decoder.shared.places.values())) == len(readers) * math.ceil(200 / paged.SHARED_PAGE)
+    assert max(counts) <= min(counts) + 2  # Pages that are in several tiles must be listed.
+
+
+@torch.inference_mode()
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
+def test_a_trace_with_many_rollouts_beside_traces_with_few_gives_the_logits_of_plain_passes(dtype, tolerance):
+    engine = tiny_engine()
+    engine.model.to(dtype)
+    decoder, rows = decoding(engine, [1, 30, 2, 1, 1, 5])
+    for row, mine in zip(rows, decoder.step(rows).float(), strict=True):
+        expected = engine.model(torch.tensor([row.ids], device=mine.device), logits_to_keep=1).logits[0, 0].float()
+        assert (mine - expected).norm() / expected.norm() < tolerance
+
+
+def test_large_scores_are_not_rounded_to_the_caches_precision():
+    """Some models' keys have a large part in common, which rounding would let drown the rest."""
+    queries, keys, values = torch.randn(3, 16, 64, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
+    given = queries, keys + 50, values, torch.zeros(1)
+    result, log_total = attend(*given, 0.125)
+    expected, expected_total = attend(*(tensor.float() for tensor in given), 0.125)
+    torch.testing.assert_close((result, log_total), (expected, expected_total), atol=0.02, rtol=0)
 
 
 def test_one_prefill_serves_signals_waves_and_chunks():
@@ -155,7 +213,7 @@ def test_text_streams_and_a_cancelled_row_leaves_the_batch():
     assert len(several(engine)) == 4
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+@pytest.mark.parametrize("architecture", ["llama", WINDOWED])
 def test_running_out_of_memory_loses_nothing_and_the_smaller_batch_is_remembered(architecture, monkeypatch):
     engine, refusals = tiny_engine(architecture), []
     requests = [NARROW.but(max_tokens=9 if n else 2).request(TEXT, n) for n in range(9)]

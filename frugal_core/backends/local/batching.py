@@ -8,10 +8,9 @@ from typing import Any
 import torch
 
 from frugal_core.backends.local import paged
-from frugal_core.backends.local.packing import PackedWeights
 from frugal_core.backends.local.plain import PlainDecoder
 from frugal_core.backends.local.prefills import Prefills
-from frugal_core.backends.local.rows import Decoder, Row, common_length
+from frugal_core.backends.local.rows import Decoder, Row, Tokens, common_length
 from frugal_core.backends.local.sampling import sample_rows
 from frugal_core.backends.local.text import Codec
 from frugal_core.common.errors import FrugalError
@@ -39,8 +38,7 @@ class Batch:
         self.waiting = deque[Row]()
         self.active = list[Row]()
         self._model, self._codec, self._streamed = model, codec, 0.0
-        self._paged = paged.supports(model.config)
-        self._weights = PackedWeights(model)
+        self._paged = paged.supports(model)
         self.decoder = self._new_decoder()
 
     def advance(self) -> None:
@@ -75,7 +73,7 @@ class Batch:
         return rows
 
     def _new_decoder(self) -> Decoder:
-        return paged.PagedDecoder(self._model, self._weights) if self._paged else PlainDecoder(self._model)
+        return (paged.PagedDecoder if self._paged else PlainDecoder)(self._model, self.prefills)
 
     def _admit(self) -> None:
         for row in list(self.waiting):
@@ -84,9 +82,9 @@ class Batch:
             elif len(self.active) < self.size and self.decoder.admits(row):
                 self.waiting.remove(row)
                 self.active.append(row)
-                self.decoder.add(row, self.prefills.of(self._text_to_prefill(row)))
+                self.decoder.add(row, self._text_to_prefill(row))
 
-    def _text_to_prefill(self, row: Row) -> tuple[int, ...]:
+    def _text_to_prefill(self, row: Row) -> Tokens:
         """The whole trace, which then serves the rollouts at all its chunks; or else the row's own tokens."""
         if self._paged and row.request.context:
             context, _ = self._codec.encode(row.request.context)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from frugal_core.backends.local.batching import Batch, out_of_memory
 from frugal_core.backends.local.rows import Row
@@ -23,6 +24,8 @@ from frugal_core.common.stop import fail, fulfil, ready
 T = TypeVar("T")
 
 _GATHER_SECONDS = 0.01  # The requests of a round come one by one, and do best if they start together.
+# All but cuDNN's, which some GPUs prefer, and which is compiled anew for every length of text.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class LocalEngine:
@@ -77,6 +80,7 @@ class LocalEngine:
         return future
 
     @torch.inference_mode()
+    @sdpa_kernel(_ATTENTION_KERNELS)
     def _work(self) -> None:
         while self._has_work():
             if not self.batch.active:

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from frugal_core.backends.local.engine import LocalEngine
-from frugal_core.backends.local.packing import native_bfloat16
+from frugal_core.backends.local.packing import native_bfloat16, pack
 from frugal_core.backends.weight_files import folder_fingerprint, hub_fingerprint, last_change
 from frugal_core.common.errors import FrugalError
 
@@ -33,6 +33,17 @@ def pick_dtype(device: str) -> str:
     return "bfloat16" if device != "mps" and torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
 
+def _loader(source: str) -> Any:
+    """A model that also reads images may have no class for text alone. It is then given only text."""
+    kind = type(transformers.AutoConfig.from_pretrained(source, trust_remote_code=False))
+    if (
+        kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        and kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    ):
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
+
+
 def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> LocalEngine:
     device = pick_device(device)
     dtype = pick_dtype(device) if dtype == "auto" else dtype
@@ -49,8 +60,9 @@ def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> Local
     stamp, root = last_change(folder), folder_fingerprint(folder)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model = transformers.AutoModelForCausalLM.from_pretrained(source, trust_remote_code=False, **options)
+        model = _loader(source).from_pretrained(source, trust_remote_code=False, **options)
     except (OSError, ValueError, torch.OutOfMemoryError) as error:
         raise FrugalError(f"Can't load {name}: {str(error).strip().splitlines()[0]}") from error
+    pack(model)
     root = root if folder.is_dir() else hub_fingerprint(name)
     return LocalEngine(model, tokenizer, name, f"local/{source}/{stamp}/{dtype}/{quantize}", batch, root)

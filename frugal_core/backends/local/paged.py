@@ -1,147 +1,156 @@
 """Decoding in which any rows share a batch, whatever their prompts, and join or leave it at any step.
 
-Rows that continue one long text, as the rollouts of a trace do, all read the one copy of its prefill, each up to a
-point of its own. It replaces the model's attention function, and so is kept to architectures whose attention is plain
-and causal.
+Rows that continue one text, as the branches of a question and the rollouts of a trace do, all read the one copy of its
+prefill, each up to a point of its own. A step takes the same operations however many texts there are.
 """
 
-from collections import defaultdict
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import AttentionInterface
+from transformers import AttentionInterface, DynamicLayer
 
-from frugal_core.backends.local.attention import attend, merge
-from frugal_core.backends.local.packing import PackedWeights
-from frugal_core.backends.local.pages import PAGE, PagePool
-from frugal_core.backends.local.rows import Prefill, Row, common_length
+from frugal_core.backends.local.attention import merge
+from frugal_core.backends.local.pages import PagePool
+from frugal_core.backends.local.prefills import Prefills
+from frugal_core.backends.local.rows import Row, Tokens, cache_argument, common_length
+from frugal_core.backends.local.tiles import Tiles
+from frugal_core.backends.protocol import Sampling
 
 ATTENTION = "frugal_paged"
-_ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
-# Each shared prefill takes a few operations a layer. A prompt shorter than this is cheaper copied into a row's pages.
-_WORTH_SHARING = 256
+# Tokens in a page. Smaller ones waste less, but make attention slower, the more so the more rows read each.
+OWN_PAGE, SHARED_PAGE = 64, 128
+_HARMLESS = {"position_ids", "use_cache", "is_causal", "return_dict"}  # Of what models hand to their attention.
 
 
-def supports(config: Any) -> bool:
-    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type", "default")
-    by_length = rope in ("dynamic", "longrope")  # These change with the longest row of the batch.
-    return config.model_type in _ARCHITECTURES and not getattr(config, "sliding_window", None) and not by_length
+@torch.inference_mode()
+def supports(model: Any) -> bool:
+    """Whether the model's attention is plain and causal, and can be replaced. One trial step shows most of that."""
+    rope = str(getattr(model.config.get_text_config(), "rope_parameters", ""))
+    by_length = "'dynamic'" in rope or "'longrope'" in rope  # These change with the longest row of the batch.
+    if by_length or not model.is_backend_compatible():
+        return False
+    prefills, row = Prefills(model), Row(Sampling().request("", 0), Future(), (1, 2), 1)
+    try:
+        if any(type(layer) is not DynamicLayer for layer in prefills.of((1, 2)).cache.layers):
+            return False  # It has a window, or a state of another kind.
+        decoder = PagedDecoder(model, prefills)
+        decoder.add(row, (1, 2))
+        decoder.step([row])
+    except Exception:  # A model that wants more of its cache or its attention can fail in any way.
+        return False
+    return True
 
 
 class _Share(NamedTuple):
-    prefill: Prefill
+    text: Tokens
+    places: list[int]
     tokens: int  # How many of its first tokens the row reads.
 
 
 class PagedDecoder:
-    def __init__(self, model: Any, weights: PackedWeights) -> None:
-        self._model, self._weights = model, weights
+    def __init__(self, model: Any, prefills: Prefills) -> None:
+        self._model, self._prefills, self._argument = model, prefills, cache_argument(model)
+        self.own, self.shared = PagePool(OWN_PAGE), PagePool(SHARED_PAGE)
         self._shares: dict[Row, _Share] = {}
-        self.pool: PagePool | None = None
 
     def admits(self, row: Row) -> bool:
         return True
 
-    def add(self, row: Row, prefill: Prefill) -> None:
-        layers = prefill.cache.layers
-        self.pool = self.pool or PagePool([layer.keys for layer in layers])
-        row.fed = common_length(prefill.ids, row.ids[:-1])
-        if row.fed and (row.request.context or row.fed >= _WORTH_SHARING):
-            self._shares[row] = _Share(prefill, row.fed)
-        else:
-            self.pool.fill(row, ((layer.keys, layer.values) for layer in layers), row.fed)
+    def add(self, row: Row, text: Tokens) -> None:
+        if text not in self.shared.places:
+            layers = [(layer.keys, layer.values) for layer in self._prefills.of(text).cache.layers]
+            self.own.shape_like(layers)
+            self.shared.fill(text, layers)
+        row.fed = common_length(text, row.ids[:-1])
+        self._shares[row] = _Share(text, self.shared.places[text], row.fed)
 
     def remove(self, rows: list[Row]) -> None:
-        for row in rows:
-            self._shares.pop(row, None)
-        if self.pool:
-            self.pool.release(rows)
+        texts = {self._shares.pop(row).text for row in rows}
+        self.shared.release(texts - {share.text for share in self._shares.values()})
+        self.own.release(rows)
 
     def step(self, rows: list[Row]) -> Tensor:
-        assert self.pool
-        device, config = self._model.device, self._model.config
-        step = _Step(rows, self.pool, self._shares, device)
-        tokens, positions = torch.tensor([(row.ids[row.fed], row.fed) for row in rows], device=device).split(1, dim=1)
+        config = self._model.config.get_text_config()
+        step = _Step(rows, self.own, self.shared, [self._shares[row] for row in rows])
+        fed = torch.tensor(
+            [[[row.ids[row.fed]] for row in rows], [[row.fed] for row in rows]], device=self._model.device
+        )
         usual, config._attn_implementation = config._attn_implementation, ATTENTION
         try:
-            with self._weights.in_use():
-                output = self._model(input_ids=tokens, position_ids=positions, use_cache=False, frugal=step)
+            output = self._model(
+                input_ids=fed[0], position_ids=fed[1], use_cache=True, frugal=step, **{self._argument: step}
+            )
         finally:
             config._attn_implementation = usual
+        if step.attended != list(range(len(self.own.layers))):
+            raise NotImplementedError("Each layer must attend once, through transformers' interface.")
         logits: Tensor = output.logits
         return logits[:, -1]
 
 
-class _Readers(NamedTuple):
-    """The rows that share one prefill."""
-
-    prefill: Prefill
-    rows: Tensor
-    mask: Tensor  # (rows, tokens)
+class _Layout(NamedTuple):
+    written: tuple[Tensor, slice, Tensor]  # Where in its own pages each row's new token goes.
+    tiles: list[Tiles]
+    parts: Tensor
+    padding: Tensor
 
 
 class _Step:
-    """Where each row's cache lies during one step. It is worked out once, and used by every layer."""
+    """The model's cache and attention for one step. It can't tell a length, so no model counts positions by it."""
 
-    def __init__(self, rows: list[Row], pool: PagePool, shares: dict[Row, _Share], device: torch.device) -> None:
-        def tensor(values: list[int]) -> Tensor:
-            return torch.tensor(values, device=device)
-
-        self._pool = pool
-        slots: dict[object, int] = {row: slot for slot, row in enumerate(rows)}
+    def __init__(self, rows: list[Row], own: PagePool, shared: PagePool, shares: list[_Share]) -> None:
+        self._own, self._shared, self._shares = own, shared, shares
         # The tokens in each row's own pages, with the one that is being fed.
-        lengths = [row.fed + 1 - (shares[row].tokens if row in shares else 0) for row in rows]
-        self._last_pages = tensor([pool.reserve(row, length)[-1] for row, length in zip(rows, lengths, strict=True)])
-        self._offsets = tensor([(length - 1) % PAGE for length in lengths])
-        self._owners = tensor([slots[owner] for owner, _ in pool.pages])
-        filled = tensor(lengths)[self._owners] - PAGE * tensor([number for _, number in pool.pages])
-        self._mask = _hide_beyond(filled, PAGE)[:, None, None]
+        self._lengths = [row.fed + 1 - share.tokens for row, share in zip(rows, shares, strict=True)]
+        self._places = own.reserve(zip(rows, self._lengths, strict=True))
+        self._layouts: dict[tuple[torch.Size, torch.device], _Layout] = {}  # One, unless layers differ.
+        self.attended: list[int] = []
 
-        groups = defaultdict[Prefill, list[Row]](list)
-        for row, share in shares.items():
-            groups[share.prefill].append(row)
-        self._readers = []
-        for prefill, group in groups.items():
-            read = [shares[row].tokens for row in group]
-            mask = _hide_beyond(tensor(read), max(read))
-            self._readers.append(_Readers(prefill, tensor([slots[row] for row in group]), mask))
-        self._part_owners = torch.cat([self._owners, *(readers.rows for readers in self._readers)])
+    def update(self, key: Tensor, value: Tensor, layer: int, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+        self._cached = key, value, layer
+        return key, value
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:
         """Inputs are (rows, heads, 1, width); the result is (rows, 1, heads, width)."""
+        if key is not self._cached[0] or value is not self._cached[1]:
+            raise NotImplementedError("A layer must attend to just what it caches.")
+        self.attended.append(layer := self._cached[2])
         rows, heads, _, width = key.shape
-        device = query.device  # A model may be spread over several.
-        keys, values = self._pool.layers[layer][:, : len(self._owners)]
-        written = (self._last_pages.to(device), slice(None), self._offsets.to(device))
-        keys[written], values[written] = key[:, :, 0], value[:, :, 0]
-
         queries = query.reshape(rows, heads, -1, width)  # By the head of keys that they share.
-        parts = [attend(queries[self._owners.to(device)], keys, values, self._mask.to(device), scaling)]
-        parts += [_read_prefill(readers, layer, queries, scaling) for readers in self._readers]
-        results, log_totals = (torch.cat(tensors) for tensors in zip(*parts, strict=True))
-        merged = merge(results, log_totals, self._part_owners.to(device), rows)
-        return merged.to(query.dtype).reshape(rows, 1, -1, width)
+        if (kind := (queries.shape, queries.device)) not in self._layouts:
+            self._layouts[kind] = self._lay_out(*kind)
+        written, tiles, parts, padding = self._layouts[kind]
+        keys, values = self._own.layers[layer]
+        keys[written], values[written] = key.squeeze(2), value.squeeze(2)
+        results, log_totals = map(
+            torch.cat, zip(*(each.attend(layer, queries, scaling) for each in tiles), strict=True)
+        )
+        return merge(results, log_totals, parts, padding).to(query.dtype).view(rows, 1, -1, width)
 
-
-def _read_prefill(readers: _Readers, layer: int, queries: Tensor, scaling: float) -> tuple[Tensor, Tensor]:
-    """One product a head, for all the readers at once."""
-    cached, (rows, tokens) = readers.prefill.cache.layers[layer], readers.mask.shape
-    together = queries[readers.rows.to(queries.device)].transpose(0, 1).flatten(1, 2)[None]
-    mask = readers.mask.to(queries.device).repeat_interleave(queries.shape[2], 0)
-    attended = attend(together, cached.keys[:, :, :tokens], cached.values[:, :, :tokens], mask, scaling)
-    result, log_total = (part[0].unflatten(1, (rows, -1)).transpose(0, 1) for part in attended)
-    return result, log_total
-
-
-def _hide_beyond(lengths: Tensor, size: int) -> Tensor:
-    return torch.where(torch.arange(size, device=lengths.device) < lengths[:, None], 0.0, -torch.inf)
+    def _lay_out(self, shape: torch.Size, device: torch.device) -> _Layout:
+        ends = [[places[-1] for places in self._places], [(length - 1) % self._own.page for length in self._lengths]]
+        pages, offsets = torch.tensor(ends, device=device)
+        tiles = [Tiles(self._own, self._places, self._lengths, shape, device)]
+        parts = tiles[0].parts
+        _, places, lengths = zip(*self._shares, strict=True)
+        if any(lengths):
+            tiles.append(shared := Tiles(self._shared, places, lengths, shape, device))
+            parts = torch.cat([parts, shared.parts.where(shared.parts < 0, shared.parts + tiles[0].results)], 1)
+        return _Layout(
+            (pages, slice(None), offsets), tiles, parts.clamp(min=0), torch.where(parts < 0, -torch.inf, 0.0)
+        )
 
 
 def _attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: object, *, scaling: float, frugal: _Step, **_: Any
+    module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: object, frugal: _Step, **given: Any
 ) -> tuple[Tensor, None]:
-    return frugal.attend(module.layer_idx, query, key, value, scaling), None
+    scaling = given.pop("scaling", None) or query.shape[3] ** -0.5
+    unknown = [name for name, value in given.items() if name not in _HARMLESS and (torch.is_tensor(value) or value)]
+    if unknown or attention_mask is not None or not given.get("is_causal", module.is_causal):
+        raise NotImplementedError(f"Only plain causal attention is paged, not that with {unknown or 'a mask'}.")
+    return frugal.attend(query, key, value, scaling), None
 
 
 AttentionInterface.register(ATTENTION, _attention)

@@ -1,36 +1,30 @@
 """Decoding with the model's own cache and attention. It suits any causal model, and computes what `generate` does."""
 
 import copy
-import inspect
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from frugal_core.backends.local.rows import Prefill, Row
-
-
-def cache_argument(model: Any) -> str:
-    """transformers renamed it within the versions that Frugal supports."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+from frugal_core.backends.local.prefills import Prefill, Prefills
+from frugal_core.backends.local.rows import Row, Tokens, cache_argument
 
 
 class PlainDecoder:
     """A batch is rows with one prompt that start together. Each gets a copy of the prompt's cache."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, prefills: Prefills) -> None:
+        self._model, self._prefills, self._argument = model, prefills, cache_argument(model)
         self._prefill: Prefill | None = None  # Until the batch's first step.
         self._cache: Any = None
         self._order: list[Row] = []  # As they lie in the cache.
         self._left: set[Row] = set()
-        self._argument = cache_argument(model)
 
     def admits(self, row: Row) -> bool:
         return not self._left or (self._prefill is not None and self._prefill.ids == tuple(row.ids))
 
-    def add(self, row: Row, prefill: Prefill) -> None:
-        self._prefill, row.fed = prefill, len(row.ids) - 1
+    def add(self, row: Row, text: Tokens) -> None:
+        self._prefill, row.fed = self._prefills.of(text), len(row.ids) - 1
         self._left.add(row)
 
     def remove(self, rows: list[Row]) -> None:

@@ -2,30 +2,45 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
-from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
-from frugal_core.backends.local.rows import Prefill
+from frugal_core.backends.local.rows import Tokens
 from frugal_core.common.errors import FrugalError
 
-_SPARE_BYTES = 2**30  # Kept beyond those in use, for the next wave of a question or the next round of a trace.
+_SPARE_BYTES = 2**30  # Kept for the next wave of a question or the next round of a trace.
+
+
+@dataclass(frozen=True, eq=False)
+class Prefill:
+    ids: Tokens
+    cache: Any
+    logits: Tensor  # For the token after the last.
+    state: Tensor  # The last layer's at the last token, from which those logits were made.
+
+    @cached_property
+    def bytes(self) -> int:
+        """A window's keys are a view of all the keys, and recurrent states lie in dictionaries."""
+        held = tree_leaves([self.logits, *map(vars, getattr(self.cache, "layers", ()))])
+        return sum(value.untyped_storage().nbytes() for value in held if isinstance(value, Tensor))
 
 
 class Prefills:
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._alive = WeakValueDictionary[tuple[int, ...], Prefill]()  # Rows in a batch keep theirs alive.
-        self._recent = OrderedDict[Prefill, None]()
+        self._recent = OrderedDict[Tokens, Prefill]()
 
-    def of(self, ids: tuple[int, ...]) -> Prefill:
-        prefill = self._alive.get(ids) or self._forward(ids, ())[0]
+    def of(self, ids: Tokens) -> Prefill:
+        prefill = self._recent.get(ids) or self._forward(ids, ())[0]
         self._keep(prefill)
         return prefill
 
-    def logits_at(self, ids: tuple[int, ...], positions: Sequence[int]) -> Tensor:
+    def logits_at(self, ids: Tokens, positions: Sequence[int]) -> Tensor:
         """What the model expects after each of `positions`. The same pass then serves generation."""
         prefill, logits = self._forward(ids, positions)
         self._keep(prefill)
@@ -35,14 +50,13 @@ class Prefills:
         self._recent.clear()
 
     def _keep(self, prefill: Prefill) -> None:
-        self._alive[prefill.ids] = prefill
-        self._recent[prefill] = None
-        self._recent.move_to_end(prefill)
-        held = sum(each.bytes for each in self._recent)
+        self._recent[prefill.ids] = prefill
+        self._recent.move_to_end(prefill.ids)
+        held = sum(each.bytes for each in self._recent.values())
         while held > _SPARE_BYTES and len(self._recent) > 1:
-            held -= self._recent.popitem(last=False)[0].bytes
+            held -= self._recent.popitem(last=False)[1].bytes
 
-    def _forward(self, ids: tuple[int, ...], positions: Sequence[int]) -> tuple[Prefill, Tensor]:
+    def _forward(self, ids: Tokens, positions: Sequence[int]) -> tuple[Prefill, Tensor]:
         wanted = torch.tensor([*positions, len(ids) - 1])
         tokens = torch.tensor([ids], device=self._model.device)
         states = list[Tensor]()

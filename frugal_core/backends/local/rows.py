@@ -1,33 +1,21 @@
-"""The state of decoding: prefilled texts, and the replies that continue them."""
+"""The state of decoding: the replies of a batch, and what holds their cache."""
 
+import inspect
 import random
 from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 from torch import Tensor
 
 from frugal_core.backends.protocol import Completion, Request
 
-
-@dataclass(frozen=True, eq=False)
-class Prefill:
-    ids: tuple[int, ...]
-    cache: Any
-    logits: Tensor  # For the token after the last.
-    state: Tensor  # The last layer's at the last token, from which those logits were made.
-
-    @cached_property
-    def bytes(self) -> int:
-        held = (value for layer in getattr(self.cache, "layers", ()) for value in vars(layer).values())
-        return self.logits.nbytes + sum(value.nbytes for value in held if isinstance(value, Tensor))
+Tokens = tuple[int, ...]
 
 
 class Row:
     """One reply. It holds no tensor, so it can leave a batch and go on later."""
 
-    def __init__(self, request: Request, future: Future[Completion], prompt: tuple[int, ...], limit: int) -> None:
+    def __init__(self, request: Request, future: Future[Completion], prompt: Tokens, limit: int) -> None:
         self.request, self.future, self.limit = request, future, limit
         self.ids, self.prompt_length = list(prompt), len(prompt)  # Its prompt, then what it has written.
         self.logprobs: list[float] = []
@@ -48,8 +36,8 @@ class Decoder(Protocol):
         """Whether the row can join the batch as it is now."""
         ...
 
-    def add(self, row: Row, prefill: Prefill) -> None:
-        """Start a row from as much of `prefill` as it begins with, and set its `fed`."""
+    def add(self, row: Row, text: Tokens) -> None:
+        """Start a row from as much of the prefill of `text` as it begins with, and set its `fed`."""
         ...
 
     def remove(self, rows: list[Row]) -> None: ...
@@ -59,6 +47,11 @@ class Decoder(Protocol):
         ...
 
 
-def common_length(first: tuple[int, ...], second: list[int]) -> int:
+def cache_argument(model: Any) -> str:
+    """transformers renamed it within the versions that Frugal supports."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
+def common_length(first: Tokens, second: list[int]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((i for i, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -9,11 +9,13 @@ import torch
 from transformers import DynamicCache
 
 from frugal_core.backends.local.engine import LocalEngine
-from frugal_core.backends.local.plain import cache_argument
+from frugal_core.backends.local.rows import cache_argument
 from frugal_core.backends.local.sampling import check_finite
+from frugal_core.common.errors import FrugalError
 
 _FLOOR = 1e-9  # Under a divergence, whose log would otherwise be that of rounding errors.
 _BLOCK = 8  # Tokens whose logits are compared at once: so few that they stay in the processor's cache.
+_MASKABLE = ("DynamicLayer", "DynamicSlidingWindowLayer", "DummyLayer")  # The last reads another layer's cache.
 
 
 def log_divergences(unmasked: torch.Tensor, masked: torch.Tensor) -> torch.Tensor:
@@ -33,11 +35,18 @@ class Suppression:
     """
 
     def __init__(self, engine: LocalEngine, prompt: str, chunks: Sequence[str]) -> None:
+        layers = DynamicCache(config=engine.model.config).layers
+        if engine.model._is_stateful or any(type(layer).__name__ not in _MASKABLE for layer in layers):
+            raise FrugalError(
+                f"Attention suppression can't hide a sentence from {engine.name}: some of its layers carry the text "
+                "on in a state of their own, which no mask reaches. Find its links by resampling."
+            )
         ids, offsets = engine.encode(prompt + "".join(chunks))
         cuts = list(accumulate(map(len, chunks), initial=len(prompt)))
         self.starts: list[int] = np.searchsorted([end for _, end in offsets], cuts, side="right").tolist()
         self._model, self.ids = engine.model, torch.tensor([ids], device=engine.model.device)
-        self._cache, self._masked = DynamicCache(), len(chunks) - 1
+        self._cache = DynamicCache()  # With no configuration it keeps what has left a window, and so can be cut.
+        self._masked = len(chunks) - 1
         self._unmasked = self._logits(0, torch.ones_like(self.ids), scored_from=self.starts[0])
         check_finite(self._unmasked)
 
