@@ -2,7 +2,7 @@
 
     python -m benchmarks.continuous_batching [--model MODEL] [--tokens 128] [--scale 1] [--cpu-time]
 
-Both run the same weights with the same sampling and as many rows at once, and both give log-probabilities.
+Both run the same packed weights with the same sampling and as many rows at once, and both give log-probabilities.
 """
 
 import argparse

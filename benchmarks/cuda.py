@@ -3,7 +3,7 @@
     python -m benchmarks.cuda [--device cuda] [--layers 28] [--tokens 1024] [--batch 64]
 
 It needs no download. It first checks that greedy decoding in float32 equals `generate`, and that bfloat16 stays close
-to a plain forward pass. Then it times two loads in bfloat16, with peak memory, beside `generate` on padded batches.
+to a plain forward pass. Then it times three loads in bfloat16, with peak memory, beside `generate` on padded batches.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast, Qwen2Con
 from benchmarks.common import written
 from frugal_core import Sampling
 from frugal_core.backends.local.engine import LocalEngine
+from frugal_core.backends.local.paged import PagedDecoder
 from frugal_core.backends.protocol import Request
 
 VOCABULARY = 151_936
@@ -61,15 +62,17 @@ def loads(batch: int, tokens: int) -> dict[str, list[Request]]:
         sampling = SAMPLING.but(max_tokens=rng.randint(max(1, tokens // 10), tokens))
         return replace(sampling.request(prompt, rng.randrange(10**6)), context=context)
 
+    def rollouts(traces: list[list[str]]) -> list[Request]:
+        repeated = (trace for trace in traces for _ in range(max(1, 2 * batch // len(traces))))
+        return [request(" ".join(trace[: rng.randint(2, len(trace))]), " ".join(trace)) for trace in repeated]
+
     questions = [text(rng, rng.randint(40, 120)) for _ in range(batch // 2)]
-    traces = [text(rng, 2 * tokens).split() for _ in range(4)]
+    branches = [request(question) for question in questions for _ in range(4)]
+    traces = [text(rng, 2 * tokens).split() for _ in range(16)]
     return {
-        "branches of many questions": [request(question) for question in questions for _ in range(4)],
-        "rollouts of four traces": [
-            request(" ".join(trace[: rng.randint(2, len(trace))]), context=" ".join(trace))
-            for trace in traces
-            for _ in range(batch // 2)
-        ],
+        "branches of many questions": branches,
+        "rollouts of one trace": rollouts(traces[:1]),
+        "rollouts of 16 traces": rollouts(traces),
     }
 
 
@@ -90,8 +93,9 @@ def padded_batches(engine: LocalEngine, requests: Sequence[Request]) -> int:
 
 @torch.inference_mode()
 def check(engine: LocalEngine) -> None:
+    assert isinstance(engine.batch.decoder, PagedDecoder), "the trial step failed, so this would time the plain path"
     greedy = Sampling(temperature=0, max_tokens=12)
-    requests = [replace(request, sampling=greedy) for load in loads(2, 100).values() for request in load[::2]]
+    requests = [replace(request, sampling=greedy) for load in loads(2, 100).values() for request in load[:4:2]]
     replies = [future.result() for future in [engine.submit(request) for request in requests]]
     errors = []
     for request, reply in zip(requests, replies, strict=True):

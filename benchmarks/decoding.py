@@ -7,8 +7,11 @@ Useful tokens are those up to each reply's end, without padding.
 
 import sys
 import time
+from functools import cache
+from typing import Any
 
 import torch
+from transformers import AutoModelForCausalLM
 
 from benchmarks.common import written
 from frugal_core import Model, Sampling
@@ -30,11 +33,17 @@ def open_engine() -> LocalEngine:
     return engine
 
 
+@cache
+def unpacked(engine: LocalEngine) -> Any:
+    """The model as transformers loads it. The engine's own has faster linear layers on a CPU."""
+    return AutoModelForCausalLM.from_pretrained(engine.name, dtype=engine.model.dtype, device_map=engine.model.device)
+
+
 def baseline(engine: LocalEngine, prompt: str, count: int, sampling: Sampling) -> int:
     """The useful tokens of one call of `generate` with the same settings."""
     ids = torch.tensor([engine.template.encode(prompt)[0]], device=engine.model.device)
     settings = sampling.model_dump(include={"temperature", "top_p", "top_k"})
-    replies = engine.model.generate(
+    replies = unpacked(engine).generate(
         ids,
         attention_mask=torch.ones_like(ids),
         do_sample=True,

@@ -61,7 +61,8 @@ WINDOWED = {
 HYBRID = {
     "qwen3_5_text": SHAPE | LINEAR | {"layer_types": ["linear_attention", "full_attention"]},
     "lfm2": SHAPE | {"layer_types": ["conv", "full_attention"]},
-    "nemotron_h": SHAPE | MAMBA | {"hybrid_override_pattern": "M*-", "num_hidden_layers": 3},
+    # transformers 5.17 applies the least time step to a whole text, but not to a token that follows a cache.
+    "nemotron_h": SHAPE | MAMBA | {"hybrid_override_pattern": "M*-", "num_hidden_layers": 3, "time_step_min": 1e-9},
 }
 SETTINGS = PAGED | WINDOWED | HYBRID
 QUICK = ("smollm3", "mistral3", "gemma3_text", "gpt_oss", "lfm2")

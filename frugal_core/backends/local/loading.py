@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.models.auto import modeling_auto as auto
 
 from frugal_core.backends.local.engine import LocalEngine
 from frugal_core.backends.local.packing import native_bfloat16, pack
@@ -34,13 +35,12 @@ def pick_dtype(device: str) -> str:
 
 
 def _loader(source: str) -> Any:
-    """A model that also reads images may have no class for text alone. It is then given only text."""
-    kind = type(transformers.AutoConfig.from_pretrained(source, trust_remote_code=False))
-    if (
-        kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-        and kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-    ):
-        return transformers.AutoModelForImageTextToText
+    """A decoder that also reads images may have no class for text alone. It is then given only text."""
+    kind = transformers.PreTrainedConfig.get_config_dict(source)[0].get("model_type")
+    if kind in auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.keys() - auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys():
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if not config.is_encoder_decoder:
+            return transformers.AutoModelForImageTextToText
     return transformers.AutoModelForCausalLM
 
 

@@ -120,7 +120,7 @@ class _Step:
         rows, heads, _, width = key.shape
         queries = query.reshape(rows, heads, -1, width)  # By the head of keys that they share.
         if (kind := (queries.shape, queries.device)) not in self._layouts:
-            self._layouts[kind] = self._lay_out(*kind)
+            self._layouts[kind] = self._lay_out(queries)
         written, tiles, parts, padding = self._layouts[kind]
         keys, values = self._own.layers[layer]
         keys[written], values[written] = key.squeeze(2), value.squeeze(2)
@@ -129,15 +129,15 @@ class _Step:
         )
         return merge(results, log_totals, parts, padding).to(query.dtype).view(rows, 1, -1, width)
 
-    def _lay_out(self, shape: torch.Size, device: torch.device) -> _Layout:
+    def _lay_out(self, queries: Tensor) -> _Layout:
         ends = [[places[-1] for places in self._places], [(length - 1) % self._own.page for length in self._lengths]]
-        pages, offsets = torch.tensor(ends, device=device)
-        tiles = [Tiles(self._own, self._places, self._lengths, shape, device)]
+        pages, offsets = torch.tensor(ends, device=queries.device)
+        tiles = [Tiles(self._own, self._places, self._lengths, queries)]
         parts = tiles[0].parts
         _, places, lengths = zip(*self._shares, strict=True)
         if any(lengths):
-            tiles.append(shared := Tiles(self._shared, places, lengths, shape, device))
-            parts = torch.cat([parts, shared.parts.where(shared.parts < 0, shared.parts + tiles[0].results)], 1)
+            tiles.append(shared := Tiles(self._shared, places, lengths, queries))
+            parts = torch.cat([parts, shared.parts.where(shared.parts < 0, shared.parts + tiles[0].lines)], 1)
         return _Layout(
             (pages, slice(None), offsets), tiles, parts.clamp(min=0), torch.where(parts < 0, -torch.inf, 0.0)
         )
