@@ -136,15 +136,15 @@ def decoding(engine, readers):
 
 
 @torch.inference_mode()
-def test_a_step_takes_no_more_operations_for_many_traces_than_for_one_and_each_is_held_once():
+def test_a_steps_operations_do_not_grow_with_the_traces_and_each_trace_is_held_once():
     engine, counts = tiny_engine(), []
-    for readers in ([32], [4] * 8, [1] * 32, [20] + [1] * 12):
+    for readers in ([32], [4] * 8, [1] * 32, [29] + [1] * 3, [16] + [1] * 16):
         decoder, rows = decoding(engine, readers)
         with Operations() as operations:
             decoder.step(rows)
         counts.append(operations.count)
         assert sum(map(len, decoder.shared.places.values())) == len(readers) * math.ceil(200 / paged.SHARED_PAGE)
-    assert max(counts) <= min(counts) + 2  # Pages that are in several tiles must be listed.
+    assert counts == [counts[0]] * 3 + [counts[3]] * 2  # Where readers are uneven, some pages are in several tiles.
 
 
 @torch.inference_mode()
@@ -161,7 +161,7 @@ def test_a_trace_with_many_rollouts_beside_traces_with_few_gives_the_logits_of_p
 def test_large_scores_are_not_rounded_to_the_caches_precision():
     """Some models' keys have a large part in common, which rounding would let drown the rest."""
     queries, keys, values = torch.randn(3, 16, 64, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
-    given = queries, keys + 50, values, torch.zeros(1)
+    given = queries, keys + 50, values, torch.zeros(16, 64, 64)
     result, log_total = attend(*given, 0.125)
     expected, expected_total = attend(*(tensor.float() for tensor in given), 0.125)
     torch.testing.assert_close((result, log_total), (expected, expected_total), atol=0.02, rtol=0)

@@ -10,11 +10,12 @@ from frugal_core.backends.local.packing import native_bfloat16
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scaling: float) -> tuple[Tensor, Tensor]:
-    """Inputs are (parts, queries or tokens, width), and `mask` is added to the scores.
+    """Inputs are (parts, queries or tokens, width), and `mask`, in a shape of its own, is added to the scores.
 
     Returns the result and the log-sum-exp, in float32: scores rounded to 16 bits would be too coarse for some models.
     """
-    scores = torch.add(mask, _product(queries, keys.mT, exact=True), alpha=scaling)
+    scores = _product(queries, keys.mT, exact=True)
+    torch.add(mask, masked := scores.view(mask.shape), alpha=scaling, out=masked)
     weights = scores.softmax(2)
     return _product(weights, values, exact=False), scores.amax(2).sub_(weights.amax(2).log_())
 
@@ -32,5 +33,5 @@ def _product(left: Tensor, cached: Tensor, exact: bool) -> Tensor:
     if cached.is_cpu and cached.dtype == torch.bfloat16 and native_bfloat16():
         rounded = torch.bmm(left.to(cached.dtype), cached)
         # The kernel sums in float32 and rounds at the end, so a second product gives what that rounding lost.
-        return rounded.float().add_(rounded.baddbmm(left, cached, beta=-1)) if exact else rounded.float()
+        return rounded.float().add_(rounded.baddbmm_(left, cached, beta=-1)) if exact else rounded.float()
     return torch.bmm(left.float(), cached.float())

@@ -64,5 +64,7 @@ def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> Local
     except (OSError, ValueError, torch.OutOfMemoryError) as error:
         raise FrugalError(f"Can't load {name}: {str(error).strip().splitlines()[0]}") from error
     pack(model)
+    # Once glibc has freed a block this large, it keeps a step's temporaries, and doesn't fault them in at every layer.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     root = root if folder.is_dir() else hub_fingerprint(name)
     return LocalEngine(model, tokenizer, name, f"local/{source}/{stamp}/{dtype}/{quantize}", batch, root)

@@ -44,7 +44,7 @@ class Tiles:
         rows, tokens = torch.tensor(seated, device=device).view(2, -1, 1, size, 1, 1)
         self._queries = (rows * heads + torch.arange(heads, device=device).view(-1, 1, 1, 1)).flatten()
         mask = torch.where(torch.arange(pool.page, device=device) < tokens, 0.0, -torch.inf)
-        self._mask = mask.expand(-1, heads, -1, group, -1).reshape(-1, size * group, pool.page)
+        self._mask = mask.expand(-1, heads, -1, group, -1)
 
         by_seat = torch.arange(self.lines, device=device).view(-1, heads, size, group).transpose(1, 2).flatten(0, 1)
         taken = np.full_like(left, -1)
