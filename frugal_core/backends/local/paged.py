@@ -72,16 +72,13 @@ class PagedDecoder:
         self.own.release(rows)
 
     def step(self, rows: list[Row]) -> Tensor:
-        config = self._model.config.get_text_config()
+        device, config = self._model.device, self._model.config.get_text_config()
         step = _Step(rows, self.own, self.shared, [self._shares[row] for row in rows])
-        fed = torch.tensor(
-            [[[row.ids[row.fed]] for row in rows], [[row.fed] for row in rows]], device=self._model.device
-        )
+        tokens, positions = torch.tensor([(row.ids[row.fed], row.fed) for row in rows], device=device).split(1, dim=1)
+        stand_ins = {self._argument: step, "frugal": step}
         usual, config._attn_implementation = config._attn_implementation, ATTENTION
         try:
-            output = self._model(
-                input_ids=fed[0], position_ids=fed[1], use_cache=True, frugal=step, **{self._argument: step}
-            )
+            output = self._model(input_ids=tokens, position_ids=positions, use_cache=True, **stand_ins)
         finally:
             config._attn_implementation = usual
         if step.attended != list(range(len(self.own.layers))):
@@ -92,8 +89,8 @@ class PagedDecoder:
 
 class _Layout(NamedTuple):
     written: tuple[Tensor, slice, Tensor]  # Where in its own pages each row's new token goes.
-    tiles: list[Tiles]
-    parts: Tensor
+    tiles: list[Tiles]  # Of the rows' own pages, and of the shared ones.
+    parts: Tensor  # With `padding`, as `merge` takes them.
     padding: Tensor
 
 
@@ -124,10 +121,8 @@ class _Step:
         written, tiles, parts, padding = self._layouts[kind]
         keys, values = self._own.layers[layer]
         keys[written], values[written] = key.squeeze(2), value.squeeze(2)
-        results, log_totals = map(
-            torch.cat, zip(*(each.attend(layer, queries, scaling) for each in tiles), strict=True)
-        )
-        return merge(results, log_totals, parts, padding).to(query.dtype).view(rows, 1, -1, width)
+        results, log_totals = zip(*(each.attend(layer, queries, scaling) for each in tiles), strict=True)
+        return merge(torch.cat(results), torch.cat(log_totals), parts, padding).to(query.dtype).view(rows, 1, -1, width)
 
     def _lay_out(self, queries: Tensor) -> _Layout:
         ends = [[places[-1] for places in self._places], [(length - 1) % self._own.page for length in self._lengths]]
@@ -138,9 +133,8 @@ class _Step:
         if any(lengths):
             tiles.append(shared := Tiles(self._shared, places, lengths, queries))
             parts = torch.cat([parts, shared.parts.where(shared.parts < 0, shared.parts + tiles[0].lines)], 1)
-        return _Layout(
-            (pages, slice(None), offsets), tiles, parts.clamp(min=0), torch.where(parts < 0, -torch.inf, 0.0)
-        )
+        padding = torch.where(parts < 0, -torch.inf, 0.0)
+        return _Layout((pages, slice(None), offsets), tiles, parts.clamp(min=0), padding)
 
 
 def _attention(

@@ -35,13 +35,13 @@ class Suppression:
     """
 
     def __init__(self, engine: LocalEngine, prompt: str, chunks: Sequence[str]) -> None:
-        layers = DynamicCache(config=engine.model.config).layers
-        if engine.model._is_stateful or any(type(layer).__name__ not in _MASKABLE for layer in layers):
+        ids, offsets = engine.encode(prompt + "".join(chunks))
+        layers = getattr(engine.batch.prefills.of(ids[:2]).cache, "layers", [None])
+        if any(type(layer).__name__ not in _MASKABLE for layer in layers):
             raise FrugalError(
                 f"Attention suppression can't hide a sentence from {engine.name}: some of its layers carry the text "
                 "on in a state of their own, which no mask reaches. Find its links by resampling."
             )
-        ids, offsets = engine.encode(prompt + "".join(chunks))
         cuts = list(accumulate(map(len, chunks), initial=len(prompt)))
         self.starts: list[int] = np.searchsorted([end for _, end in offsets], cuts, side="right").tolist()
         self._model, self.ids = engine.model, torch.tensor([ids], device=engine.model.device)
