@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.models.auto import modeling_auto as auto
 
 from frugal_core.backends.local.engine import LocalEngine
-from frugal_core.backends.local.packing import native_bfloat16
+from frugal_core.backends.local.packing import native_bfloat16, pack
 from frugal_core.backends.weight_files import folder_fingerprint, hub_fingerprint, last_change
 from frugal_core.common.errors import FrugalError
 
@@ -33,6 +34,16 @@ def pick_dtype(device: str) -> str:
     return "bfloat16" if device != "mps" and torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
 
+def _loader(source: str) -> Any:
+    """A decoder that also reads images may have no class for text alone. It is then given only text."""
+    kind = transformers.PreTrainedConfig.get_config_dict(source)[0].get("model_type")
+    if kind in auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.keys() - auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys():
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if not config.is_encoder_decoder:
+            return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
+
+
 def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> LocalEngine:
     device = pick_device(device)
     dtype = pick_dtype(device) if dtype == "auto" else dtype
@@ -49,8 +60,11 @@ def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> Local
     stamp, root = last_change(folder), folder_fingerprint(folder)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model = transformers.AutoModelForCausalLM.from_pretrained(source, trust_remote_code=False, **options)
+        model = _loader(source).from_pretrained(source, trust_remote_code=False, **options)
     except (OSError, ValueError, torch.OutOfMemoryError) as error:
         raise FrugalError(f"Can't load {name}: {str(error).strip().splitlines()[0]}") from error
+    pack(model)
+    # Once glibc has freed a block this large, it keeps a step's temporaries, and doesn't fault them in at every layer.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     root = root if folder.is_dir() else hub_fingerprint(name)
     return LocalEngine(model, tokenizer, name, f"local/{source}/{stamp}/{dtype}/{quantize}", batch, root)
