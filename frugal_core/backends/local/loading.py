@@ -2,7 +2,6 @@
 
 import importlib.util
 import re
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from transformers.models.auto import modeling_auto as auto
 
 from frugal_core.backends.local.engine import LocalEngine
 from frugal_core.backends.local.packing import native_bfloat16, pack
-from frugal_core.backends.weight_files import folder_fingerprint, hub_fingerprint, last_change
+from frugal_core.backends.weight_files import Weights
 from frugal_core.common.errors import FrugalError
 
 
@@ -54,17 +53,13 @@ def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> Local
         options["quantization_config"] = transformers.BitsAndBytesConfig(
             load_in_8bit=quantize == "8bit", load_in_4bit=quantize == "4bit", bnb_4bit_compute_dtype=options["dtype"]
         )
-    folder = Path(name).expanduser()
-    source = str(folder.resolve()) if folder.is_dir() else name
-    # Read before loading, in case a training run writes its next checkpoint meanwhile.
-    stamp, root = last_change(folder), folder_fingerprint(folder)
+    weights = Weights.of(name)
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model = _loader(source).from_pretrained(source, trust_remote_code=False, **options)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(weights.source, trust_remote_code=False)
+        model = _loader(weights.source).from_pretrained(weights.source, trust_remote_code=False, **options)
     except (OSError, ValueError, torch.OutOfMemoryError) as error:
         raise FrugalError(f"Can't load {name}: {str(error).strip().splitlines()[0]}") from error
     pack(model)
     # Once glibc has freed a block this large, it keeps a step's temporaries, and doesn't fault them in at every layer.
     torch.empty(31 * 2**20, dtype=torch.uint8)
-    root = root if folder.is_dir() else hub_fingerprint(name)
-    return LocalEngine(model, tokenizer, name, f"local/{source}/{stamp}/{dtype}/{quantize}", batch, root)
+    return LocalEngine(model, tokenizer, name, f"local/{weights.place}/{dtype}/{quantize}", batch, weights.root())
