@@ -75,6 +75,7 @@ class Request:
     on_text: Callable[[str], None] | None = None  # Given the reply so far, now and then, if the backend can.
     till: Till | None = None  # Only servers charge.
     may_be_empty: bool = False  # The prompt may hold a whole reply already, so that a model can end at once.
+    is_of_trace: bool = False  # It writes a trace or goes on with one, so no parser should rewrite its text.
 
     @property
     def limit(self) -> int:

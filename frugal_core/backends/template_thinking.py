@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from frugal_core.backends.blocks import THINKING_FIELDS
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.errors import FrugalError, Stopped, Unavailable
 from frugal_core.common.thinking import COMMON_MARKS, TAG, Marks, tags
 
 Arguments = Mapping[str, Any]
@@ -52,6 +52,24 @@ class TemplateProbe:
     def closes(self, marks: Marks, arguments: Arguments) -> bool:
         """Whether the prompt closes the thinking, which is how most templates switch it off."""
         return self._after_question(arguments).rstrip().endswith(marks.closing)
+
+    def is_switched_off(self, arguments: Arguments) -> bool:
+        """Some templates only leave out the words that ask for thinking."""
+        if not (switch := self.switch()):
+            return False
+        on, off = (self._prompt({**arguments, switch.name: value}) for value in (switch.on, switch.off))
+        return self._prompt(arguments) == off != on
+
+    def marks_without_source(self, arguments: Arguments) -> Marks | None:
+        """For a template that is only seen at work. That shows a turn in part, so known marks are taken as known."""
+        if found := self.marks(arguments):
+            return next((marks for marks in COMMON_MARKS if marks.opening == found.opening), found)
+        plain = self._turn(arguments, {})
+        return next((m for m in COMMON_MARKS if (m.reply in plain if m.reply else self._drops(m, arguments))), None)
+
+    def _drops(self, marks: Marks, arguments: Arguments) -> bool:
+        turn = self._turn(arguments, {"content": marks.start + _THOUGHT + marks.switch + _REPLY})
+        return _REPLY in turn and _THOUGHT not in turn
 
     def _in_a_turn(self, arguments: Arguments) -> Marks | None:
         """Some templates keep a turn's reasoning only where it calls a tool."""
@@ -102,6 +120,8 @@ class TemplateProbe:
         """Empty if the template refuses."""
         try:
             return self.render([{"role": "user", "content": _QUESTION}, *turns], arguments, bool(turns))
+        except (Stopped, Unavailable):  # A server that renders has said nothing of its template.
+            raise
         except FrugalError:
             return ""
 

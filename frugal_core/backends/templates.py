@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
@@ -23,7 +23,8 @@ _DATE = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _AROUND = 64  # Characters on each side of a cut that may decide its tokens.
 
 TEMPLATE_ARGUMENTS = "chat_template_kwargs"  # The field of a chat request.
-_USUAL_SWITCHES = ("enable_thinking", "thinking")  # For a template that only the server has.
+USUAL_SWITCHES = ("enable_thinking", "thinking")  # For a template that only the server has.
+_OPENED = "thinking_opened"  # A field of a chat prompt that isn't sent.
 _PLAIN_TURNS = {"system": "{}\n\n", "user": "Q: {}\n", "assistant": "A: {}\n\n"}
 
 
@@ -50,6 +51,11 @@ class Template:
     def chat(self) -> bool:
         return bool(self.tokenizer is not None and self.tokenizer.chat_template)
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether the model reads a prefix, and Frugal its reply, just as they are written."""
+        return True
+
     @cached_property
     def thinking(self) -> Thinking:
         """How the model's replies are read."""
@@ -58,12 +64,14 @@ class Template:
     @cached_property
     def thinks(self) -> bool:
         """Whether a reply may begin with thinking, and so needs room."""
-        return bool(self.options.marks or (self._own_marks and not self.closes_thinking))
+        return bool(self.options.marks or (self._own_marks and not self._closes_thinking))
 
     @cached_property
-    def closes_thinking(self) -> bool:
-        """Whether its prompts leave the model no way to think."""
-        return bool(self._own_marks and self._probe.closes(self._own_marks, self.arguments))
+    def is_thinking_off(self) -> bool:
+        """Whether its prompts close the thinking, or are those of its switch when that is off."""
+        if self.options.thinking == "off":
+            return True
+        return bool(self._own_marks and (self._closes_thinking or self._probe.is_switched_off(self.arguments)))
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -98,6 +106,10 @@ class Template:
             [each.sent(parse_arguments=True) for each in messages], arguments, tools=scenario.definitions
         )
         return text.removeprefix(self.tokenizer.bos_token) if self._leading_bos else text
+
+    def prompt_of(self, trace: str, prompt: str) -> str:
+        """The prompt by which this trace's rollouts go."""
+        return prompt
 
     def encode(self, prompt: str) -> tuple[list[int], list[tuple[int, int]]]:
         """Token ids, with exactly one BOS token where the model expects it, and the characters that each covers."""
@@ -137,6 +149,10 @@ class Template:
     @cached_property
     def _own_marks(self) -> Marks | None:
         return self._probe.marks(self.options.arguments) if self._chat_template else None
+
+    @cached_property
+    def _closes_thinking(self) -> bool:
+        return bool(self._own_marks and self._probe.closes(self._own_marks, self.arguments))
 
     def _check_argument(self, name: str) -> None:
         if not self._chat_template:
@@ -185,6 +201,12 @@ class Template:
         return bos is not None and self.tokenizer("a")["input_ids"][0] == bos
 
 
+class ChatPrompt(NamedTuple):
+    chat: dict[str, Any]  # The fields of the request.
+    opened: str  # The end of the server's own prompt, if that opens the thinking.
+    prefix: str
+
+
 @dataclass(frozen=True)
 class MessageTemplate(Template):
     """For a chat endpoint, which applies the real template itself.
@@ -195,6 +217,10 @@ class MessageTemplate(Template):
     @property
     def chat(self) -> bool:
         return True
+
+    @property
+    def is_verbatim(self) -> bool:
+        return False
 
     @property
     def thinks(self) -> bool:
@@ -211,20 +237,33 @@ class MessageTemplate(Template):
             request["tools"] = scenario.definitions
         if self.arguments:
             request[TEMPLATE_ARGUMENTS] = self.arguments
-        return json.dumps(request, ensure_ascii=False, indent=1) + "\n"
+        return _as_prompt(request)
 
     def _check_argument(self, name: str) -> None:
         if self._chat_template:
             super()._check_argument(name)
 
     def _switches(self) -> list[Switch]:
-        return super()._switches() if self._chat_template else [Switch(name, True, False) for name in _USUAL_SWITCHES]
+        return super()._switches() if self._chat_template else [Switch(name, True, False) for name in USUAL_SWITCHES]
 
     @staticmethod
-    def parse(prompt: str) -> tuple[dict[str, Any], str]:
-        """The request, and the reply so far."""
+    def with_thinking(prompt: str, opened: str = "") -> str:
+        """The prompt, saying that its model thinks. It ends as the server's own does, if that opens the thinking.
+
+        Stored rollouts go by their prompt, so none is reused whose thinking a server's template may have rewritten.
+        """
+        request, _ = json.JSONDecoder().raw_decode(prompt)
+        return prompt if _OPENED in request else _as_prompt(request | {_OPENED: opened}) + opened
+
+    @staticmethod
+    def parse(prompt: str) -> ChatPrompt:
         request, end = json.JSONDecoder().raw_decode(prompt)
-        return request, prompt[end + 1 :]
+        opened = request.pop(_OPENED, "")
+        return ChatPrompt(request, opened, prompt[end + 1 + len(opened) :])
+
+
+def _as_prompt(request: dict[str, Any]) -> str:
+    return json.dumps(request, ensure_ascii=False, indent=1) + "\n"
 
 
 def template_of(tokenizer: str) -> Template:

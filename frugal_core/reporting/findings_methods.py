@@ -10,6 +10,7 @@ from frugal_core.anchors.live.saved import OVERRULED
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.studies.screening import split_problems
 from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.trust.warnings import WRONG_PROMPT
 from frugal_core.common.formatting import count
 from frugal_core.common.privacy import without_folders
 from frugal_core.reporting.anchor_sentences import provenance
@@ -98,6 +99,8 @@ def _sampling(sentences: Sentences) -> list[str]:
         parts.append(
             f"We overruled the judge on {count(overruled, 'rollout')}, and our rulings are the ones that count."
         )
+    if doubtful := sum(WRONG_PROMPT in trace.methods for trace in traces):
+        parts.append(f"The rollouts of {count(doubtful, 'trace')} may come from a wrong prompt.")
     if not evidence.is_everything:
         replayed = Preset.of(evidence.strategy, evidence.target, evidence.budget).in_words()
         parts.append(f"Of the rollouts, only those are used that would have been drawn by {replayed}.")

@@ -13,6 +13,7 @@ from frugal_core.backends.protocol import HIDES_REASONING, Completion, Sampling
 from frugal_core.backends.scenario import Scenario
 from frugal_core.backends.server.base import Server
 from frugal_core.backends.server.chat import ChatServer
+from frugal_core.backends.server.dialects import Dialect
 from frugal_core.backends.server.endpoint import Refused
 from frugal_core.backends.template_options import TemplateOptions, ThinkingSwitch
 from frugal_core.common.errors import FrugalError, Stopped, Unavailable
@@ -31,6 +32,8 @@ _RUNS = (
 _POSITIONS: tuple[ThinkingSwitch, ...] = ("on", "off")
 _WORDS = ("walrus", "lantern", "pepper")
 _OPEN_ENDED, _OPEN_QUESTION = "Here are ten unrelated words:", "List ten unrelated words."
+_ROOM_TO_CLOSE = 512  # For the thinking before a greeting.
+_MOST_IN_A_MARK = 4  # Tokens, with the line break after it.
 _TOOL = '{"type": "function", "function": {"name": "ring_bell", "parameters": {"type": "object"}}}'
 _DROPS_TOOLS = (
     "The server drops the definitions of tools, so the model never sees them. Describe them in the system prompt, or "
@@ -65,7 +68,7 @@ def check(client: Client, sampling: Sampling, with_tools: bool | None = None) ->
 
     `with_tools` is whether the work has any. Where that isn't known, a server that drops them only gets a warning.
     """
-    findings, prober = list[Finding](), _Prober(client)
+    findings, prober = list[Finding](), _Prober(client.for_traces(), is_of_trace=True)
     for finding in prober.findings(sampling, with_tools):
         findings.append(finding)
         if not finding.passed:
@@ -107,8 +110,8 @@ class Gate:
 
 
 class _Prober:
-    def __init__(self, client: Client) -> None:
-        self._client, self._backend = client, client.backend
+    def __init__(self, client: Client, is_of_trace: bool = False) -> None:
+        self._client, self._backend, self._is_of_trace = client, client.backend, is_of_trace
         self._prompt = client.template.prompt(_QUESTION)
         self._thinking = client.template.thinking.after_prompt(self._prompt)
         self.warnings = list[str]()
@@ -119,11 +122,14 @@ class _Prober:
             yield Finding("provider", False, "OpenRouter may send each request elsewhere. Pin one with --provider.")
         yield from self.obeys_switch()
         [plain] = self._ask([self._prompt], tokens=_OPENING_TOKENS)
-        start = self._thinking_start(plain.text)
+        start, is_opened = self._thinking_start(plain.text), False
+        if start is None and self._sends_messages and (opening := self._opened_unseen(plain)):
+            start, is_opened = f"{opening}\n", True
         yield self._reasoning(plain, thinks=start is not None)
         try:
             yield self._continues(start or "", "inside its thinking" if start is not None else "in its reply", plain)
-            if start is not None and isinstance(backend, ChatServer):
+            if start is not None and self._sends_messages:
+                yield from self._adds_nothing(start, is_opened)
                 yield self._keeps_thinking(start)
         except Refused as error:
             yield Finding("prefix", False, f"It refuses a reply that has been begun ({error}). {self._advice}".strip())
@@ -136,13 +142,22 @@ class _Prober:
             self.warnings.append(f"{backend.name} writes past the limit on tokens, so no budget is sure to hold.")
 
     @property
+    def _sends_messages(self) -> bool:
+        """Whether a prefix goes through a template that can't be seen."""
+        return not self._client.template.is_verbatim
+
+    @property
+    def _dialect(self) -> Dialect | None:
+        return self._backend.dialect if self._sends_messages and isinstance(self._backend, ChatServer) else None
+
+    @property
     def _advice(self) -> str:
-        backend = self._backend
-        return backend.dialect.advice if isinstance(backend, ChatServer) and backend.dialect else ""
+        return self._dialect.advice if self._dialect else ""
 
     def _ask(self, prompts: Sequence[str], temperature: float = 0, tokens: int = _TOKENS) -> list[Completion]:
         sampling = Sampling(temperature=temperature, top_p=1, max_tokens=tokens)
-        asked = [self._client.probe(sampling.request(prompt, number)) for number, prompt in enumerate(prompts)]
+        requests = (sampling.request(prompt, number) for number, prompt in enumerate(prompts))
+        asked = [self._client.probe(replace(request, is_of_trace=self._is_of_trace)) for request in requests]
         replies = [result_of(handle) for handle in asked]
         if failed := [reply for reply in replies if reply.finish == "error"]:
             raise Unavailable(f"The check got no reply. {failed[0].text}")
@@ -154,6 +169,12 @@ class _Prober:
             return ""
         marks = next((marks for marks in self._thinking.marks if marks.opening in reply), None)
         return marks.start if marks else None
+
+    def _opened_unseen(self, plain: Completion) -> str:
+        """The mark with which the server's prompt opens the thinking, if a reply shows that by closing it."""
+        if plain.finish == "length" and plain.text.strip():
+            [plain] = self._ask([self._prompt], tokens=_ROOM_TO_CLOSE)
+        return self._thinking.implied_by(plain.text).opened
 
     def obeys_switch(self) -> Iterator[Finding]:
         """A chat server applies the template itself, and may drop its arguments in silence."""
@@ -193,6 +214,23 @@ class _Prober:
         return Finding(
             "prefix", False, f"It doesn’t continue a prefix {where}: {cause}. {wrote} {self._advice}".strip()
         )
+
+    def _adds_nothing(self, start: str, is_opened: bool) -> Iterator[Finding]:
+        """The model goes on all the same after an empty or a second opening. Only the count of tokens shows those."""
+        if not self._dialect or self._dialect.thinking_apart:
+            return
+        bare, begun = self._ask([self._prompt, f"{self._prompt}{start}Yes"], tokens=1)
+        if not (bare.prompt_tokens and begun.prompt_tokens):
+            return
+        # A model whose first token is a word of its thinking had that opened for it.
+        is_opened = is_opened or (bare.tokens == 1 and re.match(rf"{re.escape(start)}\w", bare.text) is not None)
+        added = begun.prompt_tokens - bare.prompt_tokens
+        if added > 1 + (1 if is_opened else _MOST_IN_A_MARK):
+            words = (
+                f"Its template adds to a prefix, as by opening the thinking twice: one word made the prompt {added} "
+                f"tokens longer. {self._advice}"
+            )
+            yield Finding("prompt", False, words)
 
     def _keeps_thinking(self, start: str) -> Finding:
         """Many chat templates drop the thinking of any message in which it is closed."""

@@ -12,7 +12,9 @@ from typing import Protocol
 
 from frugal_core.backends.money import Prices, Tariff, Till
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
+from frugal_core.backends.server.chat import ChatServer
 from frugal_core.backends.templates import Template
+from frugal_core.backends.trace_template import TraceTemplate
 from frugal_core.common.errors import OutOfMoney, Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.backlog import Backlog
@@ -80,6 +82,12 @@ class Client:
     def within(self, task: "Client") -> "Client":
         """This client, as part of another model's task, as a judge's is."""
         return replace(self, monitor=task.monitor)
+
+    def for_traces(self) -> "Client":
+        """A trace needs more of a chat server's template than a vote or a ruling does."""
+        if not isinstance(self.backend, ChatServer) or isinstance(self.template, TraceTemplate):
+            return self
+        return replace(self, template=self.backend.trace_template(self.template.options, self.monitor.stop))
 
     def submit(self, sample: Sample) -> Submitted:
         self.limits.note(sample.series)

@@ -19,6 +19,7 @@ _FIRST_SEEDS: dict[Purpose, int] = {
     "edit": 3_000_000,
     "removal": 4_000_000,
 }
+_OF_TRACES: tuple[Purpose, ...] = ("base", *_FIRST_SEEDS)
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,15 @@ class Series:
             key = key_of("logprobs", key)
         return key if self.purpose == "rollout" else key_of(self.purpose, key)
 
+    @property
+    def is_of_trace(self) -> bool:
+        return self.purpose in _OF_TRACES
+
     def request(self, number: int, written: str, tokens: int) -> Request:
         """For up to `tokens` of a sample, after what has been written of it."""
         number += _FIRST_SEEDS.get(self.purpose, 0)
         request = self.sampling.but(max_tokens=tokens).request(self.prompt + written, number, self.wants_logprob)
-        return replace(request, context=self.context)
+        return replace(request, context=self.context, is_of_trace=self.is_of_trace)
 
 
 class Sample(NamedTuple):

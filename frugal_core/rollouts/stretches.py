@@ -15,8 +15,6 @@ from frugal_core.rollouts.repetition import only_repeats
 from frugal_core.rollouts.series import Sample
 from frugal_core.rollouts.store import Store
 
-# Only for these is a chat endpoint known to continue a reply. Any other gets all its room from the start.
-_CHECKED = ("rollout", "confirmation", "edit", "removal", "base")
 _LONGEST_STRETCH = FIRST_THINKING_STRETCH
 
 
@@ -32,7 +30,8 @@ class SampleInProgress:
         self._rollouts, self._limits, self._first = store.rollouts, limits, first_stretch(template)
         self._limit = sample.series.sampling.max_tokens
         self._allowed = min(self._limit or MOST_TOKENS, sample.room or MOST_TOKENS)
-        self._can_go_on = sample.series.purpose in _CHECKED or not isinstance(template, MessageTemplate)
+        # Only for a trace is a chat endpoint known to continue a reply. Any other gets all its room from the start.
+        self._can_go_on = sample.series.is_of_trace or not isinstance(template, MessageTemplate)
         self._own: Completion | None = None  # What is stored in its place, be that a failure.
         self.head: Completion | None = None  # The beginning that the next request goes on from.
 

@@ -196,11 +196,14 @@ def test_recorded_reasoning_is_given_the_models_own_marks(name, opening):
         assert "".join(model.trace(**given).experiment.chunks) == model.whole.removesuffix(setting(name)[1].end)
 
 
-def test_a_trace_that_thinks_is_refused_behind_a_prompt_that_switches_thinking_off():
-    model = Thinker("deepseekv3_v6")
-    model.model = Model(model="m")
-    with pytest.raises(FrugalError, match="--thinking on"):
-        model.trace(text=f"<think>{THOUGHT}</think>{REPLY}")
+@pytest.mark.parametrize("thinking", ["default", "off"])
+@pytest.mark.parametrize("name", ["deepseekv3_v6", "gemma4", "gemma4_v2", "mistral_medium_3_5"])
+def test_a_trace_that_thinks_is_refused_behind_a_prompt_that_switches_thinking_off(name, thinking):
+    model = Thinker(name)
+    model.model = Model(model="m", thinking=thinking)
+    for text in (f"<think>{THOUGHT}</think>{REPLY}", model.whole):
+        with pytest.raises(FrugalError, match="--thinking on"):
+            model.trace(text=text)
 
 
 def test_a_trace_whose_special_tokens_were_stripped_is_refused():

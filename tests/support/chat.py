@@ -110,6 +110,8 @@ class ChatServer(Loopback):
         if request.command == "GET":
             return request.reply(200, json.dumps({"data": [{"id": "m", "owned_by": KINDS[self.kind][0]}]}).encode())
         body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        if not request.path.endswith("/chat/completions"):
+            return request.reply(404)
         of_weights = any(words in body["messages"][0]["content"] for words in WEIGHTS_QUESTIONS)
         with self.lock:
             asked = SimpleNamespace(body=body, key=request.headers.get("Authorization"))

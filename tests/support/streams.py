@@ -50,7 +50,10 @@ class StreamServer(Loopback):
     def answer(self, request):
         if request.command == "GET":
             return request.reply(404)
-        self.requests.append(json.loads(request.rfile.read(int(request.headers["Content-Length"]))))
+        body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        if request.path.endswith(("/tokenize", "/apply-template")):
+            return request.reply(404)
+        self.requests.append(body)
         script = self.scripts.pop(0) if len(self.scripts) > 1 else self.scripts[0]
         if isinstance(script, tuple):
             return request.reply(*script)

@@ -14,20 +14,18 @@ def in_own_marks(given: TraceInput, prompt: str, template: Template) -> TraceInp
     wrote it, and a trace may lack an opening that its own prompt had.
     """
     thinking, text = template.thinking, given.text or joined(given.chunks)
-    if not (own := thinking.own) or isinstance(template, MessageTemplate):
-        return given
-    opening = thinking.implied_by(text).opened
+    own, opening = thinking.own or THINK, thinking.implied_by(text).opened
     is_asked_for = THINK.opening in prompt or (thinking.stated and thinking.stated.opening == THINK.opening)
     sources = (own,) if is_asked_for else (own, THINK)
     if not (marks := next((m for m in sources if opening == m.opening or text.lstrip().startswith(m.opening)), None)):
         return given
-    if template.closes_thinking and marks != thinking.stated:
+    if template.is_thinking_off and marks != thinking.stated:
         raise FrugalError(
             "The trace has thinking, but the model's prompt has that switched off, so the model would never have "
             "written it. Give --thinking on."
         )
     is_opened = bool(thinking.after_prompt(prompt).opened)
-    if marks == own and (is_opened or not opening):
+    if not (thinking.own and template.is_verbatim) or (marks == own and (is_opened or not opening)):
         return given
 
     def remarked(pieces: tuple[str, ...]) -> tuple[str, ...]:
@@ -48,10 +46,9 @@ def as_continuation(text: str, prompt: str, template: Template) -> str:
     text, thinking = text.rstrip(), template.thinking
     if opening := thinking.after_prompt(prompt).opened:
         text = text.removeprefix(f"{opening}\n").removeprefix(opening)
-    elif isinstance(template, MessageTemplate):
-        if implied := thinking.implied_by(text).opened:
-            text = f"{implied}\n{text.lstrip()}"
-    elif thinking.own and _has_lost(thinking.own, text):
+    elif isinstance(template, MessageTemplate) and (implied := thinking.implied_by(text).opened):
+        text = f"{implied}\n{text.lstrip()}"
+    elif template.is_verbatim and thinking.own and _has_lost(thinking.own, text):
         raise FrugalError(
             f"This model marks its thinking with tokens such as {thinking.own.opening}, and the trace has none. Paste "
             "it with them; if a server wrote it, have that keep special tokens (llama-server: --special)."

@@ -8,6 +8,7 @@ from frugal_core.anchors.live.continuation import as_continuation, in_own_marks
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.precedents import Precedents
 from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.trust.warnings import WRONG_PROMPT_WARNING
 from frugal_core.answers import extract
 from frugal_core.answers.choices import choices_in
 from frugal_core.backends.protocol import Completion, Sampling
@@ -81,6 +82,8 @@ class Preparer:
         saved = row.experiment if isinstance(row, Revision) else row
         if saved.identity != client.identity:
             raise FrugalError(f"This run used {saved.identity}. Choose the same to go on.")
+        if client.template.prompt_of("".join(saved.chunks), saved.prompt) != saved.prompt:
+            raise FrugalError(f"This run can't go on. {WRONG_PROMPT_WARNING}")
         if isinstance(row, Revision):
             row.outcome.check()
             return self._under(row.outcome, saved, client)
@@ -101,7 +104,8 @@ class Preparer:
         if not written:
             return ()
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
-        return self._chunks(given, prompt, as_continuation(written, prompt, client.template), client)[0]
+        text = as_continuation(written, prompt, client.template)
+        return self._chunks(given, client.template.prompt_of(text, prompt), text, client)[0]
 
     def _prepare(self, given: TraceInput, client: Client) -> Experiment:
         given.outcome.check()
@@ -110,6 +114,7 @@ class Preparer:
         written = given.text or joined(given.chunks)
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
         text = as_continuation(written or write_trace(prompt, sampling, client), prompt, client.template)
+        prompt = client.template.prompt_of(text, prompt)
         chunks, own_cuts = self._chunks(given, prompt, text, client)
         unscored = Experiment(
             question=given.question,

@@ -71,7 +71,7 @@ class LiveRunner:
     """Opens the model, the judge and the store, once. Each row's result is in its place, or the error that ended it."""
 
     def __init__(self, setup: Setup, monitor: Monitor) -> None:
-        prices, client = setup.prices, connect(setup.model, monitor, setup.prices, check=setup.check)
+        prices, client = setup.prices, connect(setup.model, monitor, setup.prices, check=setup.check).for_traces()
         self._with_tools = False  # Whether any scenario has tools, which the check then looks for.
         test = Gate(client, lambda checked: check(checked, setup.sampling, self._with_tools))
         self._gate = test if setup.check and setup.model.url else None

@@ -7,8 +7,11 @@ from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.reviews import overrulings
 from frugal_core.anchors.presets import Preset
+from frugal_core.anchors.trust.warnings import WRONG_PROMPT
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices
+from frugal_core.backends.server.dialects import may_be_engine
+from frugal_core.backends.trace_template import TraceTemplate
 from frugal_core.common.documents import Format
 from frugal_core.common.keys import key_of
 from frugal_core.common.privacy import without_folders
@@ -44,11 +47,23 @@ class SavedTrace:
         sampling = str(sampling_used(store, experiment.identity, experiment.sampling))
         if self.model and self.model.extra_body:
             sampling += f", with the fields {self.model.extra_body}"
-        return ({OVERRULED: str(overruled)} if overruled else {}) | {
+        notes = {OVERRULED: str(overruled)} if overruled else {}
+        if self._may_have_wrong_prompt:
+            notes[WRONG_PROMPT] = "possible"
+        return notes | {
             "sampling": sampling,
             "strategy": replace(self.preset, budget=self.whole_budget).in_words(),
             "success": f"{success} (“{rule}”{judge})" if outcome.kind in ("pattern", "judge") else success,
         }
+
+    @property
+    def _may_have_wrong_prompt(self) -> bool:
+        """Whether its rollouts go by a prompt that a new run of the trace wouldn't have, whatever the server says."""
+        model, experiment = self.model, self.experiment
+        if not (model and model.api == "chat"):
+            return False
+        template = TraceTemplate(may_be_engine=may_be_engine(model.url, model.provider, model.dialect))
+        return template.prompt_of("".join(experiment.chunks), experiment.prompt) != experiment.prompt
 
     @property
     def whole_budget(self) -> Budget:

@@ -13,12 +13,19 @@ from frugal_core.common.formatting import count, points
 from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.traces.trace import CUT_OFF, EMPTY, FAILED, Trace
 
+WRONG_PROMPT = "wrong prompt"  # Among a trace's methods, where it holds.
+WRONG_PROMPT_WARNING = (
+    "Its rollouts may come from a wrong prompt: an earlier release sent the trace’s thinking through the server’s chat "
+    "template, which can add to it, as on vLLM and SGLang. They aren’t reused. Give the trace again, as a new run."
+)
+
 _MANY = 0.1  # Of all rollouts.
 _MOST_NAMED = 6
 
 
 def run_warnings(trace: Trace, run: Run) -> list[str]:
-    warnings = [*_about_left_out(trace, run)]
+    warnings = [f"Don’t rely on this run. {WRONG_PROMPT_WARNING}"] if WRONG_PROMPT in trace.methods else []
+    warnings += _about_left_out(trace, run)
     noun = "fork" if run.estimate.shares else "shift"
     if run.estimate.shares and not trace.has_answers:
         warnings.append("No answers or classes are recorded for this trace, so its two outcomes stand for them.")

@@ -1,6 +1,7 @@
-"""An OpenAI-compatible chat endpoint, as a `Backend`. What follows the prompt is sent as the last assistant message.
+"""An OpenAI-compatible chat endpoint, as a `Backend`.
 
-Nothing here can tell that the server goes on with that message. `rollouts/checking.py` tests it.
+A chat template may rewrite a reply that has been begun. So where the server renders its prompts, a trace goes through
+its completions API. Elsewhere the prefix is the last assistant message, and `rollouts/checking.py` tests that.
 """
 
 import asyncio
@@ -8,19 +9,25 @@ import json
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Request, Sampling, TokenReading
-from frugal_core.backends.server import dialects
+from frugal_core.backends.server import connections, dialects
 from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, STREAMING, Server
 from frugal_core.backends.server.dialects import DIALECTS, Dialect
-from frugal_core.backends.server.endpoint import Endpoint, Receiver, Refused
+from frugal_core.backends.server.endpoint import Endpoint, Faulted, Missing, Receiver, Refused
+from frugal_core.backends.server.rendered import RenderedServer
+from frugal_core.backends.server.rendering import Chat, renderer_of
 from frugal_core.backends.server.replies import completion_of, is_cut_off
 from frugal_core.backends.server.turns import Turn, read_message
+from frugal_core.backends.template_options import TemplateOptions
 from frugal_core.backends.templates import TEMPLATE_ARGUMENTS, MessageTemplate
+from frugal_core.backends.trace_template import TraceTemplate
 from frugal_core.common.errors import Unavailable
-from frugal_core.common.stop import ready
+from frugal_core.common.stop import Stop, ready, result_of
 
 # Hosted models variously reject these. Where one complaint names several, the first may be enough to drop.
 _DISPENSABLE = ("seed", "top_k", "top_p", "temperature")
@@ -51,7 +58,10 @@ class ChatServer(Server):
         self.dialect = DIALECTS.get(dialect) or dialects.by_address(
             endpoint.url, provider
         )  # Or known once it is asked.
-        self._asking = asyncio.Lock()
+        self._asking, self._extra_body = asyncio.Lock(), extra_body
+        self._may_be_engine = dialects.may_be_engine(endpoint.url, provider, dialect)
+        self._finding: asyncio.Future[RenderedServer | None] | None = None
+        self._lacks_completions, self._own_marks = False, template.thinking.own
         self._dropped, self._limit_field, self._separates = frozenset[str](), "max_tokens", False
 
     @property
@@ -70,23 +80,100 @@ class ChatServer(Server):
         ignored = self.dialect.ignored_in_thinking if self.dialect and self._separates else ()
         return list(dict.fromkeys([*refused, *ignored]))
 
+    def trace_template(self, options: TemplateOptions, stop: Stop) -> TraceTemplate:
+        """For one run. The server is asked anew, since it may have been restarted with another template."""
+
+        def render(rendered: RenderedServer, chat: Chat) -> str:
+            return result_of(stop.cancels(connections.start(rendered.renderer.text(chat))))
+
+        try:
+            rendered = result_of(stop.cancels(connections.start(self._rendered(anew=True))))
+        except Faulted:
+            raise
+        except Unavailable:  # It isn't running. What is stored can still be used.
+            rendered = None
+        template = TraceTemplate(
+            self.template.tokenizer,
+            options=options,
+            render=partial(render, rendered) if rendered else None,
+            may_be_engine=self._may_be_engine,
+        )
+        self._own_marks = template.thinking.own
+        return template
+
+    async def _rendered(self, anew: bool = False) -> RenderedServer | None:
+        if self._finding is None or (self._finding.done() and (anew or self._finding.exception())):
+            self._finding, self._lacks_completions = asyncio.ensure_future(self._find_rendered()), False
+        return await asyncio.shield(self._finding)  # Other requests wait for it too.
+
+    async def _find_rendered(self) -> RenderedServer | None:
+        if not (await self._known_dialect()).may_render:
+            return None
+        try:
+            renderer = await renderer_of(self._endpoint, self._always_sent)
+        except Faulted:
+            if dialects.is_engine(await self._endpoint.peek("/models")):
+                raise
+            return None  # A gateway may fail on any route that it doesn't know.
+        if not renderer:
+            return None
+        return RenderedServer(self._endpoint, self.name, renderer, slots=self.slots, extra_body=self._extra_body)
+
+    async def _complete(self, request: Request) -> Completion:
+        try:
+            if request.is_of_trace and (rendered := await self._rendered()):
+                if not self._lacks_completions:
+                    with suppress(Missing):
+                        return await rendered._complete(request)
+                self._lacks_completions = True
+                await self._compare(request.prompt, rendered)
+        except Faulted as error:
+            return Completion(str(error), 0, "error")
+        return await super()._complete(request)
+
+    async def _compare(self, prompt: str, rendered: RenderedServer) -> None:
+        """Refuse a prefix unless the chat API would put it right after the prompt."""
+        if not (prefix := await rendered.prefix_in(prompt)):
+            return
+        wanted = await rendered.renderer.text(MessageTemplate.parse(prompt).chat) + prefix
+        fields, switches = self._chat(prompt, await self._known_dialect())
+        with suppress(Refused):
+            if await rendered.renderer.text(fields | switches) == wanted:
+                return
+        raise Unavailable(
+            self._endpoint.describe(
+                "its chat template rewrites a reply that has been begun, and it has no completions API, so the model "
+                "can’t be given a trace’s own prompt and prefix. Open /v1/completions on the server."
+            )
+        )
+
     async def _known_dialect(self) -> Dialect:
         async with self._asking:
             self.dialect = self.dialect or dialects.by_models(await self._endpoint.peek("/models"))
         return self.dialect
 
-    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
-        dialect = await self._known_dialect()
-        fields, so_far = MessageTemplate.parse(request.prompt)
-        switches = STREAMING | (PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {})
+    def _chat(self, prompt: str, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The request's fields, and the switches that make the server go on with its last message."""
+        fields, opened, prefix = MessageTemplate.parse(prompt)
         if TEMPLATE_ARGUMENTS in fields and not dialect.takes_template_arguments:
             raise Unavailable(
                 f"{dialect.name} takes no arguments for a chat template: no --thinking or --template-arg."
             )
-        if so_far:
-            turn = Turn(so_far, dialect)
-            fields["messages"].append(turn.message())
-            switches |= turn.switches()
+        if not prefix:
+            return fields, {}
+        turn = Turn(opened + prefix, dialect)
+        if marks := turn.lost_marks(self._own_marks, self._separates):
+            raise Unavailable(
+                f"This thinking is marked with {marks.opening}, and the chat API of {self.name} can be sent thinking "
+                "only in <think> tags. Use the completions API."
+            )
+        fields["messages"].append(turn.message())
+        return fields, turn.switches()
+
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
+        dialect = await self._known_dialect()
+        fields, switches = self._chat(request.prompt, dialect)
+        switches |= STREAMING | (PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {})
         if request.wants_logprob:
             fields["logprobs"] = True
         while True:
@@ -118,7 +205,8 @@ class ChatServer(Server):
         reply = json.loads(body)
         thinking, _, withheld = read_message(reply["choices"][0].get("message") or {})
         self._separates |= bool(thinking)
-        turn = Turn(MessageTemplate.parse(request.prompt)[1], self.dialect or DIALECTS["vllm"])
+        _, opened, prefix = MessageTemplate.parse(request.prompt)
+        turn = Turn(opened + prefix, self.dialect or DIALECTS["vllm"])
         completion = completion_of(
             body, limit, lambda choice: turn.continuation(choice["message"], self._separates, is_cut_off(choice))
         )

@@ -22,6 +22,7 @@ class Dialect:
     thinking_apart: bool = False  # It goes in `reasoning_content`, rather than between its tags in the content.
     own_defaults: bool = False  # It has sampling defaults that have to be switched off.
     takes_template_arguments: bool = False
+    may_render: bool = False  # It may show the prompt that it makes of a conversation.
     ignored_in_thinking: tuple[str, ...] = ()  # Sampling settings that it takes, to no effect, while its model thinks.
 
 
@@ -34,6 +35,7 @@ DIALECTS = {
         in_reply=_CONTINUE,
         own_defaults=True,
         takes_template_arguments=True,
+        may_render=True,
     ),
     "llama.cpp": Dialect(
         "llama.cpp",
@@ -43,6 +45,7 @@ DIALECTS = {
         thinking_apart=True,
         own_defaults=True,
         takes_template_arguments=True,
+        may_render=True,
     ),
     "ollama": Dialect("Ollama", "Use the completions API, with --tokenizer.", own_defaults=True),
     "deepseek": Dialect(
@@ -57,6 +60,12 @@ DIALECTS = {
 }
 _HOSTS = {"api.deepseek.com": "deepseek", "openrouter.ai": "openrouter", "api.anthropic.com": "anthropic"}
 _OWNERS = {"llamacpp": "llama.cpp", "deepseek": "deepseek"}
+_ENGINES = ("vllm", "sglang", "llamacpp")  # As owners.
+# Providers that have no dialect of their own.
+_OTHER_HOSTS = (
+    *("api.together.xyz", "api.together.ai", "api.fireworks.ai", "api.mistral.ai", "api.groq.com"),
+    *("api.cerebras.ai", "api.moonshot.ai", "api.x.ai", "api.openai.com", "generativelanguage.googleapis.com"),
+)
 
 
 def by_address(url: str, provider: str) -> Dialect | None:
@@ -66,8 +75,23 @@ def by_address(url: str, provider: str) -> Dialect | None:
     return DIALECTS.get("deepseek" if address.path == "/beta" else _HOSTS.get(address.hostname or "", ""))
 
 
+def may_be_engine(url: str, provider: str, dialect: str) -> bool:
+    """Whether all that the user has said of a server leaves open that it is vLLM or SGLang."""
+    known = DIALECTS.get(dialect) or by_address(url, provider)
+    return known in (None, DIALECTS["vllm"]) and urlsplit(url).hostname not in _OTHER_HOSTS
+
+
 def by_models(listing: bytes) -> Dialect:
     """By who the server says owns its models. vLLM's switches are the ones that most other servers have adopted."""
+    return DIALECTS[_OWNERS.get(_owner(listing), "vllm")]
+
+
+def is_engine(listing: bytes) -> bool:
+    """Whether the server says that it is vLLM, SGLang or llama-server."""
+    return _owner(listing) in _ENGINES
+
+
+def _owner(listing: bytes) -> str:
     with suppress(*BROKEN):
-        return DIALECTS[_OWNERS[json.loads(listing)["data"][0]["owned_by"]]]
-    return DIALECTS["vllm"]
+        return str(json.loads(listing)["data"][0]["owned_by"])
+    return ""

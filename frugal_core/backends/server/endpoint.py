@@ -25,6 +25,7 @@ from frugal_core.common.formatting import shorten
 
 _REFUSALS = (400, 413, 422)
 _PASSING = (408, 409, 429)
+_NO_ROUTE = (404, 405)
 _FORBIDDEN, _RATE_LIMIT = 403, 429
 _GATEWAY_GAVE_UP = (408, 504, 524)  # The model behind it may have gone on, and be paid for.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120
@@ -51,6 +52,10 @@ class Refused(FrugalError):
 
 class Filtered(Refused):
     """A content filter won't let this request, or its reply, through."""
+
+
+class Missing(Unavailable):
+    """The server has nothing at this address."""
 
 
 class Faulted(Unavailable):
@@ -91,6 +96,17 @@ class Endpoint:
 
     async def get(self, path: str) -> bytes:
         return await self._retrying(partial(self._request, path, None))
+
+    async def ask(self, route: str, body: dict[str, Any]) -> bytes:
+        """From a route beside `/v1` that generates nothing. Raises `Refused` where asking again wouldn't help."""
+
+        async def attempt() -> _Reply:
+            reply = await self._request(f"/..{route}" if self.url.endswith("/v1") else route, body)
+            if 300 <= reply.status <= 501 and reply.status not in _PASSING:  # To llama-server, a refusal is a 500.
+                raise Refused(self.describe(f"HTTP {reply.status} {complaint_of(reply.content)}"))
+            return reply
+
+        return await self._retrying(attempt)
 
     async def post(self, path: str, body: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED) -> bytes:
         """The body of a successful reply. Raises `Refused`, `Faulted`, `Unavailable` or `OutOfMoney`."""
@@ -207,6 +223,8 @@ class Endpoint:
             return Refused(words)
         if (status in _PASSING or status >= 500) and b"insufficient_quota" not in content:
             return Faulted(words)
+        if status in _NO_ROUTE:
+            return Missing(words)
         if status == 401 and not self._key:
             words += (
                 " No key was sent: FRUGAL_API_KEY goes only to the endpoint in FRUGAL_ENDPOINT, "

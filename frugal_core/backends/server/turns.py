@@ -8,6 +8,7 @@ from frugal_core.backends.blocks import CLOSING, OPENING, Said, said_in
 from frugal_core.backends.scenario import ToolCall
 from frugal_core.backends.server.dialects import Dialect
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.thinking import COMMON_MARKS, Marks
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,14 @@ class Turn:
     @property
     def is_thinking(self) -> bool:
         return self.text.startswith(OPENING) and CLOSING not in self.text
+
+    def lost_marks(self, own: Marks | None, separates: bool) -> Marks | None:
+        """Another family's marks, if `<think>` tags would stand in for them or the server's parser would drop them."""
+        content = self._parts()[1]
+        if content.startswith(OPENING):
+            return own if own and own.opening != OPENING else None
+        known = (own, *COMMON_MARKS) if separates else ()
+        return next((marks for marks in known if marks and content.lstrip().startswith(marks.opening)), None)
 
     def message(self) -> dict[str, Any]:
         thinking, reply = self._parts()
