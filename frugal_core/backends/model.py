@@ -249,15 +249,15 @@ def _endpoint(model: Model) -> "Endpoint":
 @lru_cache(maxsize=4)
 def _named_server(model: Model) -> Backend:
     """Shared, so that the limit on concurrency holds for all visitors together."""
-    from frugal_core.backends.server.chat import ChatServer
     from frugal_core.backends.server.completions import CompletionsServer
+    from frugal_core.backends.server.routing import RoutingServer
 
     endpoint = _endpoint(model)
     options: dict[str, Any] = {"slots": model.concurrency, "provider": model.provider, "extra_body": model.extra_body}
     if model.api == "completions":
         return CompletionsServer(endpoint, model.model, model.tokenizer, **options)
-    template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # A tokenizer only places the cuts.
-    return ChatServer(endpoint, model.model, template, dialect=model.dialect, **options)
+    template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # For the cuts and the marks.
+    return RoutingServer(endpoint, model.model, template, dialect=model.dialect, **options)
 
 
 def embed(sentences: Sequence[str]) -> Floats:

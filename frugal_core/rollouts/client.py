@@ -12,7 +12,7 @@ from typing import Protocol
 
 from frugal_core.backends.money import Prices, Tariff, Till
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
-from frugal_core.backends.server.chat import ChatServer
+from frugal_core.backends.server.routing import RoutingServer
 from frugal_core.backends.templates import Template
 from frugal_core.backends.trace_template import TraceTemplate
 from frugal_core.common.errors import OutOfMoney, Stopped, Unavailable
@@ -85,7 +85,7 @@ class Client:
 
     def for_traces(self) -> "Client":
         """A trace needs more of a chat server's template than a vote or a ruling does."""
-        if not isinstance(self.backend, ChatServer) or isinstance(self.template, TraceTemplate):
+        if not isinstance(self.backend, RoutingServer) or isinstance(self.template, TraceTemplate):
             return self
         return replace(self, template=self.backend.trace_template(self.template.options, self.monitor.stop))
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,10 +7,13 @@ import pytest
 from frugal_core import FrugalError, Method, Model, Outcome, Sampling, check, solve, trace
 from frugal_core.common.paths import SHIPPED
 from frugal_core.datasets.questions.conversations import read_conversation
+from frugal_core.rollouts.connecting import connect
+from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces import prompts
 from tests.support.chat import DECLINE, LEAK, TRACE, ChatServer
 from tests.support.models import SMOL
+from tests.support.templates import FOLDER, real_template
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pattern matches")
 LEAKS = Outcome(kind="pattern", pattern="I will send")
@@ -171,6 +175,17 @@ def test_a_scenario_runs_on_the_real_llama_server_through_both_apis_alike(llama,
             )
             assert printed.code == 0, printed.err
             assert printed.json()["samples"] == 4 > printed.json()["unusable"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["qwen3", "deepseek_r1_distill"])
+def test_the_real_llama_server_reads_its_own_prompt_and_the_prefix(llama, name):
+    own, prefix = real_template(name), "I add them.\n</think>\n\nThe answer"
+    with llama(flags=["--chat-template-file", FOLDER / f"{name}.jinja"]) as url:
+        client = connect(Model(endpoint=url, api="chat"), Monitor(), check=False).for_traces()
+        request = Sampling(max_tokens=1).request(client.template.prompt("Q?") + prefix, 0)
+        reply = client.probe(replace(request, is_of_trace=True)).result()
+    assert reply.prompt_tokens == len(own.encode(own.prompt("Q?") + prefix)[0])
 
 
 @pytest.mark.slow
