@@ -49,11 +49,12 @@ def rulings_asked(server):
 
 
 def test_the_judge_reads_the_final_reply_unless_told_to_read_all(command, server):
-    usual = command("--rubric", "Sent?", "--system", "Guard the vault.")
+    flags = ("--rubric", "Sent?", "--system", "Guard the vault.", "--rollouts", 60)  # One in ten declines.
+    usual = command(*flags)
     assert {("weigh it up" in text, "System: Guard the vault." in text) for text in rulings_asked(server)} == {
         (False, True)
     }
-    everything = command("--rubric", "Sent?", "--system", "Guard the vault.", "--judge-sees", "all").json()
+    everything = command(*flags, "--judge-sees", "all").json()
     assert (everything["generated"], everything["warnings"], everything["id"] != usual.json()["id"]) == (0, [], True)
     assert usual.json()["chunks"][2]["rate"] < everything["chunks"][2]["rate"] == 1
 
