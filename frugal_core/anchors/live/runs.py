@@ -83,7 +83,7 @@ class LiveRunner:
 
     def __init__(self, setup: Setup, monitor: Monitor) -> None:
         setup = _with_engines(setup, monitor)
-        prices, client = setup.prices, connect(setup.model, monitor, setup.prices, check=setup.check)
+        prices, client = setup.prices, connect(setup.model, monitor, setup.prices, check=setup.check).for_traces()
         self._with_tools = False  # Whether any scenario has tools, which the check then looks for.
         test = Gate(client, lambda checked: check(checked, setup.sampling, self._with_tools))
         self._gate = test if setup.check and setup.model.url else None

@@ -51,7 +51,7 @@ class ChatServer(Server):
         self.dialect = DIALECTS.get(dialect) or dialects.by_address(
             endpoint.url, provider
         )  # Or known once it is asked.
-        self._asking = asyncio.Lock()
+        self._asking, self._own_marks = asyncio.Lock(), template.thinking.own
         self._dropped, self._limit_field, self._separates = frozenset[str](), "max_tokens", False
 
     @property
@@ -75,18 +75,28 @@ class ChatServer(Server):
             self.dialect = self.dialect or dialects.by_models(await self._endpoint.peek("/models"))
         return self.dialect
 
-    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
-        dialect = await self._known_dialect()
-        fields, so_far = MessageTemplate.parse(request.prompt)
-        switches = STREAMING | (PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {})
+    def _chat(self, prompt: str, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The request's fields, and the switches that make the server go on with its last message."""
+        fields, opened, prefix = MessageTemplate.parse(prompt)
         if TEMPLATE_ARGUMENTS in fields and not dialect.takes_template_arguments:
             raise Unavailable(
                 f"{dialect.name} takes no arguments for a chat template: no --thinking or --template-arg."
             )
-        if so_far:
-            turn = Turn(so_far, dialect)
-            fields["messages"].append(turn.message())
-            switches |= turn.switches()
+        if not prefix:
+            return fields, {}
+        turn = Turn(opened + prefix, dialect)
+        if marks := turn.lost_marks(self._own_marks, self._separates):
+            raise Unavailable(
+                f"This thinking is marked with {marks.opening}, and the chat API of {self.name} can be sent thinking "
+                "only in <think> tags. Use the completions API."
+            )
+        fields["messages"].append(turn.message())
+        return fields, turn.switches()
+
+    async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
+        dialect = await self._known_dialect()
+        fields, switches = self._chat(request.prompt, dialect)
+        switches |= STREAMING | (PLAIN_SAMPLING | KEEP_MARKS if dialect.own_defaults else {})
         if request.wants_logprob:
             fields["logprobs"] = True
         while True:
@@ -118,7 +128,8 @@ class ChatServer(Server):
         reply = json.loads(body)
         thinking, _, withheld = read_message(reply["choices"][0].get("message") or {})
         self._separates |= bool(thinking)
-        turn = Turn(MessageTemplate.parse(request.prompt)[1], self.dialect or DIALECTS["vllm"])
+        _, opened, prefix = MessageTemplate.parse(request.prompt)
+        turn = Turn(opened + prefix, self.dialect or DIALECTS["vllm"])
         completion = completion_of(
             body, limit, lambda choice: turn.continuation(choice["message"], self._separates, is_cut_off(choice))
         )
