@@ -1,19 +1,17 @@
-"""Which model to use, and opening it."""
+"""Which model to use."""
 
-import gc
 import os
 import re
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Literal
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator, BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
+from frugal_core.backends.opening import open_backend
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.server.dialects import DialectName
 from frugal_core.backends.server.extra_body import ExtraBody
@@ -24,19 +22,13 @@ from frugal_core.backends.template_options import (
     checked_marks,
     checked_switch,
 )
-from frugal_core.backends.templates import MessageTemplate, Template, template_of
+from frugal_core.backends.templates import Template, template_of
 from frugal_core.backends.vllm.arguments import VllmArguments
-from frugal_core.backends.weight_files import Weights
 from frugal_core.common.arrays import Floats
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import tell
 from frugal_core.common.settings import Settings, setting
 from frugal_core.common.stop import Stop
-
-if TYPE_CHECKING:
-    from frugal_core.backends.server.endpoint import Endpoint
-
-T = TypeVar("T")
 
 GPU_MODEL = "deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -165,6 +157,10 @@ class Model(Settings):
         return "" if url == "local" else url
 
     @property
+    def asks_for_vllm(self) -> bool:
+        return self.engine == "vllm" or bool(self.vllm_args)
+
+    @property
     def template_options(self) -> TemplateOptions:
         return TemplateOptions(self.thinking, self.template_args, self.thinking_marks)
 
@@ -181,7 +177,7 @@ class Model(Settings):
 
     def preferably_embedded(self) -> "Model":
         """The same, unless the user has asked for vLLM."""
-        return self if self.engine == "vllm" or self.vllm_args else self.embedded()
+        return self if self.asks_for_vllm else self.embedded()
 
     def as_judge(self) -> "Model":
         """Only where that changes its key, since a judge that equals the model shares its connections."""
@@ -225,80 +221,11 @@ class Model(Settings):
         Callers with other template options share it too, so its own `template` has none. A client's has them.
         The engine `auto` is the embedded one here, since only `connect` knows what is stored.
         """
-        if self.url:
-            if self.engine == "vllm" or self.vllm_args:
-                raise FrugalError("vLLM is started for a model on this machine. Give --endpoint local, or no engine.")
-            return _server(self.without_template_options().but(endpoint=self.url, identity=""))
-        if self.api == "chat":
-            raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
-        if self.engine == "vllm":
-            return _started(self, tell, stop or Stop())
-        if self.extra_body:
-            raise FrugalError("--extra-body holds fields for a server. Give its address with --endpoint.")
-        if self.vllm_args:
-            raise FrugalError("--vllm-args holds arguments for vLLM. Give --engine vllm, or leave them out.")
-        from frugal_core.backends.local.loading import load
-
-        choice = (self.resolved(), self.device, self.dtype, self.quantize, self.batch)
-        return _loaded((*choice, Weights.of(choice[0])), lambda: load(*choice))
+        return open_backend(self, tell, stop or Stop())
 
 
 def as_model(model: Model | str) -> Model:
     return Model(model=model) if isinstance(model, str) else model
-
-
-_LOCK = threading.Lock()
-_LOADED: dict[tuple[object, ...], Any] = {}
-
-
-def _loaded(key: tuple[object, ...], load: Callable[[], T], is_usable: Callable[[T], bool] = bool) -> T:
-    with _LOCK:
-        if key not in _LOADED or not is_usable(_LOADED[key]):
-            if _LOADED:  # It goes before the next is loaded, so that both needn't fit.
-                _LOADED.clear()
-                gc.collect()
-            _LOADED[key] = load()
-        return cast(T, _LOADED[key])
-
-
-def _started(model: Model, tell: Callable[[str], None], stop: Stop) -> Backend:
-    from frugal_core.backends.vllm.starting import start
-
-    key = (model.without_template_options().pinned().but(identity=""), Weights.of(model.resolved()))
-    return _loaded(key, lambda: start(model, tell, stop), lambda engine: engine.endpoint.process.is_alive)
-
-
-def _server(model: Model) -> Backend:
-    """A server that isn't told which model to use is asked each time, since it may have been restarted with another."""
-    from frugal_core.backends.server.listing import only_model
-    from frugal_core.backends.server.ollama import is_ollama
-
-    if model.dialect == "auto" and is_ollama(_endpoint(model)):
-        model = model.but(dialect="ollama")
-    return _named_server(model if model.model else model.but(model=only_model(_endpoint(model))))
-
-
-def _endpoint(model: Model) -> "Endpoint":
-    from frugal_core.backends.server.endpoint import Endpoint, key_for
-    from frugal_core.backends.server.ollama import OllamaEndpoint
-
-    kind = OllamaEndpoint if model.dialect == "ollama" else Endpoint
-    key = key_for(model.endpoint, model.is_judge)
-    return kind(model.endpoint, key, timeout=model.timeout, retries=model.retries, slots=model.concurrency)
-
-
-@lru_cache(maxsize=4)
-def _named_server(model: Model) -> Backend:
-    """Shared, so that the limit on concurrency holds for all visitors together."""
-    from frugal_core.backends.server.completions import CompletionsServer
-    from frugal_core.backends.server.routing import RoutingServer
-
-    endpoint = _endpoint(model)
-    options: dict[str, Any] = {"slots": model.concurrency, "provider": model.provider, "extra_body": model.extra_body}
-    if model.api == "completions":
-        return CompletionsServer(endpoint, model.model, model.tokenizer, **options)
-    template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # For the cuts and the marks.
-    return RoutingServer(endpoint, model.model, template, dialect=model.dialect, **options)
 
 
 def embed(sentences: Sequence[str]) -> Floats:

@@ -152,7 +152,7 @@ def test_r1_without_a_parser_fails_the_check_where_nothing_is_rendered():
 
 
 def test_think_tags_are_never_sent_for_another_familys_marks(monkeypatch):
-    monkeypatch.setattr("frugal_core.backends.model.template_of", lambda name: real_template("gptoss"))
+    monkeypatch.setattr("frugal_core.backends.opening.template_of", lambda name: real_template("gptoss"))
     with ChatServer() as server, pytest.raises(FrugalError, match=r"marked with <\|channel\|>analysis"):
         traced(server, {"tokenizer": "gpt-oss"}, text=IN_TAGS, check=False)
     assert {request.body["messages"][-1]["role"] for request in server.requests} <= {"user"}

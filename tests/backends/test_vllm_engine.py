@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from frugal_core import Method, Model, Sampling, solve
 from frugal_core.anchors.studies.study import find_study
-from frugal_core.backends import model as opening
+from frugal_core.backends import opening
 from frugal_core.backends.templates import Template
 from frugal_core.backends.vllm.engine import VllmEngine
 from frugal_core.branching.solver import Solver

@@ -24,7 +24,7 @@ def test_the_embedded_engine_is_loaded_once_for_both_positions(monkeypatch):
     engine, prompts, loads = tiny_engine(), [], []
     engine.template, submit = real_template("qwen3"), engine.submit
     monkeypatch.setattr(engine, "submit", lambda request: prompts.append(request.prompt) or submit(request))
-    monkeypatch.setattr("frugal_core.backends.model._LOADED", {})
+    monkeypatch.setattr("frugal_core.backends.opening._LOADED", {})
     monkeypatch.setattr("frugal_core.backends.local.loading.load", lambda *choice: loads.append(choice) or engine)
     for thinking in (True, False):
         method = Method(mode="static", max_branches=1)
