@@ -1,6 +1,6 @@
 """Between text and a model's tokens: prompts in, replies out."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from statistics import fmean
 from typing import Any
 
@@ -16,6 +16,8 @@ class Codec:
         self.window: int = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 10**9
         ends = model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), template.tokenizer.eos_token_id} - {None}
+        # Some tokenizers, such as SmolLM3's, are set to remove the spaces before punctuation.
+        self._decode = partial(template.tokenizer.decode, clean_up_tokenization_spaces=False)
         self._encoded = lru_cache(maxsize=64)(template.encode)  # The rollouts of a round share a few prompts.
 
     def encode(self, prompt: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:
@@ -36,7 +38,7 @@ class Codec:
 
     def text(self, row: Row) -> str:
         """Decoded after the prompt's last tokens, since some tokenizers drop a leading space."""
-        decode, start = self.template.tokenizer.decode, max(0, row.prompt_length - 4)
+        decode, start = self._decode, max(0, row.prompt_length - 4)
         written = [token for token in row.ids[row.prompt_length :] if token not in self._end_tokens]
         lead = row.ids[start : row.prompt_length]
         text: str = decode(lead + written)[len(decode(lead)) :]
@@ -47,5 +49,5 @@ class Codec:
     def _reached_stop(self, row: Row) -> bool:
         if not (stops := self.template.stops):
             return False
-        tail = self.template.tokenizer.decode(row.ids[-min(12, len(row.logprobs)) :])
+        tail = self._decode(row.ids[-min(12, len(row.logprobs)) :])
         return any(stop in tail for stop in stops)

@@ -62,7 +62,10 @@ class CompletionsServer(Server):
         if request.wants_logprob:
             fields["logprobs"] = 1
         fields |= {"prompt": await self._prompt(request.prompt, request.till), "max_tokens": limit}
-        return await self._post(fields, STREAMING | self._switches, request.till, receiver)
+        return await self._post(fields, self._streaming(request) | self._switches, request.till, receiver)
+
+    def _streaming(self, request: Request) -> dict[str, object]:
+        return STREAMING
 
     def _completion(self, request: Request, body: bytes, limit: int) -> Completion:
         return completion_of(body, limit)

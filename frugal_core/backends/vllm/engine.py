@@ -56,3 +56,7 @@ class VllmEngine(CompletionsServer):
 
     def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
         return super().read(prompt, start, end)
+
+    def _streaming(self, request: Request) -> dict[str, object]:
+        """Only for a reply that is watched. There is no timeout to put off, and a stream costs both sides time."""
+        return super()._streaming(request) if request.on_text else {}
