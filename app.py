@@ -29,7 +29,13 @@ with frame.page("Home"):
     kind = choices.stored_conditions().target.kind
     conditions = choices.Conditions(Target(kind=kind if kind in kinds else "shift"), Budget(), Order())
     bench = replays.bench(data, conditions)
-    trace, full = max(zip(bench.traces, bench.full, strict=True), key=lambda pair: clarity(*pair))
+    # The shipped trace of a thinking model is a data set of its own, since it is too few to compare strategies on.
+    shipped = [each for each in usable.values() if each.place.kind == "shipped"]
+    benches = [
+        (each, replays.bench(each, conditions)) for each in (shipped if data.place.kind == "shipped" else [data])
+    ]
+    examples = [(each, *pair) for each, its in benches for pair in zip(its.traces, its.full, strict=True)]
+    source, trace, full = max(examples, key=lambda example: clarity(*example[1:]))
     position = full.largest_change
 
     text.heading(
@@ -42,7 +48,8 @@ with frame.page("Home"):
         display.chart(explainer(trace, full), "explainer")
     with right, st.container(border=True):
         rates = trace.terms.shown(full.estimate.rate[position : position + 2])
-        text.note(f"{trace.model_name} on {trace.title}, sentence {trace.chunks[position].index}")
+        text.note(f"{trace.title}, sentence {trace.chunks[position].index}")
+        text.note(trace.model_name)
         text.prose(trace.chunks[position].text[:400])
         with st.container(horizontal=True):
             help = f"That this sentence truly moves the rate by {100 * conditions.target.size:.0f} points or more."
@@ -56,7 +63,7 @@ with frame.page("Home"):
         else:
             st.caption("Both are from brute force. Explore shows what a strategy estimates from a few of its rollouts.")
         if st.button("Explore this trace", type="primary"):
-            shown = data_sets.trace_keys(data, trace) | {"chunk": trace.chunks[position].index}
+            shown = data_sets.trace_keys(source, trace) | {"chunk": trace.chunks[position].index}
             view.go("explore", shown | conditions.keys())
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):

@@ -151,7 +151,7 @@ def test_a_link_does_not_choose_where_questions_go(monkeypatch):
     )
     assert "can’t choose a model" in app.toast[0].value
     finished(rerun(button(app, "Solve").click()))
-    assert (opened, len(backend.requests)) == ([Model()], 8)
+    assert (opened, len(backend.requests)) == ([Model(engine="transformers")], 8)
 
 
 def test_a_link_neither_holds_nor_clears_the_visitors_own_choices():

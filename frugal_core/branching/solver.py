@@ -27,10 +27,12 @@ from frugal_core.common.stop import result_of
 from frugal_core.rollouts.checking import Gate, check_sampling
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.connecting import connect
+from frugal_core.rollouts.engines import with_engine
 from frugal_core.rollouts.limits import first_stretch
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.rollouts.series import Sample, Series
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces import prompts
 from frugal_core.traces.question import Question
 
@@ -76,9 +78,12 @@ class Solver:
             if labels and gold and self.extractor.gold(gold) not in labels:
                 raise FrugalError(f"The gold answer {gold[:40]!r} is not one of the labels {', '.join(labels)}.")
 
+    def with_engine(self, model: Model, monitor: Monitor) -> Model:
+        return with_engine(model.preferably_embedded() if self.method.probe else model, open_store(), monitor.tell)
+
     def connect(self, model: Model, monitor: Monitor, prices: ModelPrices | None = None, check: bool = True) -> Client:
         """A server that doesn't sample would make every vote unanimous, so that is tested before a branch is bought."""
-        client = connect(model.preferably_embedded() if self.method.probe else model, monitor, prices, check=check)
+        client = connect(self.with_engine(model, monitor), monitor, prices, check=check)
         if not (check and model.url and self.method.max_branches > 1):
             return client
         return replace(client, before_spending=Gate(client, lambda checked: check_sampling(checked, self.sampling)))

@@ -19,7 +19,7 @@ def state_of(prompt: str, client: Client) -> list[float]:
     backend, measurements = client.backend, client.store.measurements
     series = key_of("state", client.identity, prompt)
     if not isinstance(backend, _Transparent):
-        raise Unavailable("A probe reads the model's hidden state, which neither a server nor vLLM gives.")
+        raise Unavailable("A probe reads the model's hidden state, so it needs the embedded engine on this machine.")
     if not (state := measurements.of(series).get(0)):
         state = result_of(client.monitor.stop.cancels(backend.state(prompt)))
         measurements.put(series, 0, state)

@@ -108,8 +108,9 @@ def evaluate(
     file = reading.read(questions)  # A wrong file fails before a model is fetched.
     solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
-        announce_download(model)
-    preview = Preview.of(file, solver.prompt(file.questions[0], model.template()).text)
+        announce_download(model := solver.with_engine(model, Monitor()))
+    template = model.template() if dry_run else model.open().template.with_options(model.template_options)
+    preview = Preview.of(file, solver.prompt(file.questions[0], template).text)
     if dry_run and not json:
         print(preview)
         return

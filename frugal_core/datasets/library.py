@@ -149,6 +149,7 @@ def places() -> Iterator[Place]:
     yield Place("shipped", SHIPPED / "traces")
     yield from (Place("study", file) for file in study_files())
     yield Place("shipped", SHIPPED / "study")
+    yield Place("shipped", SHIPPED / "thinking")
     if default_path().exists():
         yield Place("your runs", default_path())
     yield Place("simulator", Path())

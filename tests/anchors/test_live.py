@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from frugal_core import Bayes, Budget, FrugalError, Outcome, load_traces, replay
+from frugal_core import Bayes, Budget, FrugalError, Outcome, grade, load_traces, replay
 from frugal_core.anchors.chunk_table import chunk_table
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import SHIFT
@@ -188,6 +188,19 @@ def test_an_export_reads_back_the_same(tmp_path, strategy, budget, outcome):
         export_runs([(result.experiment, result.trace)], tmp_path / "out")
     [read] = load_traces(tmp_path / "out")
     assert replace(read, id=result.trace.id) == result.trace
+
+
+def test_every_shipped_trace_has_its_gold_answer_and_verdicts_that_follow_from_it():
+    traces = [trace for folder in ("traces", "study", "thinking") for trace in load_traces(SHIPPED / folder)]
+    assert all(trace.gold for trace in traces)
+    verdicts = {
+        (answer, trace.gold, outcome)
+        for trace in traces
+        for chunk in trace.all_chunks
+        for answer, outcome in zip(chunk.answers, chunk.outcomes, strict=True)
+        if outcome >= 0
+    }
+    assert [each for each in verdicts if grade(f"The answer is {each[0]}", each[1]).correct != each[2]] == []
 
 
 def test_the_shipped_traces_are_brute_force_runs_with_shifts():

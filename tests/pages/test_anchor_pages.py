@@ -41,6 +41,12 @@ def test_offline_the_app_carries_on():
     assert "Where next" in words(app)
 
 
+def test_home_opens_on_a_confirmed_anchor_in_a_models_thinking():
+    app = open_page()
+    assert "SmolLM3-3B (thinking on)" in words(app) and "not removing it from the shelf" in words(app)
+    assert "40 fresh rollouts give" in words(app)
+
+
 def test_a_slider_changes_the_run_and_the_link_reproduces_it(small):
     app = open_page("explore", strategy="sparse", chunk="4")
     assert metrics(app)["Rollouts"] == "500"

@@ -60,7 +60,7 @@ def test_a_file_of_edits_shows_in_findings(frugal, monkeypatch, tmp_path):
 
 def test_the_shipped_what_if_and_links_show_with_no_model(monkeypatch):
     monkeypatch.setattr(Model, "open", None)
-    link = {"trace": "a18532db8dbe1dd70b05", "chunk": "4"}
+    link = {"trace": "8fd5d2f8b164232ed935", "chunk": "4"}
     app = open_page("explore", tab="What if", **link)
     assert (len(app.selectbox("edit").options), "With the edit: " in words(app)) == (2, True)
     assert "can’t be attended to" in words(open_page("explore", tab="Links", **link))
