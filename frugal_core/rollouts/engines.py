@@ -10,7 +10,7 @@ from frugal_core.rollouts.store import Store
 _SAMPLED, _ADVISED = "sampled weights", "advised vllm"
 _EMBEDDED = "local/"  # How the identities of the embedded engine begin.
 _ADVICE = (
-    "With vLLM installed, Frugal would sample on this GPU through it, which is usually several times as fast. "
+    "With vLLM installed, Frugal would sample on this GPU through it, which is built for large batches there. "
     "Give --engine vllm once it is there, or name its program in FRUGAL_VLLM."
 )
 
