@@ -19,7 +19,7 @@ from pages.state.sharing import read_only
 with frame.page("Home"):
     data_by_name = data_sets.library().data_sets
     usable = {name: data for name, data in data_by_name.items() if any(entry.complete for entry in data.entries)}
-    linked = data_sets.linked("data") or ""
+    linked = view.peek("data")
     data = usable.get(linked, next(iter(usable.values())))
     view.keep_in_url({"data": data.name})
     missing.data(data)

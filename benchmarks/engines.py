@@ -20,12 +20,11 @@ import aiohttp
 
 from benchmarks import loads
 from benchmarks.common import empty_home
-from frugal_core import Model
+from frugal_core import Model, Prices
 from frugal_core.backends.local.engine import LocalEngine
 from frugal_core.backends.protocol import Request
 from frugal_core.backends.vllm.engine import VllmEngine
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.series import Sample, Series
 
 DIRECT = "vLLM directly"
@@ -57,7 +56,7 @@ def directly(model: Model, requests: Sequence[Request]) -> int:
 
 def through_frugal(model: Model, requests: Sequence[Request]) -> int:
     with empty_home():
-        client = connect(model, Monitor())
+        client = Gateway(Prices(), Account("benchmark")).connect(model)
         samples = (
             Sample(
                 Series("rollout", client.identity, each.prompt, each.sampling, context=each.context), number, None, True

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.common import reference
-from frugal_core import Method, Model, Sampling
+from frugal_core import Method, Model, Prices, Sampling
 from frugal_core.backends.local.rows import Row
 from frugal_core.backends.local.text import Codec
 from frugal_core.backends.protocol import Completion
@@ -19,8 +19,7 @@ from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.states import state_of
 from frugal_core.datasets.questions import load_questions
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.gateway import Account, Gateway
 
 MODEL = Model(model="HuggingFaceTB/SmolLM2-360M-Instruct", endpoint="local", dtype="float32", batch=96)
 # One worked example keeps a small model's replies short.
@@ -30,7 +29,8 @@ QUESTIONS, _AT_ONCE = 200, 40  # So few that their prefills stay in memory.
 
 def main(folder: Path) -> None:
     os.environ["FRUGAL_HOME"] = str(folder)
-    questions, client = load_questions(reference() / "questions/gsm8k_test.jsonl"), connect(MODEL, Monitor())
+    questions = load_questions(reference() / "questions/gsm8k_test.jsonl")
+    client = Gateway(Prices(), Account("gsm8k")).connect(MODEL)
     complete = Codec.completion
 
     def noting(codec: Codec, row: Row) -> Completion | None:

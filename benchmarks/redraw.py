@@ -11,6 +11,7 @@ from statistics import median
 
 from playwright.sync_api import Page
 
+from benchmarks.common import RELEASE
 from frugal_core.anchors.evaluation.simulation import simulate_trace
 from frugal_core.datasets.readers.compact import TRACE
 from tests.support.browser import chromium, dashboard, new_tab, settle
@@ -46,7 +47,7 @@ def moves(page: Page, link: str, slider: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", default="b74641f", metavar="COMMIT")
+    parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
     commit = parser.parse_args().against
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         data, old = Path(folder, "data"), Path(folder, "old")

@@ -23,6 +23,7 @@ from typing import Any
 
 from aiohttp import web
 
+from frugal_core.common.paths import APP
 from tests.support.servers import closed_port, serving
 
 _SENTENCE = " In step {} we work out the next part of it."
@@ -87,13 +88,17 @@ class ScriptedServer:
         (file := self.folder / "traces.jsonl").write_text("\n".join(map(json.dumps, rows)))
         return file
 
-    def run(self, *arguments: object) -> Measured:
-        """A `frugal` command against this server."""
+    def run(self, *arguments: object, source: Path = APP) -> Measured:
+        """A `frugal` command against this server, with the code in the folder `source`."""
         model = ("--endpoint", self.url, "--model", "simulated", "--tokenizer", "none", "--concurrency", self.slots)
-        flags = ("--max-tokens=8192", "--no-check", "--json")
+        flags = (
+            "--max-tokens=8192",
+            "--json",
+            *(["--no-check"] if source == APP else []),
+        )  # The release had no checks.
         command = [sys.executable, "-m", "frugal_core", *map(str, (*arguments, *model, *flags))]
         before = _children_cpu()
-        printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        printed = json.loads(subprocess.run(command, capture_output=True, check=True, cwd=source).stdout)
         with urllib.request.urlopen(f"{self.url}/report") as reply:
             spans = json.load(reply)
         seconds = max((end for _, end in spans), default=1) - min((start for start, _ in spans), default=0)

@@ -1,24 +1,35 @@
-"""How busy a batch of traces and an evaluation keep a simulated server of 128 slots, and the client's CPU."""
+"""How busy a batch of traces and an evaluation keep a simulated server of 128 slots, and the client's CPU.
+
+The baseline is the latest release, run straight after.
+"""
 
 import json
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
-from benchmarks.common import empty_home
-from benchmarks.scripted_server import Measured, scripted_server
+from benchmarks.common import RELEASE, empty_home, release
+from benchmarks.scripted_server import ScriptedServer, scripted_server
 from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.common.paths import APP
 from frugal_core.datasets.entries import saved_traces
 from frugal_core.rollouts.store import open_store
 
 SLOTS, TRACES, QUESTIONS = 128, 60, 1500
 
 
-def show(name: str, measured: Measured, start_up: float) -> None:
-    each, in_all = (1000 * cpu / measured.requests for cpu in (measured.cpu_seconds - start_up, measured.cpu_seconds))
-    print(
-        f"{name}: {measured.requests:,} requests in {measured.seconds:.0f} s, {measured.in_use:.1%} of the slots in "
-        f"use, {each:.2f} ms of client CPU each, or {in_all:.2f} with the start-up",
-        flush=True,
-    )
+def measured(server: ScriptedServer, command: Sequence[object], source: Path) -> tuple[float, float]:
+    """The share of the slots in use, and the client's milliseconds of CPU a request, without its start-up."""
+    with empty_home():
+        start_up = server.run("solve", "One question?", source=source).cpu_seconds
+        result = server.run(*command, "--price", 1, source=source)
+        each = 1000 * (result.cpu_seconds - start_up) / result.requests
+        print(
+            f"  {result.requests:,} requests in {result.seconds:.0f} s: {result.in_use:.1%}, {each:.2f} ms", flush=True
+        )
+        if source == APP and command[0] == "trace":
+            show_listing()
+    return result.in_use, each
 
 
 def show_listing() -> None:
@@ -33,14 +44,13 @@ def show_listing() -> None:
 def main() -> None:
     simulated = (simulate_trace(number, 10 + number // 2) for number in range(TRACES))
     rates = [[chunk.true_rate or 0 for chunk in trace.chunks] for trace in simulated]
-    with scripted_server(SLOTS, rates) as server, empty_home() as home:
+    with scripted_server(SLOTS, rates) as server, release() as earlier:
         rows = (json.dumps({"question": f"What is number {n}?", "answer": "7"}) for n in range(QUESTIONS))
-        (questions := home / "questions.jsonl").write_text("\n".join(rows))
-        start_up = server.run("solve", "One question?").cpu_seconds
-        print(f"Starting, answering one question and exiting take {start_up:.1f} s of CPU.")
-        show(f"eval, {QUESTIONS:,} questions", server.run("eval", questions), start_up)
-        show(f"trace, {TRACES} traces", server.run("trace", "--file", server.traces(dict(enumerate(rates)))), start_up)
-        show_listing()
+        (questions := server.folder / "questions.jsonl").write_text("\n".join(rows))
+        for command in (("eval", questions), ("trace", "--file", server.traces(dict(enumerate(rates))))):
+            now, before = (measured(server, command, source) for source in (APP, earlier))
+            slots, cpu = (new / old for new, old in zip(now, before, strict=True))
+            print(f"{command[0]}: {slots:.2f} of {RELEASE}'s slots in use, and {cpu:.2f} of its CPU a request")
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from typing import Any
 
 from frugal_core.answers.extractor import Extract
 from frugal_core.backends.model import Model, as_model
-from frugal_core.backends.money import Prices
+from frugal_core.backends.money import ModelPrices, Prices
 from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.evaluation import Evaluation
-from frugal_core.branching.evaluator import run_evaluation
+from frugal_core.branching.evaluator import account_of, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
@@ -22,7 +22,7 @@ from frugal_core.datasets.questions.conversations import Asked, conversation_fro
 from frugal_core.datasets.questions.examples import draw_examples
 from frugal_core.datasets.questions.keys import KeyStyle
 from frugal_core.reporting.preview import Preview
-from frugal_core.rollouts.connecting import connect
+from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.prompts import INSTRUCTION
 from frugal_core.traces.question import Question
@@ -51,13 +51,15 @@ def solve(
     tools: Sequence[Mapping[str, Any]] = (),
     labels: Sequence[str] = (),
     extract: Extract | None = None,
+    prices: ModelPrices | None = None,
 ) -> Solution:
     """Answer one question, or the last turn of a conversation, and save the run."""
     asked, solver = conversation_from(question, tools=tools), _solver(method, sampling, labels, extract)
     # The usual instruction asks for an answer in words, which would change a conversation or prevent a call.
     if (asked.scenario.whole or asked.scenario.tools) and solver.method.instruction == INSTRUCTION:
         solver = replace(solver, method=solver.method.but(instruction=""))
-    client = solver.connect(as_model(model), Monitor(), check=check)
+    gateway = Gateway(prices or Prices(), Account.of_question(asked.question, asked.scenario), check=check)
+    client = solver.connect(as_model(model), gateway)
     whole = Question(asked.question, gold, scenario=asked.scenario)
     return solver.calibrated(client).solve_and_save(whole, client)
 
@@ -99,7 +101,8 @@ def evaluate(
     for loss in file.losses:
         warnings.warn(loss, stacklevel=2)
     solver = with_examples(_solver(method, sampling, labels, extract), questions, file.questions, examples)
-    client = solver.connect(as_model(model), Monitor(progress), prices, check)
+    gateway = Gateway(prices or Prices(), account_of(file.questions, solver), Monitor(progress), check)
+    client = solver.connect(as_model(model), gateway)
     return run_evaluation(Path(questions).name, file.questions, solver, client, limit)
 
 
@@ -107,6 +110,5 @@ def fit_probe(evaluation: Evaluation, model: Model | str = "", *, progress: Prog
     """Test what predicts that more branches change the answer, and keep a probe for `Method(probe=…)`."""
     check_trial(evaluation)
     model = as_model(model).embedded()
-    return run_trial(
-        evaluation, connect(model.but(model=model.model or evaluation.solutions[0].model), Monitor(progress))
-    )
+    gateway = Gateway(Prices(), Account("probes"), Monitor(progress))  # Only a local model can be probed.
+    return run_trial(evaluation, gateway.connect(model.but(model=model.model or evaluation.solutions[0].model)))

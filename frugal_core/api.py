@@ -12,14 +12,15 @@ from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find, with_effects
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
-from frugal_core.anchors.live.setup import Setup, TraceInput, usual_instruction
+from frugal_core.anchors.live.resampler import LiveRun, Resampler, only
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.target import SHIFT, Target
 from frugal_core.answers import UNDECIDED, extract, is_right
 from frugal_core.answers.letters import letters
 from frugal_core.backends.model import Model, as_model
-from frugal_core.backends.money import Prices
+from frugal_core.backends.money import ModelPrices, Prices
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.questions.conversations import Asked, conversation_from
@@ -28,7 +29,7 @@ from frugal_core.datasets.studies import open_traces
 from frugal_core.reporting.sentence_table import sentence_table
 from frugal_core.rollouts import checking
 from frugal_core.rollouts.checking import Check
-from frugal_core.rollouts.connecting import connect
+from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import Outcome
@@ -56,9 +57,10 @@ def grade(text: str, gold: str, choices: Sequence[str] = ()) -> Grade:
     return Grade(answer, bool(correct), UNDECIDED if correct is None else rule)
 
 
-def check(model: Model | str = "", *, sampling: Sampling | None = None) -> Check:
+def check(model: Model | str = "", *, sampling: Sampling | None = None, prices: ModelPrices | None = None) -> Check:
     """Test, with a few tokens, that a model continues a prefix, samples at the temperature and shows its reasoning."""
-    return checking.check(connect(as_model(model), Monitor(), check=False), sampling or Sampling())
+    gateway = Gateway(prices or Prices(), checking.ACCOUNT, check=False)
+    return checking.check(gateway.connect(as_model(model)), sampling or Sampling())
 
 
 def trace(
@@ -71,34 +73,28 @@ def trace(
     target: Target | None = None,
     budget: Budget = UNLIMITED,
     sampling: Sampling | None = None,
-    rollouts: int = 100,
     instruction: str | None = None,
     judge: Model | str | None = None,
-    forced: bool = False,
-    confirm: int = 0,
     chunks: Sequence[str] = (),
     system: str = "",
     tools: Sequence[Mapping[str, Any]] = (),
     prices: Prices | None = None,
-    check: bool = True,
+    **options: Any,
 ) -> LiveRun:
-    """Find the shifts in `text`, in your own `chunks`, or in a trace that the model writes. Call it again to resume."""
+    """Find the shifts in `text`, in your own `chunks`, or in a trace that the model writes. Call it again to resume.
+
+    The `options` are `rollouts`, `forced`, `confirm` and `check`, as the command's flags of those names.
+    """
     model, outcome, asked = as_model(model), Outcome.of(outcome), conversation_from(question, system, tools)
     if not isinstance(judge, Model) and outcome.kind == "judge":
         judge = JudgeChoice(judge=judge or "").beside(Model() if judge else model)
-    setup = Setup(
+    spec = Spec(
         model=model,
         judge=judge if isinstance(judge, Model) else None,
         sampling=sampling or Sampling(),
-        rollouts=rollouts,
-        forced=forced,
-        confirm=confirm,
-        strategy=resolve(strategy),
-        target=target or SHIFT,
-        budget=budget,
         prices=prices or Prices(),
-        check=check,
-    )
+        **options,
+    ).searching(resolve(strategy), target or SHIFT, budget)
     given = TraceInput(
         asked.question,
         asked.trace(text),
@@ -108,7 +104,7 @@ def trace(
         chunks=tuple(chunks),
     )
     monitor = Monitor()
-    result = only(LiveRunner(setup, monitor).run([given]))
+    result = only(Resampler(spec, given.account, monitor).run([given]))
     for warning in result.warnings:
         monitor.warn(warning)
     return result

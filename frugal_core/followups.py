@@ -1,7 +1,6 @@
 """The Python API's questions about one sentence. Each takes the result of `trace`, and uses its model and settings."""
 
 import warnings
-from dataclasses import replace as changed
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +15,21 @@ from frugal_core.anchors.followups.arms import WhatIf
 from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.links import Links
 from frugal_core.anchors.followups.whatif import what_if
-from frugal_core.anchors.live.runs import LiveRun, LiveRunner, only
+from frugal_core.anchors.live.resampler import LiveRun, Resampler, only
 from frugal_core.backends.model import Model, embed
+from frugal_core.backends.money import Prices
 from frugal_core.datasets.links import folder_of, links_by
 from frugal_core.datasets.questions.conversations import whole_conversation
 from frugal_core.reporting.followup_sentences import alternative_table, likeness_warnings, what_if_warnings
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.trace import Trace
+
+
+def _resampler(traced: LiveRun, budget: Budget | None, prices: Prices | None) -> Resampler:
+    """With the run's own budget and prices, unless others are given."""
+    spec = traced.record.spec
+    spec = spec.but(prices=prices or spec.prices).within(budget or spec.budget)
+    return Resampler(spec, traced.experiment.account, Monitor())
 
 
 def whatif(
@@ -33,12 +40,13 @@ def whatif(
     delete: bool = False,
     insert: str | None = None,
     budget: Budget = UNLIMITED,
+    prices: Prices | None = None,
 ) -> WhatIf:
-    """Sample the trace as written and as edited, until the difference is clear or `budget` is spent."""
-    runner, edit = LiveRunner(changed(traced.setup, budget=budget), Monitor()), Edit.of(chunk, replace, delete, insert)
-    result = only(runner.follow_up([(traced.experiment, partial(what_if, edit=edit))]))
+    """Sample the trace as written and as edited, until the difference is clear or the budget is spent."""
+    edit, resampler = Edit.of(chunk, replace, delete, insert), _resampler(traced, budget, prices)
+    result = only(resampler.follow_up([(traced.experiment, partial(what_if, edit=edit))]))
     for warning in what_if_warnings(result):
-        runner.monitor.warn(warning)
+        resampler.monitor.warn(warning)
     return result
 
 
@@ -48,16 +56,24 @@ def alternatives(traced: LiveRun | Trace, chunk: int, *, by_meaning: bool = True
     return alternative_table(_alternatives.alternatives(trace, trace.position(chunk), embed if by_meaning else None))
 
 
-def resilience(traced: LiveRun, chunk: int, **settings: Any) -> _resilience.Resilience:
+def resilience(
+    traced: LiveRun, chunk: int, *, budget: Budget | None = None, prices: Prices | None = None, **settings: Any
+) -> _resilience.Resilience:
     """How often a removed sentence returns, and its effect where it doesn't."""
     work = partial(_resilience.resilience, position=chunk, settings=_resilience.Removing(**settings), embed=embed)
-    return only(LiveRunner(traced.setup, Monitor()).follow_up([(traced.experiment, work)]))
+    return only(_resampler(traced, budget, prices).follow_up([(traced.experiment, work)]))
 
 
-def transplant(traced: LiveRun, onto: str | list[dict[str, Any]] | dict[str, Any]) -> _transplant.Transplant:
+def transplant(
+    traced: LiveRun,
+    onto: str | list[dict[str, Any]] | dict[str, Any],
+    *,
+    budget: Budget | None = None,
+    prices: Prices | None = None,
+) -> _transplant.Transplant:
     """Run the trace's prefixes behind another question, or another whole conversation."""
     prompt = (onto, traced.experiment.scenario) if isinstance(onto, str) else whole_conversation(onto)[:2]
-    return _transplant.transplant(LiveRunner(traced.setup, Monitor()), traced.experiment, prompt)
+    return _transplant.transplant(_resampler(traced, budget, prices), traced.experiment, prompt)
 
 
 def links(
@@ -66,7 +82,7 @@ def links(
     """Which sentences lead to which. `path` is where a recorded trace was loaded from."""
     trace = traced.trace if isinstance(traced, LiveRun) else traced
     if isinstance(model, str):
-        model = traced.setup.model if isinstance(traced, LiveRun) and not model else Model(model=model)
+        model = traced.record.spec.model if isinstance(traced, LiveRun) and not model else Model(model=model)
     found = links_by(method, trace, folder_of(Path(path).expanduser(), trace) if path else None, model)
     for warning in likeness_warnings(found):
         warnings.warn(warning, stacklevel=2)

@@ -20,7 +20,9 @@ with frame.page("Compare"):
         presets.save_control(strategy, conditions)
 
     missing.data(data)
-    missing.notice("against", ["the same rollouts", *data_sets.names()], "The independent rollouts aren’t loaded.")
+    missing.notice(
+        "against", ["the same rollouts", *data_sets.library().data_sets], "The independent rollouts aren’t loaded."
+    )
     comparison = comparison_view.scores(
         data, [choices.stored_strategy(name) for name in choices.strategies()], conditions
     )

@@ -7,6 +7,7 @@ from frugal_core.branching.course import as_if
 from frugal_core.branching.solution import SOLUTION, Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.common.formatting import shorten
+from frugal_core.datasets.saved_runs import described
 from frugal_core.reporting.branching_sentences import answer_sentence
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question
@@ -20,11 +21,13 @@ with frame.page("Solve"):
     with st.sidebar:
         method = solution_view.pick_method()
         model, sampling = live.pick_model(Sampling())
+        if not read_only():
+            live.pick_prices()
 
     examples = {f"example-{number}": solution for number, solution in enumerate(solve_jobs.shipped().solutions, 1)}
     job = solve_jobs.JOBS.get(wanted := view.read("run", "", str))
     running = job is not None and job.running  # Asked once, and before the store, since the job may end at any moment.
-    runs = {run.id: run for run in store.runs.listed(SOLUTION.name)}
+    runs = {run.id: run for run in described(store, SOLUTION.name)}
     titles = saved_runs.titles(runs.values(), solve_jobs.JOBS)
     titles |= {id: f"Example: {shorten(solution.question, 120)}" for id, solution in examples.items()}
     if job and wanted not in titles and (job.error or job.latest is None):

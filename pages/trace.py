@@ -4,8 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.record import TRACE_RUN
+from frugal_core.anchors.live.records import load_record
 from frugal_core.anchors.studies.study import all_studies
+from frugal_core.datasets.saved_runs import described
 from frugal_core.rollouts.store import open_store
 from pages.components import controls, frame, live, missing, saved_runs, text
 from pages.components.trace import live_view, new_trace, saved_view, sidebar, study_view
@@ -18,12 +20,21 @@ with frame.page("Trace"):
     trace_job, study_job = trace_jobs.JOBS.get(wanted), study_jobs.JOBS.get(wanted)
     job: Job[Any] | None = trace_job or study_job
     running = job is not None and job.running  # Asked once, and before the store, since the job may end at any moment.
-    runs = {run.id: run for run in store.runs.listed(TRACE_RUN.name)}
-    studies = {study_jobs.id_of(study.name): study for study in all_studies()[0]}
+    runs = {run.id: run for run in described(store, TRACE_RUN.name)}
+    studies = {study_jobs.id_of(study.name): study for study in all_studies()[0] if study.rows}
+    record = None
     if not running:
-        view.adopt({"study": (wanted := trace_jobs.saved_as(wanted, runs.values()))})
-        saved_view.take_up(wanted, store)
-    setup, outcome, confirm = sidebar.pick()
+        view.adopt({"study": (wanted := trace_jobs.saved_as(wanted, list(runs.values())))})
+        with frame.explained():
+            record = load_record(wanted, store)
+    if record:
+        saved_view.take_up(record)
+    elif not (running or wanted in studies):
+        view.give_back()
+    if wanted in studies:
+        with_limits = sidebar.pick_limits(studies[wanted])
+    else:
+        spec, outcome = sidebar.pick()
 
     text.heading(
         "Trace",
@@ -46,12 +57,12 @@ with frame.page("Trace"):
     if running and trace_job:
         live.follow(trace_job, live_view.show)
     elif running and study_job:
-        live.follow(study_job, study_view.rows)
-    elif id in studies:
-        study_view.saved(studies[id])
+        live.follow(study_job, study_view.going)
+    elif wanted in studies:
+        study_view.saved(studies[wanted], with_limits)
     elif id == "file" or study_job:
-        study_view.new(setup, outcome)
-    elif saved := store.runs.load(TRACE_RUN, id):
-        saved_view.show(saved, setup, outcome, confirm, store)
-    else:
-        new_trace.show(setup, outcome, store)
+        study_view.new(spec, outcome)
+    elif record:
+        saved_view.show(record, spec, outcome, store)
+    elif id not in runs:
+        new_trace.show(spec, outcome, store)

@@ -1,7 +1,7 @@
 """Saved settings: a strategy with its target and budget."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,9 @@ class Preset:
             target,
             budget,
         )
+
+    def within(self, budget: Budget) -> "Preset":
+        return replace(self, budget=budget)
 
     @property
     def name(self) -> str:

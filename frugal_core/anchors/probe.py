@@ -26,7 +26,9 @@ class Halt(Exception):
 class Probe:
     """Keeps the books and enforces caps and the budget. Arrays have one entry a chunk."""
 
-    def __init__(self, sampler: Sampler, target: Target, budget: Budget, before_round: Callable[[], None]) -> None:
+    def __init__(
+        self, sampler: Sampler, target: Target, budget: Budget, before_round: Callable[["Probe"], None] = lambda _: None
+    ) -> None:
         layout = sampler.layout
         self.size = len(layout.caps)
         self.indices: list[int] = layout.indices.tolist()
@@ -106,7 +108,7 @@ class Probe:
         """One round of `counts[i]` more rollouts at each chunk i, or as many as its cap leaves."""
         wanted = np.clip(counts, 0, self.remaining).astype(np.int64)
         while wanted.any():  # More than one pass only where the budget cuts the round.
-            self._before_round()
+            self._before_round(self)
             asked = self._affordable(wanted)
             if not asked.any():
                 raise Halt("budget spent")
@@ -117,6 +119,10 @@ class Probe:
             if (arrived < asked).any():
                 raise Halt("stopped")
             wanted = wanted - asked
+
+    def repeat(self, counts: Ints) -> None:
+        """A round that was drawn before, just as it was. No cap or budget has a say in it."""
+        self._record(self._sample(counts), Selection.CHOSEN)
 
     def _record(self, draws: Draws, how: Selection) -> None:
         self.how[(self.scored == 0) & (draws.scored > 0)] = how

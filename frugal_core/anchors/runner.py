@@ -1,7 +1,5 @@
 """Runs a strategy against a sampler."""
 
-from collections.abc import Callable
-
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.probe import Halt, Probe
 from frugal_core.anchors.replay_sampler import RECORDED, Order, OrderedRollouts, ReplaySampler
@@ -14,6 +12,43 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.traces.trace import Trace
 
 
+def search(strategy: Strategy, probe: Probe) -> Ending:
+    """Have the strategy draw until it is done or is halted."""
+    try:
+        strategy.sample(probe)
+    except Halt as halt:
+        # What was decided for a round that never ran did not happen.
+        probe.decisions = [d for d in probe.decisions if d.round < len(probe.rounds) or d.kind == "stop"]
+        return halt.ending
+    except Exception as error:
+        if strategy.file and not isinstance(error, FrugalError):
+            raise failure(error, strategy.file) from error
+        raise
+    return "finished"
+
+
+def concluded(strategy: Strategy, probe: Probe, ending: Ending) -> Run:
+    """The run of what the probe has drawn so far, by the strategy's estimator. It draws nothing."""
+    estimate = strategy.conclude(probe)
+    return Run(
+        strategy=strategy.name,
+        settings=dict(strategy),
+        target=probe.target,
+        indices=probe.layout.indices,
+        base=probe.base,
+        scored=probe.scored.copy(),
+        successes=probe.successes.copy(),
+        unusable=probe.unusable.copy(),
+        chunk_tokens=probe.tokens.copy(),
+        how=probe.how.copy(),
+        estimate=estimate,
+        rounds=tuple(probe.rounds),
+        decisions=(*probe.decisions, *estimate.decisions),
+        ending=ending,
+        repeats=probe.repeats,
+    ).without_fragile_shifts()
+
+
 def run_strategy(
     strategy: Strategy,
     sampler: Sampler,
@@ -21,51 +56,15 @@ def run_strategy(
     budget: Budget = UNLIMITED,
     *,
     rounds: int | None = None,
-    watch: Callable[[Run], None] | None = None,
 ) -> Run:
-    """Sample until the strategy is done, the budget is spent or `rounds` have passed.
+    """Sample until the strategy is done, the budget is spent or `rounds` have passed."""
 
-    `watch` gets the run so far before each round.
-    """
-
-    def result(ending: Ending) -> Run:
-        estimate = strategy.conclude(probe)
-        return Run(
-            strategy=strategy.name,
-            settings=dict(strategy),
-            target=target,
-            indices=sampler.layout.indices,
-            base=probe.base,
-            scored=probe.scored.copy(),
-            successes=probe.successes.copy(),
-            unusable=probe.unusable.copy(),
-            chunk_tokens=probe.tokens.copy(),
-            how=probe.how.copy(),
-            estimate=estimate,
-            rounds=tuple(probe.rounds),
-            decisions=(*probe.decisions, *estimate.decisions),
-            ending=ending,
-            repeats=probe.repeats,
-        ).without_fragile_shifts()
-
-    def before_round() -> None:
+    def before_round(probe: Probe) -> None:
         if rounds is not None and len(probe.rounds) >= rounds:
             raise Halt("paused")
-        if watch:
-            watch(result("paused"))
 
     probe = Probe(sampler, target, budget, before_round)
-    try:
-        strategy.sample(probe)
-    except Halt as halt:
-        # What was decided for a round that never ran did not happen.
-        probe.decisions = [d for d in probe.decisions if d.round < len(probe.rounds) or d.kind == "stop"]
-        return result(halt.ending)
-    except Exception as error:
-        if strategy.file and not isinstance(error, FrugalError):
-            raise failure(error, strategy.file) from error
-        raise
-    return result("finished")
+    return concluded(strategy, probe, search(strategy, probe))
 
 
 def replay(

@@ -11,7 +11,7 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 from pydantic import AfterValidator, BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
-from frugal_core.backends.opening import open_backend
+from frugal_core.backends.opening import open_backend, unloaded
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.server.dialects import DialectName
 from frugal_core.backends.server.extra_body import ExtraBody
@@ -215,11 +215,15 @@ class Model(Settings):
         template = self.open().template if self.url else template_of(str(Path(self.resolved()).expanduser()))
         return template.with_options(self.template_options)
 
+    def unloaded(self) -> Backend:
+        """A local model for a dry run. Only its tokenizer is fetched."""
+        return unloaded(self)
+
     def open(self, tell: Callable[[str], None] = tell, stop: Stop | None = None) -> Backend:
         """The loaded model. One stays in memory, shared by all callers, until another is opened.
 
         Callers with other template options share it too, so its own `template` has none. A client's has them.
-        The engine `auto` is the embedded one here, since only `connect` knows what is stored.
+        The engine `auto` is the embedded one here, since only the gateway knows what is stored.
         """
         return open_backend(self, tell, stop or Stop())
 

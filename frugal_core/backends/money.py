@@ -8,6 +8,7 @@ import asyncio
 import math
 import threading
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Annotated, NamedTuple
@@ -21,6 +22,8 @@ _FEWEST_TOKENS = 16  # A reply with less room than this isn't worth its prompt.
 _POLL_SECONDS = 0.2
 _AS_THE_MODEL = "For a million {} tokens. -1: the same as the model's."
 
+Ledger = Callable[[float], float]  # Adds a cost to a stored total, and returns that.
+
 
 class ModelPrices(Settings):
     price: Annotated[float, setting("Price of output", "For a million generated tokens.", 0, step=0.1)] = 0.0
@@ -29,13 +32,22 @@ class ModelPrices(Settings):
         float,
         setting("Most money (0: no limit)", "A hard limit on all that one start may spend on servers.", 0, step=0.5),
     ] = 0.0
+    max_total_cost: Annotated[
+        float,
+        setting(
+            "Most money in all (0: no limit)",
+            "A hard limit on all the starts of a study, an evaluation or the work on one question together.",
+            0,
+            step=0.5,
+        ),
+    ] = 0.0
 
     def of(self, prompt_tokens: float, tokens: float) -> float:
         return (prompt_tokens * self.prompt_price + tokens * self.price) / 1e6
 
 
 class Prices(ModelPrices):
-    """In any one currency."""
+    """Prices and limits in any one currency, with those of a judge."""
 
     judge_price: Annotated[
         float, setting("Judge’s price of output", _AS_THE_MODEL.format("generated"), -1, step=0.1, advanced=True)
@@ -62,16 +74,45 @@ class Bill(NamedTuple):
 
 
 class Purse:
-    """The money of one run, whichever models it goes to."""
+    """The money of one start, whichever models it goes to."""
 
     def __init__(self) -> None:
-        self.limit = math.inf
+        self._most = self._most_in_all = math.inf
+        self._ledger: Ledger | None = None
         self.spent = 0.0
+        self._by_other_starts = 0.0  # Earlier ones, and those that other processes are running now.
         self.unsure = 0.0  # The part of `spent` that is the worst case, for want of a bill.
         self.held, self.open = 0.0, 0
         self.promised = 0.0  # Set aside for the rulings on rollouts that have been bought.
         self.settled = asyncio.Event()
         self._promising = threading.Lock()
+
+    def open_account(self, prices: ModelPrices, ledger: Ledger) -> None:
+        """From now on it keeps to these limits too, and enters each payment in the ledger."""
+        self._most = min(self._most, prices.max_cost or math.inf)
+        self._most_in_all = min(self._most_in_all, prices.max_total_cost or math.inf)
+        self._ledger, self._by_other_starts = ledger, max(ledger(0) - self.spent, 0)
+
+    @property
+    def limit(self) -> float:
+        """The most that this start may spend."""
+        return min(self._most, self._most_in_all - self._by_other_starts)
+
+    @property
+    def total(self) -> float:
+        return self._by_other_starts + self.spent
+
+    def pay(self, cost: float) -> None:
+        self.spent += cost
+        if cost and self._ledger:
+            self._by_other_starts = max(self._ledger(cost) - self.spent, 0)
+
+    def refusal(self) -> OutOfMoney:
+        if self.limit < self._most:
+            return OutOfMoney(
+                f"The limit of {money(self._most_in_all)} on money in all was reached. Raise it to go on."
+            )
+        return OutOfMoney(f"The limit of {money(self._most)} on money was reached. Start it again to go on.")
 
     def promise(self, amount: float) -> None:
         """A negative amount takes a promise back."""
@@ -88,8 +129,11 @@ class Purse:
         return self.promised < promised
 
     def __str__(self) -> str:
-        limit = f" of {money(self.limit)}" if self.limit < math.inf else ""
-        return f"{money(self.spent)}{limit} spent" if self.spent or limit else ""
+        now, in_all = (f" of {money(most)}" if most < math.inf else "" for most in (self._most, self._most_in_all))
+        parts = [f"{money(self.spent)}{now} spent"] if self.total or now or in_all else []
+        if in_all or not math.isclose(self.total, self.spent):
+            parts.append(f"{money(self.total)}{in_all} in all")
+        return ", ".join(parts)
 
 
 class Tariff:
@@ -130,6 +174,7 @@ class Till:
     tariff: Tariff = field(default_factory=lambda: Tariff(Prices()))
     ruling: float = 0.0  # About what judging the reply will cost, for which money must be left.
     refused: threading.Event | None = None
+    ledger: Ledger | None = None  # That of one part of the work, such as a question of a study.
 
     async def hold(self, prompt_tokens: int, tokens: int, is_retry: bool = False) -> Hold:
         """Waits while what is in flight might still leave enough. Raises `OutOfMoney` once nothing will.
@@ -157,14 +202,17 @@ class Till:
     def settle(self, hold: Hold, bill: Bill | None) -> None:
         """No bill means that nothing was charged. An empty one, that the worst may have been."""
         purse, tariff = self.purse, self.tariff
-        if bill is not None:
-            cost = self._cost(hold, bill)
-            purse.spent += cost
-            if bill.cost is None and None in (bill.prompt_tokens, bill.tokens):
-                purse.unsure += cost - tariff.highest.of(bill.prompt_tokens or 0, bill.tokens or 0)
         purse.open -= 1
         purse.held = purse.held - hold.amount if purse.open else 0.0
-        purse.settled.set()
+        purse.settled.set()  # Those who wait for it run only after this has returned.
+        if bill is None:
+            return
+        cost = self._cost(hold, bill)
+        if bill.cost is None and None in (bill.prompt_tokens, bill.tokens):
+            purse.unsure += cost - tariff.highest.of(bill.prompt_tokens or 0, bill.tokens or 0)
+        purse.pay(cost)
+        if cost and self.ledger:
+            self.ledger(cost)
 
     def accept(self, hold: Hold, bill: Bill, asked: int) -> None:
         """A reply that was cut off only for want of money is no sample."""
@@ -214,7 +262,7 @@ class Till:
     def _refusal(self) -> OutOfMoney:
         if self.refused:
             self.refused.set()
-        return OutOfMoney(f"The limit of {money(self.purse.limit)} on money was reached. Start it again to go on.")
+        return self.purse.refusal()
 
 
 class Tab:
@@ -232,9 +280,9 @@ class Tab:
 
     def pay(self, bill: Bill | None) -> None:
         """As `Till.settle` takes it."""
-        if self._hold:
-            self._till.settle(self._hold, bill)
-        self._hold, self._has_paid = None, True
+        hold, self._hold, self._has_paid = self._hold, None, True
+        if hold:
+            self._till.settle(hold, bill)
 
     def accept(self, bill: Bill) -> None:
         try:

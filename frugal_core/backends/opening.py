@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.templates import MessageTemplate, template_of
+from frugal_core.backends.unloaded import Unloaded
 from frugal_core.backends.weight_files import Weights
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.stop import Stop
@@ -33,6 +34,18 @@ def open_backend(model: "Model", tell: Callable[[str], None], stop: Stop) -> Bac
     if model.api == "chat":
         raise FrugalError("The chat API is a server's. Give its address with --endpoint.")
     return _vllm(model, tell, stop) if model.engine == "vllm" else _embedded(model)
+
+
+def unloaded(model: "Model") -> Backend:
+    from frugal_core.backends.local.loading import embedded_identity
+    from frugal_core.backends.vllm.starting import vllm_identity
+
+    weights = Weights.of(model.resolved())
+    if model.engine == "vllm":
+        identity = vllm_identity(weights, model)
+    else:
+        identity = embedded_identity(weights, model.device, model.dtype, model.quantize)
+    return Unloaded(weights, identity, template_of(weights.source), model.batch)
 
 
 def _embedded(model: "Model") -> Backend:

@@ -81,7 +81,7 @@ def compare_evaluations(evaluations: Mapping[str, Evaluation]) -> pd.DataFrame:
     for name, part in parts.items():
         gain = (np.nan,) * 3 if name == baseline else paired_shares(correct[baseline], correct[name])
         gains = dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True))
-        rows.append({"evaluation": name, **_figures(part.solutions), **gains})
+        rows.append({"evaluation": name, **_figures(part.solutions), **gains, "status": evaluations[name].status})
     return pd.DataFrame(rows)
 
 

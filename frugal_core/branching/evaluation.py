@@ -10,6 +10,7 @@ from frugal_core.branching.solution import LIMIT, Solution
 from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.statistics import wilson
+from frugal_core.common.status import Status
 from frugal_core.traces.prompts import EXAMPLES, Example
 
 
@@ -18,6 +19,7 @@ class Evaluation:
     name: str
     solutions: tuple[Solution, ...]
     examples: tuple[Example, ...] = EXAMPLES  # The method's `shots` are the first of these.
+    planned: int = 0  # The questions that it set out to answer. 0 where that wasn't recorded.
 
     def __post_init__(self) -> None:
         if not self.solutions:
@@ -26,6 +28,18 @@ class Evaluation:
     @property
     def accuracy(self) -> float:
         return fmean(bool(solution.correct) for solution in self.solutions)
+
+    @property
+    def unanswered(self) -> int:
+        return max(self.planned - len(self.solutions), 0)
+
+    @property
+    def status(self) -> Status:
+        if self.unanswered:
+            return "unfinished"
+        if self.failures:
+            return "partly failed"
+        return "finished" if self.planned else "unrecorded"
 
     @property
     def failures(self) -> list[str]:
@@ -51,7 +65,9 @@ class Evaluation:
             "name": self.name,
             "model": solutions[0].model,
             "mode": solutions[0].method.mode,
+            "status": self.status,
             "questions": len(solutions),
+            "unanswered": self.unanswered,
             "accuracy": self.accuracy,
             "interval": wilson(self.accuracy, len(solutions)),
             "mean_branches": fmean(len(solution.branches) for solution in solutions),
@@ -68,4 +84,4 @@ def _name_first_defaults(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"solutions": [name_first_default(solution) for solution in saved["solutions"]]}
 
 
-EVALUATION = Format("frugal-evaluation", Evaluation, upgrades=(_name_first_defaults, unchanged))
+EVALUATION = Format("frugal-evaluation", Evaluation, upgrades=(_name_first_defaults, unchanged, unchanged))

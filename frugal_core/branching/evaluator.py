@@ -7,19 +7,21 @@ from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 from frugal_core.answers import GRADER_VERSION
+from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Completion, Sampling
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.method import SavedMethod, name_first_default
 from frugal_core.branching.problem_types import type_of
-from frugal_core.branching.solution import SOLUTION, STOPPED, Solution
+from frugal_core.branching.solution import NO_MONEY, SOLUTION, STOPPED, Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.voting import ENDED_EARLY
-from frugal_core.common.documents import Format
+from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError, Stopped
 from frugal_core.common.formatting import count
 from frugal_core.common.keys import key_of, keyed_settings
 from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account
 from frugal_core.rollouts.series import ORIGINAL_SAMPLING
 from frugal_core.rollouts.store import Part, Store
 from frugal_core.scoring.functions import fingerprint
@@ -41,9 +43,11 @@ class SavedEvaluation:
     sampling: Sampling
     template: str | None = None  # A key of the chat template. The first release didn't record it.
     examples: tuple[Example, ...] = EXAMPLES
+    planned: int = 0  # The most questions that any start has set out to answer. 0 where that wasn't recorded.
+    connection: Model | None = None
 
 
-EVALUATION_RUN = Format("eval", SavedEvaluation, upgrades=(name_first_default,))
+EVALUATION_RUN = Format("eval", SavedEvaluation, upgrades=(name_first_default, unchanged))
 
 
 class Failure(NamedTuple):
@@ -74,7 +78,8 @@ def run_evaluation(
 ) -> Evaluation:
     """The same model, settings and questions resume where they left off, whatever the limit was."""
     solver.check_golds(questions[:limit])
-    id, chosen = _start(name, questions, solver, client), questions[:limit]
+    chosen = questions[:limit]
+    id = _start(name, questions, len(chosen), solver, client)
     saved = {number: part for number, part in client.store.runs.parts(SOLUTION, id).items() if number < len(chosen)}
     # A function may have changed in ways that can't be seen, so it reads the stored branches again.
     solutions = {number: part.value for number, part in saved.items() if _stands(part) and not solver.extract}
@@ -88,20 +93,27 @@ def run_evaluation(
         raise next(iter(errors.values()))
     # Columns are no part of a run's id, so the file's may be newer than the saved ones.
     answered = (replace(solutions[number], conditions=chosen[number].conditions) for number in sorted(solutions))
-    evaluation = Evaluation(name, tuple(answered), solver.examples)
+    evaluation = Evaluation(name, tuple(answered), solver.examples, planned=len(chosen))
     if errors:
         raise Incomplete(evaluation, [Failure(n + 1, chosen[n].text, str(error)) for n, error in errors.items()])
     return evaluation
 
 
 def saved_evaluation(store: Store, id: str, name: str) -> Evaluation:
-    saved, parts = store.runs.load(EVALUATION_RUN, id), store.runs.parts(SOLUTION, id).values()
-    return Evaluation(name, tuple(part.value for part in parts), saved.examples if saved else EXAMPLES)
+    saved, parts = store.runs.load(EVALUATION_RUN, id), store.runs.parts(SOLUTION, id)
+    solutions, planned = tuple(part.value for part in parts.values()), saved.planned if saved else 0
+    if not planned and len(parts) <= (last := max(parts, default=0)):  # Its gaps show that it is unfinished.
+        planned = last + 1
+    return Evaluation(name, solutions, saved.examples if saved else EXAMPLES, planned)
 
 
-def _start(name: str, questions: Sequence[Question], solver: Solver, client: Client) -> str:
-    """Save the run, and return its id."""
-    backend, runs = client.backend, client.store.runs
+def account_of(questions: Sequence[Question], solver: Solver) -> Account:
+    """That of all the starts of one evaluation."""
+    return Account(key_of("eval", _keyed(solver, questions), [_asked(question) for question in questions]))
+
+
+def _keyed(solver: Solver, questions: Sequence[Question]) -> dict[str, object]:
+    """The settings that tell one evaluation of these questions from another."""
     settings: dict[str, object] = {
         "method": keyed_settings(solver.method, _ORIGINAL_METHOD),
         "sampling": keyed_settings(solver.sampling, ORIGINAL_SAMPLING),
@@ -112,6 +124,12 @@ def _start(name: str, questions: Sequence[Question], solver: Solver, client: Cli
         settings["extract"] = fingerprint(solver.extract)
     if solver.method.by_type:
         settings["types"] = [type_of(question.text, question.conditions) for question in questions]
+    return settings
+
+
+def _start(name: str, questions: Sequence[Question], planned: int, solver: Solver, client: Client) -> str:
+    """Save the run, and return its id."""
+    backend, runs, settings = client.backend, client.store.runs, _keyed(solver, questions)
     if options := client.template.options:
         settings["template"] = asdict(options)
     template = key_of(client.template.source)
@@ -126,7 +144,16 @@ def _start(name: str, questions: Sequence[Question], solver: Solver, client: Cli
         for part in runs.parts(SOLUTION, id).values():
             _keep_branches(part.value, solver, client)
         id = key_of(id, template, solver.method.rule)
-    saved = SavedEvaluation(backend.name, solver.method, solver.sampling, template, solver.examples)
+        earlier = runs.load(EVALUATION_RUN, id)
+    saved = SavedEvaluation(
+        model=backend.name,
+        method=solver.method,
+        sampling=solver.sampling,
+        template=template,
+        examples=solver.examples,
+        planned=max(planned, earlier.planned if earlier else 0),
+        connection=client.model,
+    )
     runs.save(EVALUATION_RUN, id, name, saved)
     return id
 
@@ -170,6 +197,8 @@ def _answer(
         solution = solver.solve(question, task, earlier=earlier)
         if solution.reason == STOPPED:
             raise Stopped
+        if solution.reason == NO_MONEY:
+            raise task.monitor.purse.refusal()
         with lock:
             before, clock = clock, time.monotonic()
             seconds = clock - before + (earlier.seconds if earlier else 0)

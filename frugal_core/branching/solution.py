@@ -13,9 +13,11 @@ from frugal_core.branching.problem_types import type_of
 from frugal_core.branching.signals import Signals
 from frugal_core.branching.voting import CANCELLED, ENDED_EARLY, Branch, Vote
 from frugal_core.common.documents import Format, unchanged
+from frugal_core.common.status import Status
 from frugal_core.common.thinking import COMMON, Thinking
 
 STOPPED = "Stopped before it finished."
+NO_MONEY = "The limit on money ended it before it finished."
 LIMIT = "the limit on tokens"
 
 
@@ -56,6 +58,11 @@ class Solution:
         return len([branch for branch in self.branches if branch.finish])
 
     @property
+    def written(self) -> int:
+        """The branches that finished and didn't fail."""
+        return self.finished - len(self.failures)
+
+    @property
     def failures(self) -> list[str]:
         """What went wrong, for each branch that the model never wrote."""
         return [branch.text for branch in self.branches if branch.finish == "error"]
@@ -67,9 +74,15 @@ class Solution:
         return Counter(branch.cause or LIMIT for branch in unfinished)
 
     @property
-    def whole(self) -> bool:
-        """Whether the vote ran to its end, with every branch that it asked for."""
-        return self.reason not in ("", STOPPED) and not self.failures
+    def is_cut_short(self) -> bool:
+        """Whether it lacks branches that its rule wanted, so that its leader is not yet its answer."""
+        return self.reason in ("", STOPPED, NO_MONEY)
+
+    @property
+    def status(self) -> Status:
+        if self.is_cut_short:
+            return "money spent" if self.reason == NO_MONEY else "unfinished"
+        return "partly failed" if self.failures else "finished"
 
     @property
     def by_function(self) -> bool:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from frugal_core.answers.choices import choices_in
 from frugal_core.answers.extractor import Extract, Extractor
 from frugal_core.backends.model import Model
-from frugal_core.backends.money import ModelPrices
 from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.templates import Template
 from frugal_core.branching.course import Course
@@ -18,21 +17,18 @@ from frugal_core.branching.method import Method
 from frugal_core.branching.probes import find_probe
 from frugal_core.branching.problem_types import type_of
 from frugal_core.branching.signals import Calibration, Signals, calibrate
-from frugal_core.branching.solution import SOLUTION, STOPPED, Solution
+from frugal_core.branching.solution import NO_MONEY, SOLUTION, STOPPED, Solution
 from frugal_core.branching.states import state_of
 from frugal_core.branching.voting import Branch
 from frugal_core.branching.writing import Writing
-from frugal_core.common.errors import FrugalError, Stopped, Unavailable
+from frugal_core.common.errors import FrugalError, OutOfMoney, Stopped, Unavailable
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.checking import Gate, check_sampling
 from frugal_core.rollouts.client import Client
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.engines import with_engine
+from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.limits import first_stretch
-from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.rollouts.series import Sample, Series
-from frugal_core.rollouts.store import open_store
 from frugal_core.traces import prompts
 from frugal_core.traces.question import Question
 
@@ -78,13 +74,10 @@ class Solver:
             if labels and gold and self.extractor.gold(gold) not in labels:
                 raise FrugalError(f"The gold answer {gold[:40]!r} is not one of the labels {', '.join(labels)}.")
 
-    def with_engine(self, model: Model, monitor: Monitor) -> Model:
-        return with_engine(model.preferably_embedded() if self.method.probe else model, open_store(), monitor.tell)
-
-    def connect(self, model: Model, monitor: Monitor, prices: ModelPrices | None = None, check: bool = True) -> Client:
+    def connect(self, model: Model, gateway: Gateway) -> Client:
         """A server that doesn't sample would make every vote unanimous, so that is tested before a branch is bought."""
-        client = connect(self.with_engine(model, monitor), monitor, prices, check=check)
-        if not (check and model.url and self.method.max_branches > 1):
+        client = gateway.connect(model.preferably_embedded() if self.method.probe else model)
+        if not (gateway.check and model.url and self.method.max_branches > 1):
             return client
         return replace(client, before_spending=Gate(client, lambda checked: check_sampling(checked, self.sampling)))
 
@@ -105,7 +98,7 @@ class Solver:
     def solve(
         self, question: Question, client: Client, watch: Watch | None = None, earlier: Solution | None = None
     ) -> Solution:
-        """If it is stopped once branches have begun, the solution holds those that finished.
+        """If it is stopped or runs out of money once branches have begun, the solution holds those that finished.
 
         The signals of an `earlier` solution of the same question aren't read again.
         """
@@ -156,6 +149,9 @@ class Solver:
                 _run(course, writing, task, changed)
         except Stopped:
             return solution(STOPPED)
+        except OutOfMoney as error:
+            client.monitor.warn(str(error))
+            return solution(NO_MONEY)
         self._look_over([branch for branch in course.branches if branch.finish], client)
         return solution(course.reason)
 
@@ -170,7 +166,9 @@ class Solver:
     def solve_and_save(self, question: Question, client: Client, id: str = "", watch: Watch | None = None) -> Solution:
         """It is saved as each branch finishes, with the model that can take it up again after a failure."""
         self.check_golds([question])
-        id, lock, saved = id or uuid.uuid4().hex, threading.Lock(), 0
+        id, lock = id or uuid.uuid4().hex, threading.Lock()
+        earlier = client.store.runs.load(SOLUTION, id)
+        saved = earlier.written if earlier else 0  # Going on never leaves it with fewer branches than it had.
 
         def save(solution: Solution) -> None:
             kept = replace(solution, connection=client.model)
@@ -179,8 +177,8 @@ class Solver:
         def keep(solution: Solution) -> None:
             nonlocal saved
             with lock:
-                if solution.finished > saved and (saved or solution.finished > len(solution.failures)):
-                    saved = solution.finished
+                if solution.written > saved:
+                    saved = solution.written
                     save(solution)
             if watch:
                 watch(solution)
@@ -188,8 +186,9 @@ class Solver:
         with client.task() as task:
             solution = self.solve(question, task, keep)
         with lock:
-            saved = len(solution.branches)
-            save(solution)
+            if solution.written >= saved or not solution.is_cut_short:
+                save(solution)
+            saved = len(solution.branches)  # A reply that is still being streamed changes nothing now.
         return solution
 
     def prompt(self, question: Question, template: Template) -> prompts.Prompt:

@@ -1,7 +1,7 @@
 """`solve` and `eval`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,14 +16,14 @@ from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import Scenario
 from frugal_core.branching.comparing import groupings
 from frugal_core.branching.evaluation import EVALUATION, Evaluation
-from frugal_core.branching.evaluator import Failure, Incomplete, run_evaluation
+from frugal_core.branching.evaluator import Failure, Incomplete, account_of, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import LIMIT
 from frugal_core.branching.solver import Solver
 from frugal_core.cli.columns import QuestionOptions
 from frugal_core.cli.evaluations import breakdown_fields, print_breakdown
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, NoCheck, announce_download, print_json, print_table, progress_bar
+from frugal_core.cli.terminal import Json, NoCheck, announce_download, finish, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
 from frugal_core.common.progress import tell
@@ -31,9 +31,8 @@ from frugal_core.datasets.questions import BENCHMARKS
 from frugal_core.datasets.questions.conversations import read_tools
 from frugal_core.datasets.shareable import shareable_evaluation
 from frugal_core.reporting.branching_sentences import answer_sentence, evaluation_sentence, failure_sentence
-from frugal_core.reporting.cost_sentences import spending_sentence
 from frugal_core.reporting.preview import Preview
-from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.gateway import Gateway
 
 
 @with_flags
@@ -47,6 +46,7 @@ def solve(
     gold: Annotated[str | None, typer.Option(help="The right answer, to check against.")] = None,
     no_check: NoCheck = False,
     json: Json = False,
+    prices: ModelPrices,
     model: Model,
     method: Method,
     sampling: Sampling,
@@ -57,13 +57,18 @@ def solve(
     definitions = Scenario(tools=read_tools(tools)).definitions if tools else []
     announce_download(model)
     solution = answering.solve(
-        asked, model, method=method, sampling=sampling, gold=gold, check=not no_check, tools=definitions
+        asked, model, method=method, sampling=sampling, gold=gold, check=not no_check, tools=definitions, prices=prices
     )
     if solution.failures:
         tell(f"Warning: {failure_sentence(solution.failures)}")
     if json:
         headline = {"answer": solution.answer, "confidence": solution.vote.confidence, "tied": solution.vote.tied}
-        more = {"correct": solution.correct, "difficulty": solution.difficulty, "tokens": solution.tokens}
+        more = {
+            "status": solution.status,
+            "correct": solution.correct,
+            "difficulty": solution.difficulty,
+            "tokens": solution.tokens,
+        }
         fields = (
             headline
             | more
@@ -108,9 +113,10 @@ def evaluate(
     file = reading.read(questions)  # A wrong file fails before a model is fetched.
     solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
-        announce_download(model := solver.with_engine(model, Monitor()))
-    template = model.template() if dry_run else model.open().template.with_options(model.template_options)
-    preview = Preview.of(file, solver.prompt(file.questions[0], template).text)
+        announce_download(model)
+    gateway = Gateway(prices, account_of(file.questions, solver), check=not no_check, is_dry_run=dry_run)
+    client = solver.connect(model, gateway)
+    preview = Preview.of(file, solver.prompt(file.questions[0], client.template).text)
     if dry_run and not json:
         print(preview)
         return
@@ -122,21 +128,17 @@ def evaluate(
     def report(evaluation: Evaluation, failures: Sequence[Failure]) -> None:
         if evaluation.failures:
             tell(f"Warning: {failure_sentence(evaluation.failures)}")
-        if spending := spending_sentence(monitor.purse):
-            tell(spending)
         if export:
             EVALUATION.write(export, shareable_evaluation(evaluation))
-        if json:
-            failed = [failure._asdict() for failure in failures]
-            more = {"spent": monitor.purse.spent, "failed": failed, "preview": asdict(preview)}
-            print_json(evaluation.summary() | more | breakdown_fields(evaluation, groupings(evaluation)))
-        else:
+        more = {"failed": [failure._asdict() for failure in failures], "preview": asdict(preview)}
+        finish(evaluation.summary() | more | breakdown_fields(evaluation, groupings(evaluation)), gateway.monitor, json)
+        if not json:
             print_breakdown(evaluation, groupings(evaluation))
             print(evaluation_sentence(evaluation))
 
     try:
         with progress_bar("Questions") as progress:
-            client = solver.connect(model, monitor := Monitor(progress), prices, check=not no_check)
+            client = replace(client, monitor=replace(client.monitor, progress=progress))
             evaluation = run_evaluation(Path(questions).name, file.questions, solver, client, limit)
     except Incomplete as error:
         for failure in error.failures:

@@ -12,6 +12,7 @@ import typer
 from frugal_core.common.settings import Settings, as_text, knobs
 
 _TYPES = {"integer": int, "number": float, "boolean": bool}
+_PANELS = {"Spec": "Run", "ModelPrices": "Prices"}  # Where a group's own name would tell a user nothing.
 
 
 def _flags(group: Any) -> list[Parameter]:
@@ -24,7 +25,9 @@ def _flags(group: Any) -> list[Parameter]:
     flags = []
     for knob in knobs(group).values() if inspect.isclass(group) and issubclass(group, Settings) else ():
         *names, metavar = knob.each.split() or ["|".join(knob.choices)]
-        option = typer.Option(*names, help=knob.help, metavar=metavar or None, rich_help_panel=group.__name__)
+        option = typer.Option(
+            *names, help=knob.help, metavar=metavar or None, rich_help_panel=_PANELS.get(group.__name__, group.__name__)
+        )
         kind: Any = list[str] if knob.each else _TYPES.get(knob.kind, str)
         default = knob.default if knob.each or knob.kind in _TYPES else as_text(knob.default)
         flags.append(Parameter(knob.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]))

@@ -12,13 +12,13 @@ from frugal_core.anchors.followups import resilience as removal
 from frugal_core.anchors.followups import transplant as moving
 from frugal_core.anchors.followups.links import METHODS
 from frugal_core.anchors.live.recorded import recorded_trace
-from frugal_core.anchors.live.runs import LiveRunner, only
-from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.records import find_record
+from frugal_core.anchors.live.resampler import only
 from frugal_core.backends.model import Model, embed
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, announce_download, print_json, print_table, progress_bar
-from frugal_core.cli.trace_options import LiveOptions
+from frugal_core.cli.terminal import Json, announce_download, finish, print_json, print_table, progress_bar
+from frugal_core.cli.trace_options import LiveOptions, opened
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import decimal, percent, points, shorten
 from frugal_core.common.paths import write_whole
@@ -29,7 +29,6 @@ from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.followups import links_figure, transplant_figure
 from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence, transplant_sentence
-from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import Trace
 
@@ -40,8 +39,8 @@ _LISTED = 20
 
 
 def _one_trace(path: Path, id: str, rollouts: int | None = None) -> Trace:
-    if not path.exists() and (saved := open_store().runs.load(TRACE_RUN, str(path))):
-        return recorded_trace(saved.experiment, open_store())
+    if not path.exists() and (record := find_record(str(path), open_store())):
+        return recorded_trace(record.experiment, open_store())
     traces = options.load(path, None, rollouts).traces
     if len(found := [trace for trace in traces if trace.id.endswith(id)]) != 1:
         raise FrugalError(f"Name one trace with --trace, such as: {', '.join(t.id for t in (found or traces)[:5])}.")
@@ -59,22 +58,15 @@ def resilience(
     live: LiveOptions,
 ) -> None:
     """Remove a sentence until it stays away, and measure its effect where it does."""
-    given, runner = live.one(question), LiveRunner(live.setup(), Monitor())
+    given = live.one(question)
+    resampler, parts = opened(live.spec(), given.account), len(chunk) if chunk else 2 * top
     with progress_bar("Resilience") as progress:
-        if not chunk:
-            likeliest = only(runner.run([given], progress)).run.likeliest
-            chunk = likeliest[:top].tolist()
+        if not chunk:  # The search gets one half of the budget, and its anchors share the other.
+            chunk = only(resampler.run([given], progress, parts=2)).run.likeliest[:top].tolist()
         tasks = [(given, partial(removal.resilience, position=at, settings=removing, embed=embed)) for at in chunk]
-        results = [only([result]) for result in runner.follow_up(tasks, progress)]
+        results = [only([result]) for result in resampler.follow_up(tasks, progress, parts)]
+    finish({"sentences": [*map(_resilience_fields, results)]}, resampler.monitor, json)
     if json:
-        unknown = (None, None, None)
-        sentences = [
-            asdict(each)
-            | dict(zip(("effect", "low", "high"), each.effect or unknown, strict=True))
-            | {"returns": each.returns}
-            for each in results
-        ]
-        print_json({"sentences": sentences, "warnings": runner.monitor.warnings})
         return
     for result in results:
         print(f"“{shorten(result.sentence, 100)}”\n{resilience_sentence(result)}")
@@ -83,6 +75,11 @@ def resilience(
                 f"  Chain {number}, {chain.ending}:",
                 " → ".join(shorten(each.sentence, 50) for each in chain.returns) or "no return",
             )
+
+
+def _resilience_fields(result: removal.Resilience) -> dict[str, object]:
+    effect = dict(zip(("effect", "low", "high"), result.effect or (None, None, None), strict=True))
+    return asdict(result) | effect | {"returns": result.returns}
 
 
 @with_flags
@@ -104,13 +101,13 @@ def transplant(
     prompt = (onto or other, scenario if onto_system is None else scenario.with_system(onto_system))
     if prompt == (given.question, given.scenario):
         raise FrugalError("Give another prompt, with --onto, --onto-system or --onto-messages.")
+    resampler = opened(live.spec(), given.account)
     with progress_bar("Transplant") as progress:
-        result = moving.transplant(LiveRunner(live.setup(), Monitor()), given, prompt, progress)
+        result = moving.transplant(resampler, given, prompt, progress)
     for warning in dict.fromkeys(result.own.warnings + result.other.warnings):
         tell(f"Warning: {warning}")
-    if json:
-        print_json(asdict(result))
-    else:
+    finish(asdict(result), resampler.monitor, json)
+    if not json:
         rates = zip(result.own.rate, result.other.rate, result.chunks, strict=True)
         rows = (
             (n, percent(own, 0), percent(moved, 0), shorten(text, 80)) for n, (own, moved, text) in enumerate(rates)

@@ -7,6 +7,7 @@ from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.formatting import count, moment, shorten
 from frugal_core.common.progress import tell
 from frugal_core.datasets.discarding import discard
+from frugal_core.datasets.saved_runs import described
 from frugal_core.rollouts.store import open_store
 
 
@@ -33,9 +34,9 @@ def runs(
         store.runs.delete(id)
     for problem in store.damage():
         tell(f"Warning: {problem}")
-    listed = store.runs.listed()
+    listed = described(store)
     if json:
         print_json({"runs": [asdict(run) for run in listed]})
     else:
-        rows = ((run.id, run.kind, moment(run.saved), shorten(run.title, 80)) for run in listed)
-        print_table(("id", "kind", "saved", "name"), rows, text=(0, 1, 2, 3))
+        rows = ((r.id, r.kind, moment(r.saved), r.status, shorten(r.title, 60), r.summary) for r in listed)
+        print_table(("id", "kind", "saved", "status", "name", "what it holds"), rows, text=range(6))

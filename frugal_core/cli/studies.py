@@ -1,23 +1,49 @@
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from frugal_core.anchors.strategies import resolve
-from frugal_core.anchors.studies.running import unfinished_batches
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.strategies import Strategy, resolve
+from frugal_core.anchors.studies.running import batches_to_go_on
 from frugal_core.anchors.studies.study import Study, all_studies, delete_study, load_study, problems_of_rows
+from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, percent, shorten
 from frugal_core.common.progress import tell
 from frugal_core.datasets.export import export_study
-from frugal_core.reporting.cost_sentences import spending_sentence
+from frugal_core.reporting.cost_sentences import renewed_sentence, spending_sentence
 from frugal_core.reporting.study_sentences import progress_sentence
 from frugal_core.rollouts.monitor import Monitor
 
 _STATUSES = ("done", "unfinished", "left out", "failed")
 
 
+def _limit(help: str) -> Any:
+    return typer.Option(help=help, min=0, rich_help_panel="With --resume, in place of the study's own")
+
+
+@dataclass(frozen=True)
+class NewLimits:
+    """Those that aren't given stay as the study has them. 0 lifts a limit."""
+
+    max_cost: Annotated[float | None, _limit("Most money for one start.")] = None
+    max_total_cost: Annotated[float | None, _limit("Most money for all its starts together.")] = None
+    price: Annotated[float | None, _limit("For a million generated tokens.")] = None
+    prompt_price: Annotated[float | None, _limit("For a million prompt tokens.")] = None
+    budget: Annotated[int | None, _limit("Most rollouts for one trace.")] = None
+    token_budget: Annotated[int | None, _limit("Most tokens for one trace.")] = None
+
+    def applied(self, spec: Spec) -> Spec:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        parts = {"budget": "rollouts", "token_budget": "tokens"}
+        budget = {part: given.pop(name) for name, part in parts.items() if name in given}
+        return spec.with_limits(given, budget)
+
+
+@with_flags
 def studies(
     name: Annotated[str | None, typer.Argument(help="A study, to list its rows.")] = None,
     *,
@@ -30,8 +56,11 @@ def studies(
     delete: Annotated[bool, typer.Option("--delete", help="Forget it. Its runs and rollouts stay.")] = False,
     no_check: NoCheck = False,
     json: Json = False,
+    limits: NewLimits,
 ) -> None:
     """List your studies, or resume, export or delete one. `frugal trace --file` begins one, or adds to it."""
+    if limits != NewLimits() and not resume:
+        raise FrugalError("Limits are changed as a study goes on. Add --resume.")
     if name is None:
         if resume or export or delete:
             raise FrugalError("Say which study.")
@@ -43,14 +72,7 @@ def studies(
     if delete:
         raise FrugalError("Give --delete alone.")
     if resume:
-        monitor = Monitor()
-        trusted = resolve(str(strategy)) if strategy else None
-        for batch in unfinished_batches(load_study(name), monitor, trusted, check=not no_check):
-            with progress_bar(name) as progress:
-                batch.select(progress)
-                batch.run(progress)
-        if spending := spending_sentence(monitor.purse):
-            tell(spending)
+        _resume(load_study(name), limits, resolve(str(strategy)) if strategy else None, check=not no_check)
     study = load_study(name)
     if export:
         export_study(study, export, compact)
@@ -58,6 +80,18 @@ def studies(
     _show(study, json)
     if resume and (failed := study.statuses["failed"]):
         raise FrugalError(f"{count(failed, 'question')} failed.")
+
+
+def _resume(study: Study, limits: NewLimits, trusted: Strategy | None, check: bool) -> None:
+    monitor = Monitor()
+    for batch in batches_to_go_on(study, monitor, limits.applied, trusted, check):
+        with progress_bar(study.name) as progress:
+            batch.select(progress)
+            if estimate := batch.estimate():
+                tell(renewed_sentence(estimate))
+            batch.run(progress)
+    if spending := spending_sentence(monitor.purse):
+        tell(spending)
 
 
 def _counts(study: Study) -> dict[str, int]:
@@ -78,10 +112,10 @@ def _show(study: Study, json: bool) -> None:
     if json:
         rows = [
             {"id": row.id, "question": row.given.question, "conditions": row.conditions, "status": row.status}
-            | {"problem": problem, "runs": row.runs, "screened": row.rate, "reason": row.error or row.lacking}
+            | {"problem": problem, "runs": row.runs, "screened": row.rate, "reason": row.reason}
             for row, problem in zip(study.rows, problems_of_rows(study.rows), strict=True)
         ]
-        print_json({"name": study.name, **_counts(study), "rows": rows})
+        print_json({"name": study.name, **_counts(study), "total_spent": study.spent, "rows": rows})
         return
     print(progress_sentence(study))
     cells = (
@@ -91,7 +125,7 @@ def _show(study: Study, json: bool) -> None:
             row.status,
             len(row.runs),
             percent(row.rate, 0),
-            row.error or row.lacking,
+            row.reason,
         )
         for row in study.rows
     )

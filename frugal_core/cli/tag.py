@@ -5,18 +5,18 @@ from typing import Annotated
 import typer
 
 from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import CATEGORIES, read_categories, tag_by_model
+from frugal_core.anchors.tagging.by_model import CATEGORIES, account_of, read_categories, tag_by_model
 from frugal_core.anchors.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
+from frugal_core.backends.money import ModelPrices
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import NoCheck, announce_download, progress_bar
+from frugal_core.cli.terminal import NoCheck, announce_download, finish, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.datasets.downloads.published import downloads
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.gateway import Gateway
 from frugal_core.traces.trace import Trace
 
 
@@ -41,6 +41,7 @@ def tag(
     no_check: NoCheck = False,
     column: Column = None,
     rollouts: options.Rollouts = None,
+    prices: ModelPrices,
     model: Model,
 ) -> None:
     """Tag the sentences of your traces. Tags are kept in Frugal's own folder, and go into exports."""
@@ -60,9 +61,11 @@ def tag(
     if ask:
         announce_download(model)
         categories = read_categories(category) if category else CATEGORIES
-        client = connect(model, Monitor(), check=not no_check)
+        gateway = Gateway(prices, account_of(traces), check=not no_check)
+        client = gateway.connect(model)
         with progress_bar("Tagging") as progress:
             print(tag_by_model(traces, categories, client, again, progress))
+        finish({}, gateway.monitor, json=False)
 
 
 def _classify(traces: Sequence[Trace], source: Path | None, rollouts: int | None, again: bool) -> None:

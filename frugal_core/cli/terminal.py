@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import rich.progress
 import typer
@@ -16,6 +16,8 @@ from rich.table import Table
 from frugal_core.backends.model import Model
 from frugal_core.common.formatting import size
 from frugal_core.common.progress import Progress, tell
+from frugal_core.reporting.cost_sentences import spending_sentence
+from frugal_core.rollouts.monitor import Monitor
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 NoCheck = Annotated[
@@ -68,3 +70,12 @@ def progress_bar(title: str) -> Iterator[Progress]:
 def announce_download(model: Model) -> None:
     if needed := model.download_bytes():
         tell(f"Downloading {model.resolved()}: {size(needed)}. Press Ctrl-C to stop.")
+
+
+def finish(fields: dict[str, Any], monitor: Monitor, json: bool) -> None:
+    """End live work: tell what it has spent, and for --json print that with its fields and all its warnings."""
+    if spending := spending_sentence(monitor.purse):
+        tell(spending)
+    if json:
+        money = {"spent": monitor.purse.spent, "total_spent": monitor.purse.total}
+        print_json(fields | money | {"warnings": [*monitor.warnings, *fields.get("warnings", ())]})

@@ -5,26 +5,27 @@ from typing import Annotated
 
 import typer
 
+from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.estimate import Shape
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.runs import LiveRunner
-from frugal_core.anchors.live.selection import Design
+from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.studies.forecast import Forecaster
 from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.screening import check_condition
-from frugal_core.anchors.studies.study import Plan, Row, Study, rows_of, study_called, study_of_file
+from frugal_core.anchors.studies.study import Row, Study, rows_of, study_called, study_of_file
+from frugal_core.backends.money import Prices
 from frugal_core.cli import trace_output as output
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.rulings import show_rulings
-from frugal_core.cli.terminal import Json, print_json, progress_bar
-from frugal_core.cli.trace_options import LiveOptions, TraceOptions
+from frugal_core.cli.terminal import Json, finish, progress_bar
+from frugal_core.cli.trace_options import LiveOptions, TraceOptions, opened
 from frugal_core.cli.trace_output import Line
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.limits import ROLLOUTS_PER_CHUNK
 from frugal_core.common.progress import tell
 from frugal_core.datasets.export import export_runs, export_study
-from frugal_core.reporting.cost_sentences import limit_sentence, spending_sentence
+from frugal_core.reporting.cost_sentences import limit_sentence
 from frugal_core.reporting.preview import Preview
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
 from frugal_core.rollouts.monitor import Monitor
@@ -61,45 +62,43 @@ def trace(
     design: Design,
 ) -> None:
     """Find the anchors of new traces with a live model. The target is shift. The same command resumes."""
-    what, outcome, prices, file = live.what, live.scoring.outcome, live.prices, live.file()
+    what, outcome, file = live.what, live.scoring.outcome, live.file()
     questions = what.questions(question, file, live.scoring.gold)
     inputs, study = [*map(live.given, questions)], _study(what)
     for given in inputs:
         design.check(given)
     check_condition(design, [each.conditions for each in questions], study)
-    setup = live.setup()
-    monitor = Monitor()
-    runner = LiveRunner(replace(setup, check=False) if dry_run else setup, monitor)
-    preview = Preview.of(file, runner.prompt(inputs[0])) if file else None
+    spec, account = live.spec().but(design=design), (study or inputs[0]).account
+    resampler = Resampler(spec, account, Monitor(), is_dry_run=True) if dry_run else opened(spec, account)
+    preview = Preview.of(file, resampler.prompt(inputs[0])) if file else None
     if preview:
         tell(str(preview))
         if conditions := conditions_sentence(questions):
             tell(conditions)
     elif dry_run and inputs[0].scenario:
-        tell(f"The prompt, exactly as the model will get it:\n{runner.prompt(inputs[0])}")
+        tell(f"The prompt, exactly as the model will get it:\n{resampler.prompt(inputs[0])}")
     if try_rubric and not dry_run:
-        show_rulings(runner.try_rubric(inputs[0], try_rubric), most=try_rubric, json=json)
+        show_rulings(resampler.try_rubric(inputs[0], try_rubric), most=try_rubric, json=json)
         return
-    shared = Plan.of(runner.setup, design, runner.backend.name)
     source = str(what.file.resolve()) if what.file else ""
-    rows = rows_of(questions, shared, outcome, what.instruction, source)
-    batch, single = Batch(study, rows, runner, source), not file and not design.selective
+    rows = rows_of(questions, resampler.spec, outcome, what.instruction, source)
+    batch, single = Batch(study, rows, resampler, source), not file and not design.selective
 
-    pace = pace_of(shared.model, open_store())
-    forecaster = Forecaster(setup, design, pace, runner.template.thinks)
-    if not dry_run and (prices.max_cost or prices.of(1, 1)) and not all(given.text or given.chunks for given in inputs):
-        _estimated([_unprepared(row, runner) for row in rows], forecaster, show_chunks=False)  # Traces cost money too.
+    forecaster = Forecaster(spec, pace_of(resampler.spec.model, open_store()), resampler.template.thinks)
+    if not dry_run and spec.prices != Prices() and not all(given.text or given.chunks for given in inputs):
+        # Writing the traces costs money too.
+        _estimated([_unprepared(row, resampler) for row in rows], forecaster, show_chunks=False)
     if dry_run:
-        lines = [_unprepared(row, runner) for row in rows]
+        lines = [_unprepared(row, resampler) for row in rows]
     else:
         with progress_bar("Traces") as progress:
             batch.select(progress)
         lines = output.selected_lines(batch)
     if single and lines[0].error:
         raise FrugalError(lines[0].error)
-    summary = _estimated(
-        lines, forecaster if dry_run else replace(forecaster, design=Design()), show_chunks=dry_run or prepare or single
-    )
+    if not dry_run:  # The traces are written and chosen now.
+        forecaster = replace(forecaster, spec=spec.but(design=Design()))
+    summary = _estimated(lines, forecaster, show_chunks=dry_run or prepare or single)
     if not (dry_run or prepare):
         with progress_bar("Rollouts") as progress:
             lines = output.finished_lines(batch, batch.run(progress))
@@ -109,16 +108,13 @@ def trace(
             _export(batch.study, lines, export, compact_)
 
     output.show(lines, as_text=not json)
-    if not dry_run and (spending := spending_sentence(monitor.purse)):
-        tell(spending)
     if batch.study and not dry_run:
         tell(progress_sentence(batch.study))
         summary["study"] = batch.study.name
     if json:
         whole = lines[0].json() if single else {"traces": [line.json() for line in lines]}
-        summary["spent"] = monitor.purse.spent
-        summary["warnings"] = monitor.warnings + output.own_warnings(lines, numbered=not single)
-        print_json(whole | ({"preview": asdict(preview)} if preview else {}) | summary)
+        summary = whole | ({"preview": asdict(preview)} if preview else {}) | summary
+    finish(summary | {"warnings": output.own_warnings(lines, numbered=not single)}, resampler.monitor, json)
     if failed := [line for line in lines if line.error]:
         raise FrugalError(f"{len(failed)} of {count(len(lines), 'question')} had to be skipped.")
 
@@ -129,11 +125,11 @@ def _study(what: TraceOptions) -> Study | None:
     return study_of_file(what.file) if what.file else None
 
 
-def _unprepared(row: Row, runner: LiveRunner) -> Line:
-    if row.plan.design.selective and not (row.given.text or row.given.chunks):
+def _unprepared(row: Row, resampler: Resampler) -> Line:
+    if row.spec.design.selective and not (row.given.text or row.given.chunks):
         return Line(row)  # A stored first reply may not be the one that is chosen.
     try:
-        return Line(row, chunks=runner.known_chunks(row.given))
+        return Line(row, chunks=resampler.known_chunks(row.given))
     except FrugalError as error:
         return Line(row, error=str(error))
 
@@ -149,7 +145,7 @@ def _estimated(lines: Sequence[Line], forecaster: Forecaster, show_chunks: bool)
         if show_chunks and line.chunks:
             output.tell_chunks(line.chunks)
     output.tell_estimate(forecast)
-    if limit := limit_sentence(forecast.costs, forecaster.setup.prices):
+    if limit := limit_sentence(forecast.costs, forecaster.spec.prices):
         tell(limit)
     return output.estimate_json(forecast)
 

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.resampler import Resampler
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices
@@ -14,12 +16,14 @@ from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import BARE
 from frugal_core.cli.columns import QuestionOptions
 from frugal_core.cli.strategy_options import StrategyOptions
-from frugal_core.cli.terminal import NoCheck, announce_download
+from frugal_core.cli.terminal import announce_download
 from frugal_core.common.documents import read_json, read_text
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.conversations import Conversation, read_conversation, read_tools
 from frugal_core.datasets.readers.records import named
+from frugal_core.rollouts.gateway import Account
+from frugal_core.rollouts.monitor import Monitor
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import Outcome, Sees
 from frugal_core.traces.prompts import INSTRUCTION
@@ -53,12 +57,6 @@ class TraceOptions:
         str | None,
         typer.Option(help=f"Follows the question in the prompt. By default, none in a scenario, else: {INSTRUCTION}"),
     ] = None
-    rollouts: Annotated[int, typer.Option(min=1, help="Rollouts a chunk in brute force.")] = 100
-    forced: Annotated[bool, typer.Option("--forced", help="Also measure forced-answer importance.")] = False
-    confirm: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Draw N fresh rollouts on each side of every shift found.")
-    ] = 0
-    no_check: NoCheck = False
 
     def questions(self, question: str | None, file: QuestionFile | None, gold: str) -> list[Question]:
         sources = [given for given in (question, file, self.messages) if given is not None]
@@ -129,6 +127,7 @@ class LiveOptions:
     scoring: OutcomeOptions
     reading: QuestionOptions
     plan: StrategyOptions
+    run: Spec
     prices: Prices
     judge: JudgeChoice
     model: Model
@@ -145,22 +144,14 @@ class LiveOptions:
             raise FrugalError("This command takes one trace, not a --file.")
         return self.given(self.what.questions(question, None, self.scoring.gold)[0])
 
-    def setup(self) -> Setup:
-        """It tells of any download that the models need."""
-        strategy, target, budget = self.plan.single(SHIFT)
-        setup = Setup(
-            model=self.model,
-            judge=self.judge.beside(self.model) if self.scoring.outcome.kind == "judge" else None,
-            sampling=self.sampling,
-            rollouts=self.what.rollouts,
-            forced=self.what.forced,
-            confirm=self.what.confirm,
-            strategy=strategy,
-            target=target,
-            budget=budget,
-            prices=self.prices,
-            check=not self.what.no_check,
-        )
-        for needed in setup.models:
-            announce_download(needed)
-        return setup
+    def spec(self) -> Spec:
+        judge = self.judge.beside(self.model) if self.scoring.outcome.kind == "judge" else None
+        spec = self.run.but(model=self.model, judge=judge, sampling=self.sampling, prices=self.prices)
+        return spec.searching(*self.plan.single(SHIFT))
+
+
+def opened(spec: Spec, account: Account) -> Resampler:
+    """It first tells of any download that the models need."""
+    for model in spec.models:
+        announce_download(model)
+    return Resampler(spec, account, Monitor())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from frugal_core.anchors.chunk_table import chunk_table, share_table
 from frugal_core.anchors.live.estimate import Costs
-from frugal_core.anchors.live.runs import LiveRun
+from frugal_core.anchors.live.resampler import LiveRun
 from frugal_core.anchors.studies.forecast import Forecast
 from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.study import Row
@@ -15,7 +15,13 @@ from frugal_core.common.formatting import chance, duration, percent, shorten
 from frugal_core.common.progress import tell
 from frugal_core.reporting import table_files
 from frugal_core.reporting.anchor_sentences import anchor_remarks, provenance, run_sentence
-from frugal_core.reporting.cost_sentences import basis_sentence, cost_sentence, widening_sentence, writing_sentence
+from frugal_core.reporting.cost_sentences import (
+    basis_sentence,
+    cost_sentence,
+    range_sentence,
+    widening_sentence,
+    writing_sentence,
+)
 from frugal_core.reporting.tables import anchor_table
 
 
@@ -84,7 +90,7 @@ def tell_estimate(forecast: Forecast) -> None:
     scope = f" on {len(costs.traces)} traces" if len(costs.traces) > 1 else ""
     for cost in costs.total:
         tell(f"Estimate for {cost.plan}{scope}: {cost_sentence(cost)}")
-    tell(basis_sentence(costs))
+    tell(f"{range_sentence(costs)} {basis_sentence(costs)}")
     if writing := writing_sentence(forecast):
         tell(f"{writing} --prepare pays for those alone, and gives a better estimate.")
     if costs.widening:
@@ -98,10 +104,11 @@ def costs_json(costs: Costs) -> list[dict[str, object]]:
 def estimate_json(forecast: Forecast | None) -> dict[str, object]:
     """For the whole command."""
     if not forecast:
-        return dict.fromkeys(("estimate", "suggested_width", "writing"))
+        return dict.fromkeys(("estimate", "estimate_range", "suggested_width", "writing"))
     costs = forecast.costs
     return {
         "estimate": costs_json(costs.total),
+        "estimate_range": {"least": costs.least._asdict(), "most": costs.most._asdict()},
         "suggested_width": costs.widening.width if costs.widening else None,
         "writing": {"replies": forecast.replies, "tokens": forecast.reply_tokens, "money": forecast.reply_money},
     }
@@ -111,12 +118,14 @@ def run_json(result: LiveRun) -> dict[str, object]:
     run = result.run
     shares = {"shares": table_files.to_records(share_table(result.trace, run))} if run.estimate.shares else {}
     return shares | {
-        "id": result.experiment.id,
+        "id": result.id,
+        "trace_id": result.trace.id,
         "question": result.trace.question,
         "base": run.base,
         "strategy": run.strategy,
         "target": run.target.kind,
         "ending": run.ending,
+        "status": result.status,
         "rounds": len(run.rounds),
         "samples": run.samples,
         "tokens": run.tokens,
@@ -147,6 +156,6 @@ def print_run(result: LiveRun) -> None:
         if remarks := anchor_remarks(row):
             print(f"Chunk {row['chunk']}: {remarks}")
     print(
-        f"{result.run.ending.capitalize()}; {result.generated:,} rollouts were new, in {duration(result.seconds)}.",
+        f"{result.status.capitalize()}; {result.generated:,} rollouts were new, in {duration(result.seconds)}.",
         provenance([result.trace]),
     )

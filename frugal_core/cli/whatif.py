@@ -2,7 +2,7 @@ import shlex
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,10 @@ from frugal_core.anchors.followups.batches import EditRow, keep_batch, name_afte
 from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.lab import Lab
 from frugal_core.anchors.followups.whatif import what_if
-from frugal_core.anchors.live.runs import LiveRunner, only
+from frugal_core.anchors.live.resampler import only
 from frugal_core.cli.flags import with_flags
-from frugal_core.cli.terminal import Json, print_json, progress_bar
-from frugal_core.cli.trace_options import LiveOptions
+from frugal_core.cli.terminal import Json, finish, progress_bar
+from frugal_core.cli.trace_options import LiveOptions, opened
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.keys import key_of
@@ -23,9 +23,8 @@ from frugal_core.common.progress import tell
 from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.edits import conditions_in, edit_in
 from frugal_core.datasets.readers.records import at
-from frugal_core.reporting.cost_sentences import spending_sentence
 from frugal_core.reporting.followup_sentences import what_if_note, what_if_sentence, what_if_warnings
-from frugal_core.rollouts.monitor import Monitor
+from frugal_core.rollouts.gateway import Account
 from frugal_core.traces.problems import problems_of
 
 
@@ -50,12 +49,12 @@ def whatif(
         return
     if chunk is None:
         raise FrugalError("Say which sentence, with --chunk N.")
-    task = (live.one(question), partial(what_if, edit=Edit.of(chunk, replace, delete, insert)))
-    runner = LiveRunner(live.setup(), Monitor())
+    given, edit = live.one(question), Edit.of(chunk, replace, delete, insert)
+    resampler = opened(live.spec(), given.account)
     with progress_bar("What if") as progress:
-        result = only(runner.follow_up([task], progress))
+        result = only(resampler.follow_up([(given, partial(what_if, edit=edit))], progress))
     _tell(result, json)
-    _finish(_fields(result), runner.monitor, json)
+    finish(_fields(result), resampler.monitor, json)
 
 
 def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptions, json: bool) -> None:
@@ -66,9 +65,10 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
     for number, row in enumerate(rows, 1):
         with at(f"Edit {number}"):
             tasks.append((live.given(row), partial(work, edit=edit_in(row))))
-    runner, kept, listed = LiveRunner(live.setup(), Monitor()), list[EditRow](), list[dict[str, object]]()
+    name, kept, listed = live.what.study or name_after(path), list[EditRow](), list[dict[str, object]]()
+    resampler = opened(live.spec(), Account(key_of("edits", name), has_all_models=True))
     with progress_bar("Edits") as progress:
-        results = runner.follow_up(tasks, progress)
+        results = resampler.follow_up(tasks, progress)
     problems = problems_of([row.listed for row in rows])
     for row, problem, done in zip(rows, problems, results, strict=True):
         about = {"question": row.text, "row_id": row.id, "conditions": conditions_in(row)}
@@ -91,13 +91,13 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
                 samples=result.samples,
                 conditions=conditions,
                 problem=problem,
+                is_cut_short=result.status != "finished",
             )
         )
-    name = live.what.study or name_after(path)
     if kept:
         keep_batch(name, kept, path, listed={(row.text, str(edit_in(row))) for row in rows})
         tell(f"To group them: frugal findings {shlex.quote(name)} --by COLUMN")
-    _finish({"study": name, "edits": listed}, runner.monitor, json)
+    finish({"study": name, "edits": listed}, resampler.monitor, json)
     if failed := len(rows) - len(kept):
         raise FrugalError(f"{failed} of {count(len(rows), 'edit')} had to be skipped.")
 
@@ -112,15 +112,7 @@ def _tell(result: WhatIf, json: bool) -> None:
 def _fields(result: WhatIf) -> dict[str, object]:
     names = ("sentence", "before", "after", "effect", "low", "high", "samples", "left_out", "ending", "unlikely")
     return {name: getattr(result, name) for name in names} | {
+        "status": result.status,
         "edit": asdict(result.edit),
         "warnings": what_if_warnings(result),
     }
-
-
-def _finish(fields: dict[str, Any], monitor: Monitor, json: bool) -> None:
-    if spending := spending_sentence(monitor.purse):
-        tell(spending)
-    if json:
-        print_json(
-            fields | {"spent": monitor.purse.spent, "warnings": [*monitor.warnings, *fields.get("warnings", ())]}
-        )

@@ -10,8 +10,9 @@ from frugal_core.anchors.followups.arms import WHAT_IF
 from frugal_core.anchors.followups.resilience import RESILIENCE
 from frugal_core.anchors.followups.whatif import changed_arm
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.record import Record
+from frugal_core.anchors.live.records import Recorder, find_record, runs_of
 from frugal_core.anchors.live.reviews import forget_rulings
-from frugal_core.anchors.live.saved import TRACE_RUN
 from frugal_core.anchors.studies.study import Study, all_studies, change_study
 from frugal_core.branching.evaluator import EVALUATION_RUN
 from frugal_core.branching.solution import SOLUTION, Solution
@@ -23,8 +24,8 @@ from frugal_core.rollouts.store import Store
 
 def discard(id: str, store: Store) -> int:
     """Returns how many replies were deleted. A trace stays saved, to be sampled anew. A vote goes with its branches."""
-    if saved := store.runs.load(TRACE_RUN, id):
-        return _discard_rollouts(saved.experiment, store)
+    if record := find_record(id, store):
+        return _discard_rollouts(record, store)
     if solution := store.runs.load(SOLUTION, id):
         return _discard_branches(id, [solution], store)
     if store.runs.load(EVALUATION_RUN, id):
@@ -40,13 +41,16 @@ def _discard_branches(id: str, solutions: list[Solution], store: Store) -> int:
     return discarded
 
 
-def _discard_rollouts(experiment: Experiment, store: Store) -> int:
-    limits, discarded = TokenLimits(store), 0
+def _discard_rollouts(record: Record, store: Store) -> int:
+    experiment, limits, discarded = record.experiment, TokenLimits(store), 0
     for series in _series_of(experiment):
         for each in (series, *(under_limit(series, limit) for limit in limits.others(series))):
             discarded += store.rollouts.discard(each.key)
             forget_rulings(experiment, each, store)
-    store.runs.touch(experiment.id)
+    emptied = Recorder(store).keep(Record(experiment=experiment, spec=record.spec, judge=record.judge))
+    for run in runs_of(experiment.id, store):  # They would take the next rollouts for their own.
+        if run.id != emptied.id:
+            store.runs.delete(run.id)
     for study in all_studies()[0]:
         if any(experiment.id in row.runs for row in study.rows):
             change_study(study, partial(_unfinished, experiment.id))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.record import TRACE_RUN, Record
 from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
-from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.records import experiment_id, fullest, load_record, record_under, records_of
 from frugal_core.anchors.studies.study import Study, problems_of_rows
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import tell_apart
@@ -63,15 +64,20 @@ class Listing:
 
 
 def saved_traces(store: Store) -> Listing:
+    """Each trace once, with all its stored rollouts, and described by its fullest run."""
     entries, problems = list[SavedEntry](), store.damage()
-    runs = store.runs.listed(TRACE_RUN.name)
-    for run, name in zip(runs, tell_apart([run.title for run in runs], 60), strict=True):
+    titles, records = dict[str, str](), defaultdict[str, list[Record]](list)
+    for run in store.runs.listed(TRACE_RUN.name):
         try:
-            if saved := store.runs.load(TRACE_RUN, run.id):
-                outline = replace(blank_trace(saved.experiment), name=name, methods=saved.methods(store))
-                entries.append(SavedEntry(outline, saved.experiment, store))
+            if record := load_record(run.id, store):
+                titles.setdefault(experiment_id(run.id), run.title)
+                records[experiment_id(run.id)].append(record)
         except FrugalError as error:
             problems.append(f"{error}; it was skipped")
+    for own, name in zip(records.values(), tell_apart(list(titles.values()), 60), strict=True):
+        if record := fullest(own):
+            outline = replace(blank_trace(record.experiment), name=name, methods=record.methods(store))
+            entries.append(SavedEntry(outline, record.experiment, store))
     outlines = [entry.outline for entry in entries]
     names = problems_of([Listed(trace.question, trace.scenario, trace.gold) for trace in outlines])
     named = (
@@ -88,7 +94,7 @@ def study_traces(study: Study, store: Store) -> Listing:
     for row, name, problem in zip(study.rows, names, problems_of_rows(study.rows), strict=True):
         for id in row.runs:
             try:
-                saved = store.runs.load(TRACE_RUN, id)
+                saved = record_under(row.spec, id, store) or fullest(records_of(id, store))
             except FrugalError as error:
                 problems.append(f"{error}; it was skipped")
                 continue

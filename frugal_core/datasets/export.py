@@ -42,12 +42,11 @@ def _write(experiment: Experiment, trace: Trace, folder: ExportFolder, as_compac
 
 
 def _with_sampling_used(study: Study, experiments: dict[str, Experiment]) -> Study:
-    """Rows that share a plan share their sampling, also those that were left without a trace."""
-    ran = [(row.plan, experiments[id]) for row in study.rows for id in row.runs if id in experiments]
+    """Rows that share a spec share their sampling, also those that were left without a trace."""
+    ran = [(row.spec, experiments[id]) for row in study.rows for id in row.runs if id in experiments]
     rows = []
     for row in study.rows:
-        if experiment := next((each for plan, each in ran if plan == row.plan), None):
-            used = sampling_used(open_store(), experiment.identity, experiment.sampling)
-            row = replace(row, plan=replace(row.plan, sampling=used))
+        if experiment := next((each for spec, each in ran if spec == row.spec), None):
+            row = replace(row, sampling_used=sampling_used(open_store(), experiment.identity, experiment.sampling))
         rows.append(row)
     return replace(study, rows=tuple(rows))

@@ -111,10 +111,6 @@ class DataSet:
 class Library:
     data_sets: dict[str, DataSet]
     problems: tuple[str, ...]
-    by_subject: dict[str, str]  # Released links call a user's folder by its subject, such as MATH.
-
-    def find(self, name: str) -> DataSet | None:
-        return self.data_sets.get(name) or self.data_sets.get(self.by_subject.get(name, ""))
 
 
 def _added() -> dict[str, int | None]:
@@ -196,24 +192,23 @@ def load_library() -> Library:
         readings = {place: _read(place) for place in places()}
         for gone in _READINGS.keys() - readings.keys():
             del _READINGS[gone]
-    data_sets, by_subject = dict[str, DataSet](), dict[str, str]()
+    data_sets = dict[str, DataSet]()
     for place, (read_at, listing) in readings.items():
-        groups: dict[tuple[str, str], list[Entry]] = {}
+        groups: dict[str, list[Entry]] = {}
         for entry in sorted(listing.entries, key=lambda entry: entry.outline.study != "math"):
-            groups.setdefault(_names(place, entry.outline), []).append(entry)
+            groups.setdefault(_name(place, entry.outline), []).append(entry)
         if place.kind == "upload":
             groups = _by_study(place, listing.entries)
         if listing.study and listing.entries:
-            groups = {(listing.study.name, listing.study.name): list(listing.entries)}
-        for (wanted, subject), entries in groups.items():
+            groups = {listing.study.name: list(listing.entries)}
+        for wanted, entries in groups.items():
             name = _free_name(wanted, place, data_sets)
             data_sets[name] = DataSet(name, place, read_at, tuple(entries), listing.study)
-            by_subject[_free_name(subject, place, by_subject)] = name
     problems = tuple(problem for _, listing in readings.values() for problem in listing.problems)
-    return Library(data_sets, problems, by_subject)
+    return Library(data_sets, problems)
 
 
-def _by_study(place: Place, entries: Sequence[Entry]) -> dict[tuple[str, str], list[Entry]]:
+def _by_study(place: Place, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     """An upload's traces, apart by what they measure and by the folders above their models'."""
     studies: dict[tuple[str, Terms], list[Entry]] = {}
     for entry in entries:
@@ -222,11 +217,11 @@ def _by_study(place: Place, entries: Sequence[Entry]) -> dict[tuple[str, str], l
         studies.setdefault((above if model else "", trace.terms), []).append(entry)
     upload, folders = place.path.name, [folder for folder, _ in studies]
     if len(studies) == 1:
-        return {(upload, upload): list(entries)}
-    groups: dict[tuple[str, str], list[Entry]] = {}
+        return {upload: list(entries)}
+    groups: dict[str, list[Entry]] = {}
     for (folder, terms), members in studies.items():
         name = folder if folder and folders.count(folder) == 1 else f"{folder} {terms.rate_name}".strip()
-        groups.setdefault((f"{upload}: {name}", upload), []).extend(members)
+        groups.setdefault(f"{upload}: {name}", []).extend(members)
     return groups
 
 
@@ -239,9 +234,8 @@ def _free_name(name: str, place: Place, taken: Collection[str]) -> str:
     return next(option for option in options if option not in taken)
 
 
-def _names(place: Place, trace: Trace) -> tuple[str, str]:
-    """Its data set's name, and its subject. A user's own traces don't take the name of a published study."""
+def _name(place: Place, trace: Trace) -> str:
+    """That of its data set. A user's own traces don't take the name of a published study."""
     if place.kind in _NAMES:
-        return _NAMES[place.kind], _NAMES[place.kind]
-    subject = place.path.name if trace.study == OWN_RESULTS else trace.terms.title
-    return place.path.name if trace.subject != trace.terms.title else subject, subject
+        return _NAMES[place.kind]
+    return place.path.name if trace.study == OWN_RESULTS or trace.subject != trace.terms.title else trace.terms.title

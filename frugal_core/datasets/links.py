@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +20,9 @@ from frugal_core.anchors.followups.links import (
     stored_rollouts,
 )
 from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.record import Record
+from frugal_core.anchors.live.records import find_record
 from frugal_core.anchors.live.repeating import can_repeat, repeated
-from frugal_core.anchors.live.saved import TRACE_RUN
 from frugal_core.backends.model import Model, embed
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
@@ -70,16 +72,20 @@ def folder_of(root: Path, trace: Trace) -> Path | None:
     )
 
 
-def known_links(trace: Trace, folder: Path | None) -> tuple[dict[Method, Links], list[str]]:
-    """Those that need no work, and what is wrong with any files."""
+def known_links(trace: Trace, folder: Path | None) -> tuple[list[Links], list[str]]:
+    """Those that need no work, and what is wrong with any files. Of each method and model it gives the latest."""
     kept, problems = shelf.kept(shelf.shelf_of(trace), LINKS)
-    found = {links.method: links for links in reversed(kept)}
+    latest = dict[tuple[Method, str], Links]()
+    for links in kept:
+        if links.method != "resampling" or links.model in ("", trace.model):  # Another's are of other rollouts.
+            latest.setdefault((links.method, links.model if links.method == "suppression" else ""), links)
+    found = list(latest.values())
     if not folder:
         return found, problems
     for method in (*_PUBLISHED, "stated"):
         try:
-            if links := _published(folder, method, {chunk.index for chunk in trace.all_chunks}):
-                found[method] = Links(method, links)
+            if published := _published(folder, method, {chunk.index for chunk in trace.all_chunks}):
+                found.append(Links(method, published))
         except FrugalError as error:
             problems.append(str(error))
     return found, problems
@@ -107,9 +113,13 @@ def _published(folder: Path, method: Method, chunks: set[int]) -> tuple[Link, ..
     return tuple(link for link in links if {link.source, link.target} <= chunks)
 
 
+def record_of(trace: Trace) -> Record | None:
+    """The fullest saved run of a live trace."""
+    return find_record(trace.run_id, open_store()) if trace.planned else None
+
+
 def experiment_of(trace: Trace) -> Experiment | None:
-    saved = open_store().runs.load(TRACE_RUN, trace.run_id) if trace.planned else None
-    return saved.experiment if saved else None
+    return record.experiment if (record := record_of(trace)) else None
 
 
 def has_rollout_texts(trace: Trace, folder: Path | None) -> bool:
@@ -130,14 +140,15 @@ def resampling_links(trace: Trace, folder: Path | None, progress: Progress = qui
         raise FrugalError("Links by resampling need the rollouts' text, which isn't recorded for this trace.")
     sentences = {chunk.index: chunk.text for chunk in trace.all_chunks}
     links = by_resampling(sentences, rollouts_at, embed, progress, experiment.thinking if experiment else COMMON)
-    shelf.keep(shelf.shelf_of(trace), LINKS, links.method, links)
+    shelf.keep(shelf.shelf_of(trace), LINKS, links := replace(links, model=trace.model))
     return links
 
 
 def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) -> Links:
-    if not (can_repeat(trace) and (given := repeated(trace)).chunks):
+    experiment = experiment_of(trace)
+    if not (can_repeat(trace) and (given := repeated(trace, experiment)).chunks):
         raise FrugalError("Attention suppression needs the trace's question and its whole text.")
-    backend, experiment = model.embedded().open(), experiment_of(trace)
+    backend = model.embedded().open()
     template = backend.template.with_options(model.template_options)
     prompt, chunks = given.prompt(template), list(given.chunks)
     if experiment and experiment.identity.startswith(backend.identity):
@@ -146,7 +157,7 @@ def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) ->
         chunks[0] = chunks[0].removeprefix(f"{opening}\n")
     sentences = dict(zip((chunk.index for chunk in trace.all_chunks), chunks, strict=True))
     links = by_suppression(prompt, sentences, backend, progress)
-    shelf.keep(shelf.shelf_of(trace), LINKS, links.method, links)
+    shelf.keep(shelf.shelf_of(trace), LINKS, links)
     return links
 
 
@@ -162,7 +173,7 @@ def links_by(method: str | None, trace: Trace, folder: Path | None, model: Model
         raise FrugalError(f"There is no method {method}. Choose from {', '.join(METHODS).replace('d ', 'd-')}.")
     if method == "resampling" and not has_rollout_texts(trace, folder):
         asked.append("published resampling")
-    found = next((links for name in asked for links in known.values() if links.method == name), None)
+    found = next((links for name in asked for links in known if links.method == name), None)
     is_outdated = found and found.method == "resampling" and has_rollout_texts(trace, folder)
     if found and not is_outdated:
         return found

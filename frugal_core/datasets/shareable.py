@@ -4,7 +4,8 @@ import json
 import shlex
 from dataclasses import replace
 
-from frugal_core.anchors.studies.study import Plan, Row, Study
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.studies.study import Row, Study
 from frugal_core.backends.model import Model
 from frugal_core.backends.vllm.arguments import options_in
 from frugal_core.branching.evaluation import Evaluation
@@ -27,15 +28,14 @@ def shareable_evaluation(evaluation: Evaluation) -> Evaluation:
 
 
 def _row(row: Row) -> Row:
-    return replace(row, plan=_plan(row.plan), error=without_places(row.error), files=())
+    return replace(row, spec=_spec(row.spec), error=without_places(row.error), files=())
 
 
-def _plan(plan: Plan) -> Plan:
-    return replace(
-        plan,
-        model=_model(plan.model),
-        judge=_model(plan.judge) if plan.judge else None,
-        preset=replace(plan.preset, strategy=plan.preset.name, settings=shareable_setting(plan.preset.settings)),
+def _spec(spec: Spec) -> Spec:
+    return spec.but(
+        model=_model(spec.model),
+        judge=_model(spec.judge) if spec.judge else None,
+        preset=replace(spec.preset, strategy=spec.preset.name, settings=shareable_setting(spec.preset.settings)),
     )
 
 

@@ -1,6 +1,7 @@
 """Runs and comparisons in a sentence, for pages and reports alike."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,9 @@ from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import PROBABLE, Run
 from frugal_core.anchors.trust.confirmation import Confirmation
+from frugal_core.anchors.trust.warnings import status_of
 from frugal_core.common.formatting import count, decimal, percent, points
+from frugal_core.common.status import status_sentence
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.traces.trace import Trace
 
@@ -33,7 +36,13 @@ def run_sentence(trace: Trace, run: Run, full: Run | None) -> str:
     found = _labels_found(trace, run, full) if run.target.kind == "label" else _shifts_found(trace, run, full)
     beyond = int((~run.reached[:-1]).sum())
     unmeasured = f" Not measured: {count(beyond, 'sentence')} beyond its reach." if beyond else ""
-    return f"{spent}, {run.strategy} {found}{unmeasured}"
+    return f"{spent}, {run.strategy} {found}{_ended_early(trace, run)}{unmeasured}"
+
+
+def _ended_early(trace: Trace, run: Run) -> str:
+    if run.ending != "budget spent":
+        return ""
+    return f" {status_sentence('money spent' if status_of(trace) == 'money spent' else 'budget spent', 'It')}"
 
 
 def _alarms(result: Score) -> str:
@@ -119,6 +128,7 @@ def provenance(traces: Sequence[Trace], *, costs: bool = True) -> str:
     parts += [f"Tokens are {tokens}."] * costs + notes_on(traces)
     if costs and left_out:
         parts.append(f"Left out of all the recorded rollouts, for an error, a cut-off or no answer: {left_out:,}.")
+    parts += status_sentences(traces)
     if partial := [trace for trace in traces if trace.partial]:
         parts.append(partial_sentence(partial))
     if inferred := [trace for trace in traces if trace.base_inferred]:
@@ -126,6 +136,17 @@ def provenance(traces: Sequence[Trace], *, costs: bool = True) -> str:
             f"How {count(len(inferred), 'trace')} ended isn’t recorded, and is taken from the last chunk’s rate."
         )
     return " ".join(parts)
+
+
+def status_sentences(traces: Sequence[Trace]) -> list[str]:
+    """About the live runs behind these traces that didn't finish."""
+    if len(traces) == 1:
+        return list(filter(None, [status_sentence(status_of(traces[0]), "The saved run")]))
+    statuses = Counter(status for trace in traces if (status := status_of(trace)) != "finished")
+    return [
+        status_sentence(status, f"For {number:,} of {count(len(traces), 'trace')}, the run")
+        for status, number in statuses.items()
+    ]
 
 
 def partial_sentence(traces: Sequence[Trace]) -> str:

@@ -25,15 +25,15 @@ def answer_sentence(solution: Solution) -> str:
     failures = f" {count(failed, 'branch')} failed." if failed else ""
     failures += _about_cut_off(solution.cut_off, solution.finished)
     if not vote.groups:
-        return ("No branch gave an answer." if solution.reason else "No branch has an answer yet.") + failures
+        return ("No branch has an answer yet." if solution.is_cut_short else "No branch gave an answer.") + failures
     sentence = f"{vote.answer}, by {len(vote.groups[0].members)} of {count(solution.finished - failed, 'branch')}"
     if vote.dropped:
         sentence += f", of which {len(vote.dropped)} had too little confidence to vote"
     if vote.tied:
         sentence += f", tied with {vote.groups[1].answer}, which came later"
-    if solution.gold is not None:
+    if solution.gold is not None and not solution.is_cut_short:
         sentence += ": right" if solution.correct else f": wrong, it is {solution.gold}"
-    return f"{'The answer is' if solution.reason else 'Leading so far:'} {sentence}.{failures}"
+    return f"{'Leading so far:' if solution.is_cut_short else 'The answer is'} {sentence}.{failures}"
 
 
 def _about_cut_off(causes: Counter[str], replies: int) -> str:
@@ -60,10 +60,20 @@ def evaluation_sentence(evaluation: Evaluation) -> str:
     if undecided := sum(solution.undecided and not solution.correct for solution in solutions):
         remarks += f" {count(undecided, 'question')} had an answer that was {UNDECIDED}, and counted as wrong."
     return (
-        f"{percent(evaluation.accuracy)} right (95% interval {percent(low)} to {percent(high)}) on "
+        f"{unfinished_sentence(evaluation)} {percent(evaluation.accuracy)} right "
+        f"(95% interval {percent(low)} to {percent(high)}) on "
         f"{count(len(solutions), 'question')}, with {fmean(len(s.branches) for s in solutions):.1f} branches and "
         f"{fmean(s.tokens for s in solutions):,.0f} tokens a question, "
         f"in {duration(sum(s.seconds for s in solutions))}.{remarks}"
+    ).lstrip()
+
+
+def unfinished_sentence(evaluation: Evaluation) -> str:
+    if not evaluation.unanswered:
+        return ""
+    return (
+        f"Unfinished: only {len(evaluation.solutions):,} of {evaluation.planned:,} questions are answered, and those "
+        "are likely to be the easy ones."
     )
 
 
@@ -84,7 +94,9 @@ def comparison_sentence(table: pd.DataFrame) -> str:
         cut_off = (
             f" Limits on tokens cut off {row['cut_off']:,} of its replies, and {first['cut_off']:,} of the other’s."
         )
+    unfinished = "".join(f" “{name}” is unfinished." for name in table.query("status == 'unfinished'")["evaluation"])
     return (
         f"On {count(first['questions'], 'shared question')}, “{row['evaluation']}” {verdict} “{first['evaluation']}”: "
-        f"{points(row['gain'])} points (95% interval {points(row['gain_low'])} to {points(row['gain_high'])}).{cut_off}"
+        f"{points(row['gain'])} points (95% interval {points(row['gain_low'])} to {points(row['gain_high'])})."
+        f"{unfinished}{cut_off}"
     )

@@ -14,6 +14,21 @@ def cost_sentence(cost: Cost) -> str:
     )
 
 
+def range_sentence(estimate: CostEstimate) -> str:
+    least, most = estimate.least, estimate.most
+    rollouts = f"{least.rollouts:,}" + (f" to {most.rollouts:,}" if most.rollouts > least.rollouts else "")
+    costing = f", costing {money(least.money)} to {money(most.money)}" if most.money else ""
+    return f"Expect {rollouts} rollouts and {least.tokens:,} to {most.tokens:,} tokens{costing}."
+
+
+def renewed_sentence(estimate: CostEstimate) -> str:
+    cost = estimate.total.strategy
+    return (
+        f"Now that the traces exist, the estimate is {cost_sentence(cost)}. {range_sentence(estimate)} "
+        "Rollouts that are stored count in that, though they cost nothing."
+    )
+
+
 def basis_sentence(estimate: CostEstimate) -> str:
     return (
         f"From simulated traces of the same length, with {estimate.pace}. "
@@ -22,9 +37,10 @@ def basis_sentence(estimate: CostEstimate) -> str:
 
 
 def limit_sentence(estimate: CostEstimate, prices: Prices) -> str | None:
-    if not 0 < prices.max_cost < estimate.total.strategy.money:
+    limit = min(filter(None, (prices.max_cost, prices.max_total_cost)), default=0)
+    if not 0 < limit < estimate.total.strategy.money:
         return None
-    return f"That is more than the limit of {money(prices.max_cost)}, so it will probably stop early, with what it has."
+    return f"That is more than the limit of {money(limit)}, so it will probably stop early, with what it has."
 
 
 def widening_sentence(estimate: CostEstimate) -> str | None:
@@ -43,7 +59,7 @@ def writing_sentence(forecast: Forecast) -> str | None:
     if forecast.unwritten:
         sentence += (
             f" For {count(forecast.unwritten, 'question')} it has yet to write a trace, "
-            f"which is assumed to have {forecast.assumed_chunks} chunks."
+            f"which is assumed to have {forecast.assumed_chunks} chunks. The estimate is renewed once they exist."
         )
     return sentence
 

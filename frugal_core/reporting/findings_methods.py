@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from frugal_core.anchors.findings.grouping import OPEN_RATES
 from frugal_core.anchors.findings.groups import Findings
 from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.live.saved import OVERRULED
+from frugal_core.anchors.live.record import OVERRULED
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.studies.screening import split_problems
 from frugal_core.anchors.studies.study import Study
@@ -61,7 +61,7 @@ def _origin(sentences: Sentences) -> str:
 
 def _selection(study: Study) -> list[str]:
     rows, parts = study.rows, [f"The study began with {count(len(study.rows), 'question')}."]
-    for design in dict.fromkeys(row.plan.design for row in rows):
+    for design in dict.fromkeys(row.spec.design for row in rows):
         if design.screen and split_problems(rows):
             parts.append(
                 f"Questions were screened with {design.screen} replies, and some kept under only some conditions."

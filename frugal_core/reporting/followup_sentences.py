@@ -10,6 +10,7 @@ from frugal_core.anchors.followups.links import Links
 from frugal_core.anchors.followups.resilience import Resilience
 from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.common.formatting import count, percent, points
+from frugal_core.common.status import status_sentence
 
 _MANY = 0.1  # Of the rollouts, left out.
 
@@ -26,19 +27,21 @@ def what_if_sentence(result: WhatIf) -> str:
 
 
 def _verdict(result: WhatIf) -> str:
-    deciding = result.looks[-1].effect
+    deciding, limit = result.looks[-1].effect, "The money" if result.status == "money spent" else "The budget"
     if result.ending == "budget spent" and ending_at(deciding) == "clear":
-        return "The budget left no fresh rollouts to measure it with"
+        return f"{limit} left no fresh rollouts to measure it with"
     return {
         "running": "It isn’t finished",
         "clear": f"It {'raises' if deciding.value > 0 else 'lowers'} the {result.rate_name}",
         "no effect": f"Any effect is under {100 * MARGIN:.0f} points",
-        "budget spent": "The budget ran out before the answer was clear",
+        "budget spent": f"{limit} ran out before the answer was clear",
     }[result.ending]
 
 
 def what_if_warnings(result: WhatIf) -> list[str]:
     warnings = []
+    if result.status == "partly failed":
+        warnings.append(status_sentence(result.status, "This what-if"))
     if result.unlikely:
         warnings.append(
             f"The model would hardly write this: it gives “{result.unlikely}” under one chance in a thousand. Such "
@@ -81,6 +84,10 @@ def likeness_warnings(result: Links | Resilience) -> list[str]:
 
 
 def resilience_sentence(result: Resilience) -> str:
+    return f"{_what_removing_showed(result)} {status_sentence(result.status, 'This test')}".strip()
+
+
+def _what_removing_showed(result: Resilience) -> str:
     if result.returns is None:
         returns = "No chain of removals was finished."
     else:
@@ -101,4 +108,9 @@ def resilience_sentence(result: Resilience) -> str:
 
 def transplant_sentence(result: Transplant) -> str:
     own, other = (f"from {percent(c.rate[0], 0)} to {percent(c.rate[-1], 0)}" for c in (result.own, result.other))
-    return f"Along the trace, the {result.rate_name} goes {own} behind its own prompt, and {other} behind the other."
+    sentences = (
+        f"Along the trace, the {result.rate_name} goes {own} behind its own prompt, and {other} behind the other.",
+        status_sentence(result.own.status, "The run behind its own"),
+        status_sentence(result.other.status, "The run behind the other"),
+    )
+    return " ".join(filter(None, sentences))

@@ -1,10 +1,15 @@
 """A study's state, in words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from frugal_core.anchors.live.selection import Design
+from frugal_core.anchors.budget import UNLIMITED
+from frugal_core.anchors.live.design import Design
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.studies.study import Study
-from frugal_core.common.formatting import count
+from frugal_core.backends.protocol import SamplingUsed
+from frugal_core.common.formatting import count, money
+from frugal_core.common.privacy import shareable_model_name, shareable_setting
 from frugal_core.traces.problems import problems_of
 from frugal_core.traces.question import Question
 
@@ -12,8 +17,17 @@ from frugal_core.traces.question import Question
 def progress_sentence(study: Study) -> str:
     statuses = ", ".join(f"{number:,} {status}" for status, number in study.statuses.most_common())
     traces = len({id for row in study.rows for id in row.runs})
+    cost = f" It has cost {money(spent)} in all." if (spent := study.spent) else ""
+    questions = count(len(study.rows), "question")
+    return f"The study “{study.name}” has {count(traces, 'trace')} from {questions}: {statuses}.{cost}"
+
+
+def spec_sentence(spec: Spec) -> str:
+    """What a study's rows are sampled with, but for their limits."""
+    search = replace(spec.preset, settings=shareable_setting(spec.preset.settings)).within(UNLIMITED).in_words()
     return (
-        f"The study “{study.name}” has {count(traces, 'trace')} from {count(len(study.rows), 'question')}: {statuses}."
+        f"{shareable_model_name(spec.model.model)} is sampled at {SamplingUsed.of(spec.sampling)}. "
+        f"Rollouts are spent by {search}, up to {spec.rollouts:,} a chunk."
     )
 
 

@@ -15,8 +15,8 @@ def row_table(study: Study) -> pd.DataFrame:
             "status": row.status,
             "traces": len(row.runs),
             "screened": row.rate,
-            "reason": row.error or row.lacking,
-            "model": row.plan.model.model,
+            "reason": row.reason,
+            "model": row.spec.model.model,
         }
         for row in shareable_study(study).rows
     )

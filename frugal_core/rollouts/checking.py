@@ -20,6 +20,9 @@ from frugal_core.common.errors import FrugalError, Stopped, Unavailable
 from frugal_core.common.formatting import shorten
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account
+
+ACCOUNT = Account("checks")  # For a check that is no part of other work.
 
 _TOKENS, _OPENING_TOKENS, _PAST_AN_OPENING = 8, 24, 64
 # The question asks for none of these, so only a model that is in the middle of one begins with its next item.

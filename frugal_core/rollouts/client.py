@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, islice
 from queue import SimpleQueue
 from typing import Protocol
 
 from frugal_core.backends.model import Model
-from frugal_core.backends.money import Prices, Tariff, Till
+from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
 from frugal_core.backends.server.routing import RoutingServer
 from frugal_core.backends.templates import Template
@@ -22,7 +22,7 @@ from frugal_core.rollouts.backlog import Backlog
 from frugal_core.rollouts.engines import note_sampled
 from frugal_core.rollouts.limits import TokenLimits
 from frugal_core.rollouts.monitor import Monitor
-from frugal_core.rollouts.scheduler import Scheduler, scheduler_of
+from frugal_core.rollouts.scheduler import Caller, Scheduler
 from frugal_core.rollouts.series import Sample
 from frugal_core.rollouts.store import Store
 from frugal_core.rollouts.stretches import SampleInProgress
@@ -30,7 +30,6 @@ from frugal_core.rollouts.unused_settings import keep_unused, sampling_used
 from frugal_core.rollouts.usage import Usage
 
 _FAILURES_IN_A_ROW = 8
-_OPEN_A_SLOT = 8
 
 Submitted = tuple[Sample, Future[Completion]]
 
@@ -45,7 +44,7 @@ class BeforeSpending(Protocol):
 
 @dataclass(frozen=True)
 class Client:
-    """Waiting raises `Stopped` once the monitor's stop is set."""
+    """A model, as a `Gateway` hands it out. Waiting raises `Stopped` once the monitor's stop is set."""
 
     scheduler: Scheduler
     store: Store
@@ -55,26 +54,17 @@ class Client:
     till: Till
     identity: str  # Of the weights. Stored replies go by it.
     template: Template  # The backend's, with this run's options. Prompts are made from this one.
-    model: Model | None = None  # How to reach the same model again.
+    model: Model  # How to reach the same model again.
     usage: Usage = field(default_factory=Usage)
     before_spending: BeforeSpending | None = None  # Called before any sample that isn't stored.
-
-    @classmethod
-    def of(cls, backend: Backend, store: Store, monitor: Monitor, tariff: Tariff | None = None) -> "Client":
-        return cls(
-            scheduler_of(backend),
-            store,
-            monitor,
-            TokenLimits(store),
-            Backlog(_OPEN_A_SLOT * backend.slots),
-            Till(monitor.purse, tariff or Tariff(Prices())),
-            backend.identity,
-            backend.template,
-        )
 
     @property
     def backend(self) -> Backend:
         return self.scheduler.backend
+
+    @cached_property
+    def _caller(self) -> Caller:
+        return Caller(self.monitor.stop, self.usage, self.till)
 
     @contextmanager
     def task(self) -> Iterator["Client"]:
@@ -84,7 +74,7 @@ class Client:
 
     def within(self, task: "Client") -> "Client":
         """This client, as part of another model's task, as a judge's is."""
-        return replace(self, monitor=task.monitor)
+        return replace(self, monitor=task.monitor, till=replace(self.till, ledger=task.till.ledger))
 
     def for_traces(self) -> "Client":
         """A trace needs more of a chat server's template than a vote or a ruling does."""
@@ -98,7 +88,7 @@ class Client:
         writing = SampleInProgress(sample, self.store, self.limits, self.template)
         if self.before_spending and not (self.before_spending.has_passed or writing.stored()):
             self.before_spending(self)
-        return sample, self.scheduler.submit(writing, self.store, self.monitor.stop, self.usage, self.till)
+        return sample, self.scheduler.submit(writing, self.store, self._caller)
 
     def sampling_used(self, sampling: Sampling) -> SamplingUsed:
         return sampling_used(self.store, self.identity, sampling)
@@ -110,13 +100,16 @@ class Client:
             self.monitor.warn(sentence)
 
     def read(self, prompt: str, start: int, end: int) -> Future[list[TokenReading] | None]:
-        reading = partial(self.backend.read, prompt, start, end, self.till)
-        return self.scheduler.unstored((prompt, start, end), reading, self.monitor.stop)
+        reading = partial(self.backend.read, prompt, start, end)
+        return self.scheduler.unstored((prompt, start, end), reading, self._caller)
 
     def probe(self, request: Request) -> Future[Completion]:
         """A reply that is neither taken from the store nor kept there."""
-        asking = partial(self.backend.submit, replace(request, till=self.till))
-        return self.scheduler.unstored(request, asking, self.monitor.stop)
+
+        def ask(till: Till) -> Future[Completion]:
+            return self.backend.submit(replace(request, till=till))
+
+        return self.scheduler.unstored(request, ask, self._caller)
 
     def draw(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Completion]]:
         """Each sample with its completion, as they arrive."""

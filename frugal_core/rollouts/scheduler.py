@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import Backend, Completion
-from frugal_core.common.errors import TooLong
+from frugal_core.common.errors import OutOfMoney, TooLong
 from frugal_core.common.stop import Stop, fail, fulfil
 from frugal_core.rollouts.store import Store
 from frugal_core.rollouts.stretches import SampleInProgress
@@ -23,22 +23,31 @@ T = TypeVar("T")
 _GO_ON = object()  # In place of a result: the ticket has a further request to start.
 
 
+class Caller(NamedTuple):
+    """Who wants a reply, and pays if it is bought for them."""
+
+    stop: Stop
+    usage: Usage
+    till: Till
+
+
 @dataclass(eq=False)
 class _Ticket:
     """One request, and everyone who waits for it."""
 
     key: Hashable
-    start: Callable[[], Future[Any]]
-    keep: Callable[[Future[Any], float], Any]  # Takes the reply and its seconds, and returns what to hand over.
+    start: Callable[[Till], Future[Any]]
+    keep: Callable[[Future[Any], Usage, float], Any]  # Takes the reply and its seconds; returns what to hand over.
     is_ruling: bool = False
-    waiters: dict[Future[Any], Stop] = field(default_factory=dict)
+    waiters: dict[Future[Any], Caller] = field(default_factory=dict)
     started: float = 0.0
     reply: Future[Any] | None = None
 
     @property
-    def wanted(self) -> bool:
+    def payer(self) -> Caller | None:
+        """The first who still wants it."""
         # A stop cancels its handles one by one. Asking it directly keeps a freed slot from going to the next of them.
-        return not all(stop.is_set() for stop in self.waiters.values())
+        return next((caller for caller in self.waiters.values() if not caller.stop.is_set()), None)
 
 
 class Scheduler:
@@ -46,6 +55,7 @@ class Scheduler:
 
     A run's requests start in the order in which they came. Runs take turns, so a short one doesn't wait for a long one,
     and so do a run's rulings and its rollouts.
+    A shared request is paid for by the first who still wants it and has the money.
     It has no thread of its own: whoever submits a request or frees a slot starts the next.
     """
 
@@ -56,12 +66,10 @@ class Scheduler:
         self._queues: dict[tuple[Stop, bool], deque[_Ticket]] = {}  # The next in turn first.
         self._running = 0
 
-    def submit(
-        self, writing: SampleInProgress, store: Store, stop: Stop, usage: Usage, till: Till | None = None
-    ) -> Future[Completion]:
+    def submit(self, writing: SampleInProgress, store: Store, caller: Caller) -> Future[Completion]:
         handle, series = Future[Completion](), writing.sample.series
 
-        def keep(reply: Future[Completion], seconds: float) -> Completion | object:
+        def keep(reply: Future[Completion], usage: Usage, seconds: float) -> Completion | object:
             if writing.head and isinstance(reply.exception(), TooLong):
                 return writing.keep_at_full_context(writing.head)
             whole = writing.keep(reply.result())
@@ -70,31 +78,31 @@ class Scheduler:
 
         ticket = _Ticket(
             (store.path, writing.place, series.sampling.max_tokens, writing.sample.room),
-            lambda: self.backend.submit(replace(writing.request(), till=till)),
+            lambda till: self.backend.submit(replace(writing.request(), till=till)),
             keep,
             is_ruling=series.purpose == "ruling",
         )
         with self._lock:  # A reply is stored before its ticket goes, so one of the two is always found.
-            if (stored := writing.stored()) and not stop.is_set():
+            if (stored := writing.stored()) and not caller.stop.is_set():
                 handle.set_result(stored)
                 return handle
-            self._queue(ticket, handle, stop)
+            self._queue(ticket, handle, caller)
         self._fill()
-        return stop.cancels(handle)
+        return caller.stop.cancels(handle)
 
-    def unstored(self, key: Hashable, start: Callable[[], Future[T]], stop: Stop) -> Future[T]:
+    def unstored(self, key: Hashable, start: Callable[[Till], Future[T]], caller: Caller) -> Future[T]:
         """Work that takes a slot, but whose result isn't kept."""
-        handle, ticket = Future[T](), _Ticket(key, start, lambda reply, _: reply.result())
+        handle, ticket = Future[T](), _Ticket(key, start, lambda reply, *_: reply.result())
         with self._lock:
-            self._queue(ticket, handle, stop)
+            self._queue(ticket, handle, caller)
         self._fill()
-        return stop.cancels(handle)
+        return caller.stop.cancels(handle)
 
-    def _queue(self, new: _Ticket, handle: Future[Any], stop: Stop) -> None:
+    def _queue(self, new: _Ticket, handle: Future[Any], caller: Caller) -> None:
         ticket = self._tickets.setdefault(new.key, new)
         if ticket is new:
-            self._queues.setdefault((stop.root, ticket.is_ruling), deque()).append(ticket)
-        ticket.waiters[handle] = stop
+            self._queues.setdefault((caller.stop.root, ticket.is_ruling), deque()).append(ticket)
+        ticket.waiters[handle] = caller
         handle.add_done_callback(partial(self._withdraw, ticket))
 
     def _withdraw(self, ticket: _Ticket, handle: Future[Any]) -> None:
@@ -102,7 +110,7 @@ class Scheduler:
         if not handle.cancelled():
             return
         with self._lock:
-            del ticket.waiters[handle]
+            ticket.waiters.pop(handle, None)
             if ticket.waiters:
                 return
             self._forget(ticket)
@@ -114,14 +122,14 @@ class Scheduler:
             del self._tickets[ticket.key]
 
     def _fill(self) -> None:
-        while reply := self._start_next():
-            ticket, future = reply
-            if future.done():  # Through the callback, a long queue of instant replies would overflow the stack.
-                self._settle(ticket, future)
+        while started := self._start_next():
+            ticket, payer, reply = started
+            if reply.done():  # Through the callback, a long queue of instant replies would overflow the stack.
+                self._settle(ticket, payer, reply)
             else:
-                future.add_done_callback(partial(self._settle_and_refill, ticket))
+                reply.add_done_callback(partial(self._settle_and_refill, ticket, payer))
 
-    def _start_next(self) -> tuple[_Ticket, Future[Any]] | None:
+    def _start_next(self) -> tuple[_Ticket, Caller, Future[Any]] | None:
         with self._lock:
             while self._queues and self._running < self.backend.slots:
                 run = next(iter(self._queues))
@@ -129,32 +137,37 @@ class Scheduler:
                 ticket = queue.popleft()
                 if queue:
                     self._queues[run] = queue
-                if ticket.wanted:
-                    ticket.started, ticket.reply = time.monotonic(), ticket.start()
+                if payer := ticket.payer:
+                    ticket.started, ticket.reply = time.monotonic(), ticket.start(payer.till)
                     self._running += 1
-                    return ticket, ticket.reply
+                    return ticket, payer, ticket.reply
                 self._forget(ticket)
         return None
 
     def _queue_first(self, ticket: _Ticket) -> None:
-        """The rest of a reply goes before its run's other requests, while the model still has its beginning cached."""
+        """Start it again before its run's other requests, while the model still has its beginning cached."""
         with self._lock:
             self._running -= 1
-            if stop := next(iter(ticket.waiters.values()), None):
-                self._queues.setdefault((stop.root, ticket.is_ruling), deque()).appendleft(ticket)
+            if payer := ticket.payer:
+                self._queues.setdefault((payer.stop.root, ticket.is_ruling), deque()).appendleft(ticket)
+            else:
+                self._forget(ticket)
 
-    def _settle_and_refill(self, ticket: _Ticket, reply: Future[Any]) -> None:
-        self._settle(ticket, reply)
+    def _settle_and_refill(self, ticket: _Ticket, payer: Caller, reply: Future[Any]) -> None:
+        self._settle(ticket, payer, reply)
         self._fill()
 
-    def _settle(self, ticket: _Ticket, reply: Future[Any]) -> None:
+    def _settle(self, ticket: _Ticket, payer: Caller, reply: Future[Any]) -> None:
         hand_over: Callable[[Future[Any]], object] = Future.cancel
         if not reply.cancelled():
             try:
-                if (result := ticket.keep(reply, time.monotonic() - ticket.started)) is _GO_ON:
+                if (result := ticket.keep(reply, payer.usage, time.monotonic() - ticket.started)) is _GO_ON:
                     self._queue_first(ticket)
                     return
                 hand_over = partial(fulfil, result=result)
+            except OutOfMoney as error:
+                self._leave_to_others(ticket, payer, error)
+                return
             except Exception as error:  # The backend's or the store's. Either way the waiters must hear of it.
                 hand_over = partial(fail, error=error)
         with self._lock:
@@ -163,6 +176,16 @@ class Scheduler:
             handles = list(ticket.waiters)
         for handle in handles:
             hand_over(handle)
+
+    def _leave_to_others(self, ticket: _Ticket, payer: Caller, error: OutOfMoney) -> None:
+        """Refuse those who pay from the payer's purse. Any other caller may still have the money."""
+        with self._lock:
+            refused = [handle for handle, caller in ticket.waiters.items() if caller.till.purse is payer.till.purse]
+            for handle in refused:
+                del ticket.waiters[handle]
+            self._queue_first(ticket)
+        for handle in refused:
+            fail(handle, error)
 
 
 _SCHEDULERS = WeakValueDictionary[int, Scheduler]()

@@ -134,3 +134,8 @@ def is_final(verdict: Verdict) -> bool:
 def cut_off_at(tokens: int, verdict: Verdict) -> Verdict:
     """The verdict on a rollout, had it been allowed only so many of its tokens."""
     return verdict._replace(outcome=UNUSABLE, answer="", problem=CUT_OFF, tokens=tokens)
+
+
+def has_failed(verdict: Verdict) -> bool:
+    """Whether the fault was the server's. An empty reply without even a token for its end is its hiccup."""
+    return verdict.problem == FAILED or (verdict.problem == EMPTY and not verdict.tokens)

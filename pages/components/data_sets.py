@@ -25,20 +25,9 @@ def library() -> Library:
         return load_library()
 
 
-def linked(key: str) -> str | None:
-    """The name of the data set that the view has under `key`, if that is loaded."""
-    found = library().find(view.peek(key))
-    return found.name if found else None
-
-
-def names() -> list[str]:
-    """Every name by which a link may ask for a data set."""
-    return [*library().data_sets, *library().by_subject]
-
-
 def pick_data_set(default: str | None = None) -> DataSet:
     data_sets, help = library().data_sets, "Published, your own or simulated traces."
-    return data_sets[controls.choose("Data set", list(data_sets), "data", help, default=linked("data") or default)]
+    return data_sets[controls.choose("Data set", list(data_sets), "data", help, default=default)]
 
 
 def pick_independent(data: DataSet) -> DataSet | None:
@@ -52,7 +41,7 @@ def pick_independent(data: DataSet) -> DataSet | None:
         return None
     help = "Brute force on the same rollouts shares a strategy’s luck. On independent ones it doesn’t."
     options = ["the same rollouts", *replicates]
-    return replicates.get(controls.choose("Score against", options, "against", help, default=linked("against")))
+    return replicates.get(controls.choose("Score against", options, "against", help))
 
 
 def pick_trace(data: DataSet) -> Trace:

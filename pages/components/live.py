@@ -11,10 +11,10 @@ from frugal_core.common.formatting import size
 from frugal_core.reporting.cost_sentences import spending_sentence
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, frame, job_bar
-from pages.state.checks import Checks
 from pages.state.jobs import Job
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
+from pages.state.spending import stored_spec
 
 T = TypeVar("T")
 
@@ -26,8 +26,13 @@ def pick_model(defaults: Sampling) -> tuple[Model, Sampling]:
             controls.draw("llm", model, advanced=False)
             controls.draw("sampling", sampling)
             controls.draw("llm", model, advanced=True)
-            controls.draw("live", stored_settings("live", Checks()))
+            controls.draw("live", stored_spec(), only=["check"])
     return model, sampling
+
+
+def pick_prices(*, has_judge: bool = False, expanded: bool = False) -> None:
+    with st.expander("Money", expanded):
+        controls.draw("prices", stored_spec().prices, advanced=None if has_judge else False)
 
 
 def start_button(label: str, *models: Model, primary: bool = True, key: str = "", help: str | None = None) -> bool:

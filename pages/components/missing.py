@@ -29,7 +29,7 @@ def data(shown: DataSet, trace: Trace | None = None) -> None:
     """The same for a data set and, on a page that shows one, a trace."""
     asked = view.brought("data", "model", "trace")
     name = asked.get("data", shown.name)
-    if not data_sets.library().find(name):
+    if name not in data_sets.library().data_sets:
         lacking, can_come = f"the data set {name}, which isn’t loaded", True
     elif trace and asked.get("trace", trace.id) != trace.id:
         lacking, can_come = f"the trace {asked['trace']}, which isn’t in {shown.name}", shown.lacking > 0

@@ -9,21 +9,22 @@ import streamlit as st
 
 from frugal_core.common.formatting import moment, shorten, tell_apart
 from frugal_core.datasets.discarding import discard
+from frugal_core.datasets.saved_runs import Described, described
 from frugal_core.rollouts.store import SavedRun, Store
 from pages.components import controls, display, frame
 from pages.state.jobs import Jobs
 from pages.state.sharing import read_only
 
 
-def titles(runs: Collection[SavedRun], jobs: Jobs[Any]) -> dict[str, str]:
+def titles(runs: Collection[Described], jobs: Jobs[Any]) -> dict[str, str]:
     """For a drop-down: the runs that are going, and then the saved ones."""
     running = {id: f"Running. {shorten(job.listing.title, 110)}" for id, job in jobs.running().items()}
     names = tell_apart([run.title for run in runs], 100)
-    uses = Counter(names)
-    saved = {
-        run.id: f"Your run: {name}" if uses[name] == 1 else f"Your run of {moment(run.saved)}: {name}"
-        for run, name in zip(runs, names, strict=True)
-    }
+    uses, saved = Counter(names), {}
+    for run, name in zip(runs, names, strict=True):
+        details = [moment(run.saved), run.summary] if uses[name] > 1 else []
+        details += [run.status] if run.status not in ("finished", "unrecorded") else []
+        saved[run.id] = f"Your run ({', '.join(details)}): {name}" if details else f"Your run: {name}"
     return running | {id: title for id, title in saved.items() if id not in running}
 
 
@@ -51,12 +52,12 @@ def menu(run: SavedRun, store: Store) -> None:
 
 
 def table(store: Store) -> None:
-    if not (runs := {run.id: run for run in store.runs.listed()}):
+    if not (runs := {run.id: run for run in described(store)}):
         st.caption("Runs of Solve, Trace and `frugal eval` are listed here. There are none yet.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         short = dict(zip(runs, tell_apart([run.title for run in runs.values()], 100), strict=True))
         names = controls.distinct_names(list(runs), lambda id: f"{runs[id].kind}: {short[id]}")
         menu(runs[st.selectbox("Run", list(runs), format_func=names.__getitem__)], store)
-    rows = [(run.title, run.kind, moment(run.saved), run.id) for run in runs.values()]
-    display.table(pd.DataFrame(rows, columns=["name", "kind", "saved", "id"]))
+    rows = [(run.title, run.kind, run.status, run.summary, moment(run.saved), run.id) for run in runs.values()]
+    display.table(pd.DataFrame(rows, columns=["name", "kind", "status", "what it holds", "saved", "id"]))

@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.presets import Preset, load_preset
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
@@ -63,6 +64,12 @@ def preset_keys(preset: Preset) -> dict[str, Any]:
         | settings_keys("budget", preset.budget)
         | (strategy_keys(strategy) if strategy else {})
     )
+
+
+def search_keys(spec: Spec) -> dict[str, Any]:
+    """How a live run samples and searches, as the view holds it."""
+    options = {key: value for key, value in settings_keys("live", spec).items() if key != "live.check"}
+    return preset_keys(spec.preset) | settings_keys("sampling", spec.sampling) | options
 
 
 def stored_conditions() -> Conditions:

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.setup import TraceInput, usual_instruction
+from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.common.documents import Format
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home

@@ -13,8 +13,9 @@ from frugal_core.anchors.followups.shelf import shelf_of
 from frugal_core.anchors.followups.transplant import transplant
 from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.runs import LiveRunner, only
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.resampler import Resampler, only
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.backends.model import embed
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.errors import FrugalError
@@ -47,7 +48,7 @@ class Subject:
 
     place: Place
     row: Experiment | TraceInput
-    setup: Setup
+    spec: Spec
 
     def what_if(self, edit: Edit) -> None:
         self._in_lab("What if", [edit.chunk], lambda lab, _, job: what_if(lab, edit, job.show, self._shelf))
@@ -57,7 +58,7 @@ class Subject:
 
     def transplant(self, prompt: tuple[str, Scenario]) -> None:
         def work(job: Job[WhatIf]) -> None:
-            transplant(LiveRunner(self.setup, job.monitor), self.row, prompt, job.report, self._shelf)
+            transplant(Resampler(self.spec, self.row.account, job.monitor), self.row, prompt, job.report, self._shelf)
 
         self.place.start("Transplant", work)
 
@@ -74,7 +75,9 @@ class Subject:
 
         def run(job: Job[WhatIf]) -> None:
             tasks = [(self.row, partial(checked, position=position, job=job)) for position in positions]
-            for result in LiveRunner(self.setup, job.monitor).follow_up(tasks, job.report):
+            for result in Resampler(self.spec, self.row.account, job.monitor).follow_up(
+                tasks, job.report, parts=len(tasks)
+            ):
                 only([result])
 
         self.place.start(kind, run)

@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
-from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.evaluation.agreement import Score
 from frugal_core.anchors.evaluation.comparison import Bench, Comparison, Result
-from frugal_core.anchors.replay_sampler import Order, OrderedRollouts
+from frugal_core.anchors.live.record import Record
+from frugal_core.anchors.live.records import fullest, records_of
+from frugal_core.anchors.presets import Preset
+from frugal_core.anchors.replay_sampler import OrderedRollouts
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import replay, run_strategy
 from frugal_core.anchors.strategies import Paper, Strategy
@@ -16,6 +18,7 @@ from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress
 from frugal_core.datasets.library import DataSet
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import Trace
 from pages.state.ahead import Ahead, PatientSampler
 from pages.state.choices import Conditions
@@ -42,8 +45,19 @@ def _key(
     return data.name, data.read_at, trace.model, trace.id, strategy, conditions, rounds
 
 
+def _saved_run(data: DataSet, trace: Trace, strategy: Strategy, conditions: Conditions) -> Record | None:
+    if data.place.kind not in ("your runs", "study") or conditions.order.shuffle:
+        return None
+    preset = Preset.of(strategy, conditions.target, conditions.budget)
+    return fullest(record for record in records_of(trace.run_id, open_store()) if record.spec.preset == preset)
+
+
 def replayed(data: DataSet, trace: Trace, strategy: Strategy, conditions: Conditions, rounds: int | None = None) -> Run:
+    """Under the settings of one of the trace's saved runs, it is that run as it was recorded."""
+
     def work(progress: Progress) -> Run:
+        if record := _saved_run(data, trace, strategy, conditions):
+            return record.run(record.trace(open_store()), strategy, rounds)
         return replay(
             trace, strategy, target=conditions.target, budget=conditions.budget, order=conditions.order, rounds=rounds
         )
@@ -54,7 +68,8 @@ def replayed(data: DataSet, trace: Trace, strategy: Strategy, conditions: Condit
 
 def replay_ahead(data: DataSet, trace: Trace, strategies: Sequence[Strategy], conditions: Conditions) -> None:
     def work(strategy: Strategy) -> None:
-        if _RUNS.peek(key := _key(data, trace, strategy, conditions)) is None:
+        key = _key(data, trace, strategy, conditions)
+        if _RUNS.peek(key) is None and not _saved_run(data, trace, strategy, conditions):
             sampler = PatientSampler(OrderedRollouts(trace, conditions.order), _AHEAD)
             _RUNS.put(key, run_strategy(strategy, sampler, conditions.target, conditions.budget))
 
@@ -62,7 +77,10 @@ def replay_ahead(data: DataSet, trace: Trace, strategies: Sequence[Strategy], co
 
 
 def brute_force(data: DataSet, trace: Trace, target: Target) -> Run | None:
-    return replayed(data, trace, Paper(), Conditions(target, Budget(), Order())) if trace.complete else None
+    if not trace.complete:
+        return None
+    key = data.name, data.read_at, trace.model, trace.id, target
+    return _RUNS.obtain(key, lambda _: replay(trace, Paper(), target=target))
 
 
 def bench(data: DataSet, conditions: Conditions) -> Bench:

@@ -8,15 +8,16 @@ import streamlit as st
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.evaluation import EVALUATION, Evaluation
-from frugal_core.branching.evaluator import Incomplete, run_evaluation
+from frugal_core.branching.evaluator import Incomplete, account_of, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
+from frugal_core.rollouts.gateway import Account
 from frugal_core.traces.question import Question
-from pages.state.checks import wants_check
 from pages.state.jobs import Job, Jobs, Listing
+from pages.state.spending import gateway_for
 
 JOBS, EVALUATIONS = Jobs[Solution](), Jobs[Evaluation]()
 
@@ -28,7 +29,7 @@ def shipped() -> Evaluation:
 
 def start(question: Question, model: Model, method: Method, sampling: Sampling, id: str = "") -> str:
     """Solve in the background. The id names the job, and then the saved run. A saved run's id goes on with that."""
-    id, check = id or uuid.uuid4().hex[:12], wants_check()
+    id, gateway = id or uuid.uuid4().hex[:12], gateway_for(Account.of_question(question.text, question.scenario))
 
     def work(job: Job[Solution]) -> None:
         def watch(solution: Solution) -> None:
@@ -36,7 +37,7 @@ def start(question: Question, model: Model, method: Method, sampling: Sampling, 
             job.show(solution)
 
         solver = Solver(method, sampling)
-        client = solver.connect(model, job.monitor, check=check)
+        client = solver.connect(model, gateway(job.monitor))
         solver = solver.calibrated(client, always_signals=method.mode != "static")
         solver.solve_and_save(question, client, id, watch)
 
@@ -46,11 +47,11 @@ def start(question: Question, model: Model, method: Method, sampling: Sampling, 
 
 def evaluate(name: str, questions: Sequence[Question], model: Model, solver: Solver) -> str:
     """Answer a file's questions in the background. Starting it again resumes."""
-    id, check = uuid.uuid4().hex[:12], wants_check()
+    id, gateway = uuid.uuid4().hex[:12], gateway_for(account_of(questions, solver))
 
     def work(job: Job[Evaluation]) -> None:
         try:
-            job.show(run_evaluation(name, questions, solver, solver.connect(model, job.monitor, check=check)))
+            job.show(run_evaluation(name, questions, solver, solver.connect(model, gateway(job.monitor))))
         except Incomplete as error:
             job.show(error.answered)
             raise

@@ -1,55 +1,25 @@
 """Live runs in the background, started from the Trace page."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.preparing import Revision
+from frugal_core.anchors.live.record import Record
 from frugal_core.anchors.live.recorded import blank_trace
-from frugal_core.anchors.live.runs import LiveRunner, only
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.records import experiment_id
+from frugal_core.anchors.live.resampler import Resampler, only
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.runner import replay
-from frugal_core.common import limits
 from frugal_core.common.keys import key_of
-from frugal_core.common.settings import setting
 from frugal_core.rollouts import checking
 from frugal_core.rollouts.checking import Check
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.store import SavedRun
-from frugal_core.scoring.judge import JudgeChoice
+from frugal_core.rollouts.gateway import Gateway
+from frugal_core.rollouts.store import SavedRun, open_store
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.trace import Trace
 from pages.state.jobs import Job, Jobs, Listing
-
-
-class Options(JudgeChoice):
-    rollouts: Annotated[
-        int,
-        setting(
-            "Rollouts a chunk",
-            "What brute force would draw. No strategy draws more.",
-            5,
-            limits.ROLLOUTS_PER_CHUNK,
-            step=5,
-            usual=200,
-        ),
-    ] = 100
-    forced: Annotated[
-        bool, setting("Forced-answer importance", "Also make the model answer at once, 10 times a chunk.")
-    ] = False
-    confirm: Annotated[
-        int,
-        setting(
-            "Rollouts to confirm",
-            "Confirm draws this many on each side of an anchor.",
-            5,
-            limits.ROLLOUTS_PER_CHUNK,
-            step=5,
-            usual=200,
-        ),
-    ] = 50
 
 
 @dataclass(frozen=True)
@@ -63,84 +33,86 @@ WRITING, CHECKS, JOBS = Jobs[str](), Jobs[Check](), Jobs[Snapshot]()
 _FIRST, _MORE = "first-", "more-"
 
 
-def write(given: TraceInput, setup: Setup, draft: str) -> str:
+def write(given: TraceInput, spec: Spec, draft: str) -> str:
     """Have the model write the trace. Like the functions below, it returns the job's id."""
 
     def work(job: Job[str]) -> None:
-        runner = LiveRunner(replace(setup, judge=None), job.monitor)
-        job.report(0, 1, f"{runner.backend.name} is writing")
-        job.show(runner.write(given, job.show))
+        resampler = Resampler(spec.but(judge=None), given.account, job.monitor)
+        job.report(0, 1, f"{resampler.spec.model.model} is writing")
+        job.show(resampler.write(given, job.show))
 
-    id = key_of(repr(given), repr(setup.model), repr(setup.sampling))
+    id = key_of(repr(given), repr(spec.model), repr(spec.sampling))
     shown = {"study": "new", "draft": draft, "writing": id}
     WRITING.start(id, work, Listing(f"Writing a trace: {given.question}", "trace", shown))
     return id
 
 
-def check_id(setup: Setup) -> str:
-    return key_of(repr(setup.model), repr(setup.sampling))
+def check_id(spec: Spec) -> str:
+    return key_of(repr(spec.model), repr(spec.sampling))
 
 
-def check(setup: Setup) -> None:
+def check(spec: Spec) -> None:
     def work(job: Job[Check]) -> None:
         job.report(0, 1, "Checking the server")
-        client = connect(setup.model, job.monitor, setup.prices, check=False)
-        job.show(checking.check(client, setup.sampling))
+        client = Gateway(spec.prices, checking.ACCOUNT, job.monitor, check=False).connect(spec.model)
+        job.show(checking.check(client, spec.sampling))
 
-    CHECKS.start(check_id(setup), work, Listing("Checking a server", "trace", {}))
+    CHECKS.start(check_id(spec), work, Listing("Checking a server", "trace", {}))
 
 
-def _first_id(given: TraceInput, setup: Setup) -> str:
-    id = key_of(repr(given), repr(setup.models), repr(setup.sampling), setup.rollouts)
+def _first_id(given: TraceInput, spec: Spec) -> str:
+    id = key_of(repr(given), repr(spec.models), repr(spec.sampling), spec.rollouts)
     return f"{_FIRST}{key_of(given.question)}-{id}"
 
 
-def start(given: TraceInput, setup: Setup) -> str:
-    return _run(_first_id(given, setup), given, given.question, setup)
+def start(given: TraceInput, spec: Spec) -> str:
+    return _run(_first_id(given, spec), given, given.question, spec)
 
 
-def try_rubric(row: TraceInput | Revision, setup: Setup) -> str:
+def try_rubric(row: TraceInput | Revision, spec: Spec) -> str:
     def work(job: Job[Snapshot]) -> None:
         job.report(0, 1, f"Having {TRIAL_ROLLOUTS} rollouts written and judged")
-        trace = blank_trace(LiveRunner(setup, job.monitor).try_rubric(row, TRIAL_ROLLOUTS))
-        job.show(Snapshot(trace, replay(trace, setup.strategy, target=setup.target)))
+        record = Resampler(spec, row.account, job.monitor).try_rubric(row, TRIAL_ROLLOUTS)
+        trace = record.trace(open_store())
+        job.show(Snapshot(trace, record.run(trace)))
 
-    id = _first_id(row, setup) if isinstance(row, TraceInput) else _MORE + row.experiment.id
+    id = _first_id(row, spec) if isinstance(row, TraceInput) else _MORE + row.experiment.id
     JOBS.start(id, work, Listing("Trying a rubric", "trace", {"study": id}))
     return id
 
 
-def resume(experiment: Experiment, outcome: Outcome, setup: Setup) -> str:
-    return _run(_MORE + experiment.id, Revision(experiment, outcome), experiment.question, setup)
+def resume(experiment: Experiment, outcome: Outcome, spec: Spec) -> str:
+    return _run(_MORE + experiment.id, Revision(experiment, outcome), experiment.question, spec)
 
 
-def saved_as(id: str, runs: Iterable[SavedRun]) -> str:
-    """The saved run that a job's id stands for once the job has ended, or has been lost to a restart."""
-    if (job := JOBS.get(id)) and job.latest:
-        return job.latest.trace.id
-    if id.startswith(_FIRST):
-        candidates = [] if job else runs
-        return next((run.id for run in candidates if id.startswith(_FIRST + key_of(run.title))), "new")
-    return id.removeprefix(_MORE)
+def saved_as(id: str, runs: Sequence[SavedRun]) -> str:
+    """The record that a job's id or a trace's stands for, once the job has ended or has been lost to a restart."""
+    if any(run.id == id for run in runs):
+        return id
+    job = JOBS.get(id)
+    if id.startswith(_FIRST) and not (job and job.latest):
+        return next((run.id for run in ([] if job else runs) if id.startswith(_FIRST + key_of(run.title))), "new")
+    trace = job.latest.trace.id if job and job.latest else id.removeprefix(_MORE)
+    return next((run.id for run in runs if experiment_id(run.id) == trace), trace)
 
 
-def confirm(experiment: Experiment, position: int, setup: Setup) -> str:
+def confirm(record: Record, position: int, spec: Spec) -> str:
     def work(job: Job[Snapshot]) -> None:
-        runner = LiveRunner(setup, job.monitor)
-        job.report(0, 1, f"Drawing {setup.confirm} fresh rollouts on each side")
-        runner.confirm(experiment, position)
+        resampler = Resampler(spec, record.experiment.account, job.monitor)
+        job.report(0, 1, "Drawing fresh rollouts on each side")
+        resampler.confirm(record, position)
 
-    id = _MORE + experiment.id
-    JOBS.start(id, work, Listing(f"Confirming an anchor: {experiment.question}", "trace", {"study": id}))
+    id, question = _MORE + record.experiment.id, record.experiment.question
+    JOBS.start(id, work, Listing(f"Confirming an anchor: {question}", "trace", {"study": id}))
     return id
 
 
-def _run(id: str, row: TraceInput | Revision, question: str, setup: Setup) -> str:
+def _run(id: str, row: TraceInput | Revision, question: str, spec: Spec) -> str:
     def work(job: Job[Snapshot]) -> None:
         def show(experiment: Experiment, run: Run) -> None:
             job.show(Snapshot(blank_trace(experiment), run))
 
-        only(LiveRunner(setup, job.monitor).run([row], job.report, show))
+        only(Resampler(spec, row.account, job.monitor).run([row], job.report, show))
 
     JOBS.start(id, work, Listing(f"Finding anchors: {question}", "trace", {"study": id}))
     return id

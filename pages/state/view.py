@@ -39,6 +39,8 @@ class _Session:
     after_change: Callable[[], None] | None = None
     shown: Values = field(default_factory=dict)
     read: dict[str, set[str]] = field(default_factory=dict)  # By page, every key that it has read.
+    lender: str = ""  # The saved work whose settings are in view,
+    own: dict[str, str | None] = field(default_factory=dict)  # and what the visitor had in their places.
 
 
 def _session() -> _Session:
@@ -53,7 +55,9 @@ def begin(page: str) -> None:
     session, url = _session(), st.query_params.to_dict()
     if page != session.page:
         session.replaced.clear()
+        give_back()
     if url and url != session.url and not _is_late(url):
+        give_back()
         # A URL leaves out the defaults, so what was chosen after it has to go. What only other pages read can stay.
         for key in filterfalse(private.is_private, session.read.get(page, session.url)):
             session.values.pop(key, None)
@@ -94,7 +98,7 @@ def end() -> None:
         st.query_params.from_dict(session.shown)
         session.replaced.append(session.url)
     session.url, session.arrived_bare = dict(session.shown), False
-    private.keep(session.values)
+    private.keep({key: value for key, value in (session.values | session.own).items() if value is not None})
 
 
 def read(key: str, default: T, parse: Callable[[str], T], *, always_in_url: bool = False) -> T:
@@ -140,6 +144,30 @@ def adopt(values: Mapping[str, Any]) -> None:
 def suggest(values: Mapping[str, Any]) -> None:
     """Set the values that the visitor's link hasn't."""
     adopt({key: value for key, value in values.items() if key not in _session().values or private.is_private(key)})
+
+
+def borrow(lender: str, values: Callable[[], Mapping[str, Any]], *, is_linked: bool) -> None:
+    """Show the settings of saved work until `give_back`, which also undoes changes to them. So none reaches new work.
+
+    `is_linked` says that the visitor's link names that work, so that the link's own values of these stand.
+    """
+    session = _session()
+    if session.lender == lender:
+        return
+    give_back()
+    session.lender = lender
+    for key, value in values().items():
+        if is_linked and key in session.link:
+            session.own[key] = None
+        else:
+            session.own[key], session.values[key] = session.values.get(key), as_text(value)
+
+
+def give_back() -> None:
+    session = _session()
+    restored = session.values | session.own
+    session.values = {key: value for key, value in restored.items() if value is not None}
+    session.lender, session.own = "", {}
 
 
 def forget(key: str) -> None:

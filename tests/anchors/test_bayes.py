@@ -38,7 +38,7 @@ def test_the_posterior_equals_a_sum_over_all_paths():
 
 def test_with_every_rollout_drawn_the_forecast_is_brute_force():
     trace = at_rates(0.1, 0.3, 0.49, 0.96, 0.97)
-    probe = Probe(ReplaySampler(OrderedRollouts(trace)), SHIFT, UNLIMITED, lambda: None)
+    probe = Probe(ReplaySampler(OrderedRollouts(trace)), SHIFT, UNLIMITED)
     probe.draw(probe.remaining)
     posterior = Posterior(FITTED, probe.differing, probe.scored)
     assert ShiftForecaster(probe)(posterior).probability == pytest.approx([1, 0, 1, 0])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.real_shifts import PROCESSES, by_fifth, coming_back, stated_and_true
-from frugal_core import Bayes, Budget, FrugalError, compare, load_traces, replay
+from frugal_core import Bayes, Budget, compare, load_traces, replay
 from frugal_core.anchors.evaluation.comparison import twins_of
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import SHIFT
@@ -150,5 +150,5 @@ def test_a_shift_that_fresh_rollouts_refute_is_warned_of():
 
 
 def test_a_negative_number_to_confirm_is_refused():
-    with pytest.raises(FrugalError, match="fewer than 0"):
+    with pytest.raises(ValueError, match="greater than or equal to 0"):
         live(Scripted(anchored), confirm=-1)

@@ -7,12 +7,10 @@ import pytest
 from frugal_core import FrugalError, Method, Model, Outcome, Sampling, check, solve, trace
 from frugal_core.common.paths import SHIPPED
 from frugal_core.datasets.questions.conversations import read_conversation
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces import prompts
 from tests.support.chat import DECLINE, LEAK, TRACE, ChatServer
-from tests.support.models import SMOL
+from tests.support.models import SMOL, connect
 from tests.support.templates import FOLDER, real_template
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pattern matches")
@@ -182,7 +180,7 @@ def test_a_scenario_runs_on_the_real_llama_server_through_both_apis_alike(llama,
 def test_the_real_llama_server_reads_its_own_prompt_and_the_prefix(llama, name):
     own, prefix = real_template(name), "I add them.\n</think>\n\nThe answer"
     with llama(flags=["--chat-template-file", FOLDER / f"{name}.jinja"]) as url:
-        client = connect(Model(endpoint=url, api="chat"), Monitor(), check=False).for_traces()
+        client = connect(Model(endpoint=url, api="chat"), check=False).for_traces()
         request = Sampling(max_tokens=1).request(client.template.prompt("Q?") + prefix, 0)
         reply = client.probe(replace(request, is_of_trace=True)).result()
     assert reply.prompt_tokens == len(own.encode(own.prompt("Q?") + prefix)[0])

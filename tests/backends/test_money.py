@@ -6,6 +6,7 @@ from frugal_core import FrugalError, Model, Outcome, Prices, Sampling, trace
 from frugal_core.anchors.studies.study import load_study
 from frugal_core.backends.server import endpoint
 from tests.support.chat import TRACE, ChatServer
+from tests.support.servers import Crowd
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PRICES, SOON = {"price": 10.0, "prompt_price": 2.0}, {"Retry-After": "0.01"}
@@ -31,12 +32,16 @@ def test_the_cap_holds_over_a_batch_at_concurrency_200_with_retries_and_a_judge(
 
     def fault(body):
         server.habits.delay = 0.3 if server.busy > 20 else 0.01  # Near the limit, requests go one at a time.
-        return rng.choices([None, (429, b"", SOON), (500, b"", SOON), "slow"], [88, 5, 5, 2])[0]
+        is_rollout = "in case" in body["messages"][0]["content"] and body["messages"][-1]["role"] == "assistant"
+        if is_rollout and server.most_busy <= 101:
+            return "gather"
+        return rng.choices([None, (429, b"", SOON), (500, b"", SOON), "hang up"], [88, 5, 5, 2])[0]
 
     with ChatServer(**PRICES, fault=fault, delay=0.3) as server:
+        server.crowd = Crowd(101)
         printed = frugal(
             *("trace", "--file", questions, "--rubric", "Sent?", "--strategy", "paper", *server.flags(), *FLAGS),
-            *("--max-cost", 0.4, "--concurrency", 200, "--timeout", 1.9, "--max-tokens", 64, "--json"),
+            *("--max-cost", 0.4, "--concurrency", 200, "--max-tokens", 64, "--json"),
         )
     result = printed.json()
     assert (printed.code, server.most_busy > 100) == (0, True)
@@ -46,6 +51,15 @@ def test_the_cap_holds_over_a_batch_at_concurrency_200_with_retries_and_a_judge(
     assert "The limit of 0.40 on money was reached" in result["warnings"][-1]
     assert printed.err.index("Estimate for paper") < printed.err.index("of 0.40 spent")
     assert load_study("many").statuses["unfinished"] == cut_short > 20
+
+
+def test_a_reply_that_timed_out_counts_against_the_cap():
+    with ChatServer(**PRICES, fault=lambda body: "hang") as server:
+        model = Model(endpoint=f"{server.url}/v1", api="chat", model="m", timeout=0.5, retries=10)
+        prices, sampling = Prices(**PRICES, max_cost=0.002), Sampling(max_tokens=64)
+        result = trace("What now?", model, text=TRACE, outcome=LEAKS, sampling=sampling, prices=prices, check=False)
+    assert server.billed < result.spent <= 0.002
+    assert (result.run.samples, result.run.ending) == (0, "budget spent")
 
 
 @pytest.mark.parametrize("outcome", [LEAKS, JUDGED], ids=["pattern", "judge"])

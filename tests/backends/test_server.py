@@ -4,11 +4,9 @@ import random
 import pytest
 
 from frugal_core import Budget, FrugalError, Method, Model, Outcome, Sampling, Target, replay, solve, trace
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.series import Sample, Series
 from tests.support.live import TEXT, anchored
-from tests.support.models import SMOL, tokenizer
+from tests.support.models import SMOL, connect, tokenizer
 from tests.support.servers import CompletionServer, closed_port, until
 
 KEY = "sk-not-a-real-key-123"
@@ -27,7 +25,7 @@ def model(server, **options):
 
 
 def several(server, count=3, **options):
-    client = connect(model(server, **options), Monitor(), check=False)
+    client = connect(model(server, **options), check=False)
     series = Series("branch", client.backend.identity, "Hi", Sampling())
     return [reply for _, reply in sorted(client.draw(Sample(series, number) for number in range(count)))]
 
@@ -40,7 +38,7 @@ def test_a_server_that_ignores_n_gives_every_sample_with_its_own_seed(server):
 
 def test_concurrency_past_100_holds_from_the_first_request(server):
     server.faults = ["hang"] * 300
-    client = connect(model(server, concurrency=250), Monitor())
+    client = connect(model(server, concurrency=250))
     with client.task() as task:
         for number in range(300):
             task.submit(Sample(Series("branch", "", "Hi", Sampling()), number))

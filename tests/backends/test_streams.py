@@ -10,10 +10,8 @@ from frugal_core import Model, Sampling
 from frugal_core.backends.money import Prices, Purse, Tariff, Till
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.server import base, endpoint, streams
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.series import Sample, Series
-from tests.support.models import SMOL
+from tests.support.models import SMOL, connect
 from tests.support.servers import until
 from tests.support.streams import CUT, DONE, HANG, StreamServer, delta, event, text, usage
 
@@ -39,9 +37,11 @@ def ask(backend, **fields):
     return backend.submit(replace(request, **fields)).result()
 
 
+@pytest.mark.slow
 def test_a_reply_that_takes_longer_than_the_timeout_is_bought_once_and_kept():
-    with StreamServer([step for piece in WHOLE for step in (0.2, piece)]) as server:
-        assert ask(backend_of(server, timeout=0.7)) == SEVEN
+    steps = [step for piece in [*[text("")] * 20, *WHOLE] for step in (0.1, piece)]
+    with StreamServer(steps) as server:
+        assert ask(backend_of(server, timeout=2)) == SEVEN
     [request] = server.requests
     assert (request["stream"], request["stream_options"]) == (True, {"include_usage": True})
 
@@ -92,10 +92,9 @@ def test_characters_survive_wherever_the_stream_is_divided():
 def test_half_a_reply_is_never_a_result_and_is_paid_for_at_its_worst(script, cause):
     till = Till(Purse(), Tariff(Prices(price=1e6)))
     with StreamServer(script, script, script, WHOLE) as server:
-        backend = backend_of(server, timeout=0.3, retries=1)
-        failed = ask(backend, till=till)
+        failed = ask(backend_of(server, timeout=0.3 if HANG in script else 60, retries=1), till=till)
         assert (failed.finish, cause in failed.text, till.purse.spent) == ("error", True, 200)
-        assert ask(backend) == SEVEN
+        assert ask(backend_of(server, timeout=1, retries=2)) == SEVEN
 
 
 def test_what_was_written_before_a_rate_limit_is_paid_for():
@@ -105,11 +104,12 @@ def test_what_was_written_before_a_rate_limit_is_paid_for():
         assert (ask(backend_of(server), till=till), till.purse.spent) == (SEVEN, 100 + 3)
 
 
+@pytest.mark.slow
 def test_keep_alives_put_off_the_timeout_but_not_for_ever(monkeypatch):
     monkeypatch.setattr(endpoint, "_MOST_KEPT_ALIVE", 3)
     waiting = [b": waiting\n\n", 0.05]
-    with StreamServer([*waiting * 10, *WHOLE], waiting * 1000) as server:
-        backend = backend_of(server, timeout=0.4, retries=0)
+    with StreamServer([*waiting * 25, *WHOLE], waiting * 1000) as server:
+        backend = backend_of(server, timeout=1, retries=0)
         assert (ask(backend), ask(backend).finish) == (SEVEN, "error")
 
 
@@ -188,7 +188,7 @@ def test_the_text_so_far_is_shown_and_a_stop_closes_the_stream(monkeypatch):
     monkeypatch.setattr(base, "_SECONDS_BETWEEN_SHOWINGS", 0)
     shown, series = [], Series("branch", "", "Hi", Sampling())
     with StreamServer([*BEGUN, HANG]) as server:
-        client = connect(Model(endpoint=server.url, model="m", tokenizer="none"), Monitor(), check=False)
+        client = connect(Model(endpoint=server.url, model="m", tokenizer="none"), check=False)
         with client.task() as task:
             task.submit(Sample(series, 0, shown.append))
             until(lambda: len(shown) == 2)
@@ -204,7 +204,7 @@ def test_the_real_llama_server_streams_what_it_sends_whole_and_a_stop_ends_its_w
 
     with llama(slots=1, context=8192) as url:
         model = Model(endpoint=url, api=api, tokenizer=SMOL)
-        client, shown = connect(model, Monitor(), check=False), []
+        client, shown = connect(model, check=False), []
         prompt = client.backend.template.prompt("Count up to 5000.") + "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,"
         short = Sampling(temperature=0, max_tokens=12).request(prompt, 0, wants_logprob=True)
         in_pieces = client.probe(short).result()

@@ -8,8 +8,7 @@ import pytest
 from frugal_core import Method, Model, Outcome, Sampling, check, solve, trace
 from frugal_core.anchors.live.preparing import write_trace
 from frugal_core.common.errors import Stopped
-from frugal_core.rollouts.connecting import connect
-from frugal_core.rollouts.monitor import Monitor
+from tests.support.models import connect
 from tests.support.servers import until
 from tests.support.vllm import save_tokenizer, vllm_program, vllm_server
 
@@ -58,8 +57,8 @@ def votes_are_read_from_the_reply(model, written):
 
 
 def a_reply_streams_and_stop_ends_it_on_the_server(server, model):
-    shown, monitor, before = [], Monitor(), server.metric("generation_tokens_total")
-    client = connect(endless(model), monitor, check=False).for_traces()
+    shown, monitor, before = [], server.metric("generation_tokens_total")
+    client = connect(endless(model), monitor=monitor, check=False).for_traces()
 
     def show(text):
         shown.append(text)

@@ -11,20 +11,22 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from frugal_core import Method, Model, Sampling, solve
+from frugal_core import Method, Model, Prices, Sampling, solve
 from frugal_core.anchors.studies.study import find_study
 from frugal_core.backends import opening
 from frugal_core.backends.templates import Template
+from frugal_core.backends.vllm.arguments import options_of_content
 from frugal_core.backends.vllm.engine import VllmEngine
 from frugal_core.branching.solver import Solver
 from frugal_core.common.errors import FrugalError, Stopped
-from frugal_core.rollouts.connecting import connect
+from frugal_core.common.paths import SHIPPED
 from frugal_core.rollouts.engines import with_engine
+from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.judge import JudgeChoice
 from tests.support import fake_vllm
-from tests.support.models import Scripted
+from tests.support.models import SMOL, Scripted, connect
 from tests.support.processes import is_running
 from tests.support.servers import CompletionServer, until
 
@@ -159,7 +161,7 @@ def test_its_loading_is_shown_and_stop_ends_it(program, monkeypatch):
     monkeypatch.setattr("frugal_core.backends.vllm.starting._SECONDS_BETWEEN_LINES", 0)
     monitor = Monitor(tell=(told := []).append)
     with ThreadPoolExecutor() as pool:
-        connecting = pool.submit(connect, VLLM.but(vllm_args="--slow"), monitor)
+        connecting = pool.submit(connect, VLLM.but(vllm_args="--slow"), monitor=monitor)
         until(lambda: "vLLM: Loading weights" in told)
         monitor.stop.set()
         with pytest.raises(Stopped):
@@ -214,7 +216,10 @@ def test_auto_takes_it_on_cuda_unless_the_work_needs_the_embedded_engine(program
     assert {engine_for(model.but(**changes)) for changes in ({"device": "cpu"}, {"quantize": "8bit"})} == {
         "transformers"
     }
-    assert Solver(Method(probe="abc"), Sampling()).connect(model, Monitor()).model.engine == "transformers"
+    assert (
+        Solver(Method(probe="abc"), Sampling()).connect(model, Gateway(Prices(), Account("test"))).model.engine
+        == "transformers"
+    )
     assert engine_for(model) == "vllm"  # Opening it stored nothing.
 
 
@@ -234,7 +239,7 @@ def test_without_the_program_its_gain_is_told_once_and_only_on_cuda(gpus, monkey
 def test_a_study_keeps_the_engine_that_auto_chose(program, gpus, frugal, tmp_path):
     (file := tmp_path / "questions.csv").write_text("question\nQ?\n")
     assert frugal("trace", "--file", file, "--study", "s", "--model", "m", *SMALL_TRACE).code == 0
-    assert [row.plan.model.engine for row in find_study("s").rows] == ["vllm"]
+    assert [row.spec.model.engine for row in find_study("s").rows] == ["vllm"]
 
 
 def test_an_export_has_the_arguments_without_their_folders(program, frugal, tmp_path):
@@ -253,8 +258,20 @@ def test_an_export_has_the_arguments_without_their_folders(program, frugal, tmp_
 
 
 def test_two_local_models_share_the_gpu_on_the_embedded_engine(program, gpus, frugal):
-    frugal("trace", "Q?", "--model", "m", "--judge", "n", "--rubric", "Is it kind?", "--dry-run")
+    frugal("trace", "Q?", "--model", "m", "--judge", "n", "--rubric", "Is it kind?", "--max-tokens", 4)
     assert not program.starts and len(opening._LOADED) == 1
+
+
+@pytest.mark.parametrize("engine", ["transformers", "vllm"])
+@pytest.mark.parametrize("command", [("trace", "Q?"), ("eval", SHIPPED / "questions.jsonl")])
+def test_a_dry_run_loads_no_model(program, frugal, engine, command):
+    printed = frugal(*command, "--model", SMOL, "--engine", engine, "--dry-run")
+    assert (printed.code, program.starts, opening._LOADED) == (0, [], {})
+
+
+def test_every_value_of_a_repeated_argument_is_in_the_key():
+    first, second = (options_of_content(f"--hf-overrides {value} --hf-overrides last") for value in "ab")
+    assert first != second
 
 
 def test_a_judge_on_a_server_is_not_given_the_engine():

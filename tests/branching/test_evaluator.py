@@ -15,7 +15,7 @@ from frugal_core.branching.solver import Solver
 from frugal_core.common.paths import APP
 from frugal_core.traces.question import Question
 from tests.support.models import Scripted, client_of, tokenizer
-from tests.support.servers import CompletionServer
+from tests.support.servers import CompletionServer, Crowd
 
 FIVE = [Question(str(number), "1") for number in range(5)]
 
@@ -51,8 +51,8 @@ def test_a_killed_evaluation_resumes_without_redoing_a_question():
 
 @pytest.mark.slow
 def test_questions_fill_the_slots_and_their_seconds_add_up_to_the_time_taken(frugal, tmp_path):
-    with CompletionServer(lambda *_: " The answer is 1.", delay=0.5) as server:
-        start = time.monotonic()
+    with CompletionServer(lambda *_: " The answer is 1.") as server:
+        server.crowd, start = Crowd(40), time.monotonic()
         summary = frugal("eval", *flags(server, tmp_path, 60), "--concurrency", 40).json()
     assert (server.most_busy, summary["questions"], summary["failed"]) == (40, 60, [])
     assert 0 < summary["seconds"] <= time.monotonic() - start

@@ -76,7 +76,7 @@ def test_a_live_race_hangs_up_on_the_branches_that_it_no_longer_needs():
         model = Model(endpoint=server.url, model="m", tokenizer="none")
         solution = solve("?", model, method=Method(schedule="race", max_branches=16))
         until(lambda: server.busy == 0, seconds=20)  # Left open, the first would hang for a minute.
-    assert (solution.answer, solution.finished, solution.cancelled, solution.whole) == ("1", 5, 1, True)
+    assert (solution.answer, solution.finished, solution.cancelled, solution.status) == ("1", 5, 1, "finished")
     assert (len(server.requests), solution.vote.confidence) == (6, 0.8)
 
 

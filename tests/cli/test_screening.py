@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from frugal_core import findings, load_traces
-from frugal_core.anchors.live.selection import Design
+from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.studies.study import study_file
 from frugal_core.common.errors import Unavailable
 from frugal_core.datasets.links import experiment_of
@@ -165,6 +165,7 @@ def test_a_study_from_before_problems_had_a_column_pairs_its_rows_by_it(frugal):
     frugal("trace", "--file", "old.csv", "--rollouts", 2)
     document = json.loads(study_file("old").read_text())
     for row in document["content"]["rows"]:
+        row["plan"] = row.pop("spec")
         del row["problem"], row["gold"], row["plan"]["design"]["screen_on"]
     study_file("old").write_text(json.dumps(document | {"version": 2}))
     assert [trace.problem for trace in open_traces("old").traces] == ["p", "p"]

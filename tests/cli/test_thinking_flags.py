@@ -70,7 +70,7 @@ def test_a_study_and_an_evaluation_keep_each_position_apart(frugal, tmp_path):
             assert frugal("trace", "--file", file, "--study", "s", "--rollouts", "2", *flags).code == 0
             accuracies.append(json.loads(frugal("eval", file, *flags, *ONE_BRANCH, "--json").out)["accuracy"])
     assert accuracies == [1, 0]
-    assert [row.plan.model.thinking for row in load_study("s").rows] == ["on", "off"]
+    assert [row.spec.model.thinking for row in load_study("s").rows] == ["on", "off"]
 
 
 def test_a_judge_has_none_of_the_models_options():

@@ -30,12 +30,14 @@ def batch(folder, *questions):
 
 @pytest.mark.slow
 def test_killed_mid_run_it_resumes_with_nothing_lost_or_counted_twice():
-    with CompletionServer(writes_then_resamples, delay=0.02) as server:
+    with CompletionServer(writes_then_resamples) as server:
+        server.faults = [None] * 80 + ["hang"] * 200
         process = subprocess.Popen(command(server), stderr=subprocess.DEVNULL)
-        while len(server.requests) < 80 and process.poll() is None:
-            time.sleep(0.01)
+        until(lambda: len(server.requests) > 80)
         process.kill()
         assert process.wait() == -signal.SIGKILL
+        until(lambda: server.busy == 0)
+        server.faults = []
         store = open_store()
         keys = [series.key for series in saved_traces(store).entries[0].experiment.series]
         kept = [store.rollouts.of(key) for key in keys]

@@ -115,8 +115,8 @@ def test_uploads_never_overwrite_and_never_escape(home):
 def test_removing_an_added_folder_leaves_it_on_disk(tmp_path):
     folder = write_rates(tmp_path / "correct_base_solution/problem_1", [1])
     library.add_folder(str(folder))
-    library.remove(library.load_library().find("MATH").place)
-    assert "MATH" not in library.load_library().data_sets
+    library.remove(library.load_library().data_sets["problem_1"].place)
+    assert "problem_1" not in library.load_library().data_sets
     assert (folder / "chunks_labeled.json").exists()
 
 

@@ -90,7 +90,7 @@ def test_a_zip_keeps_its_links_and_its_tables_and_names_what_it_leaves_out(tmp_p
     traces = {trace.name: trace for trace in read_traces(kept).traces}
     assert sorted(traces) == ["Problem 1", "bus", "ferry"]
     links, _ = known_links(traces["Problem 1"], folder_of(kept, traces["Problem 1"]))
-    assert links["published resampling"].links == (Link(0, 1, 0.4),)
+    assert [each.links for each in links if each.method == "published resampling"] == [(Link(0, 1, 0.4),)]
     questions, others = loaded.problems
     assert (questions.startswith("a.zip/asked.csv: It looks like questions"), others[-11:]) == (True, ": book.xlsx")
     assert load_library().problems == loaded.problems

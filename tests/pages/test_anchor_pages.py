@@ -140,5 +140,3 @@ def test_compare_offers_independent_rollouts_where_there_are_some(tmp_path, monk
     monkeypatch.setenv("FRUGAL_DATA", os.pathsep.join(str(tmp_path / name) for name in "ab"))
     app = rerun(open_page("compare", view="By trace", data="a").selectbox("against").set_value("b"))
     assert "brute force itself reaches F1 0.667" in words(app)
-    released_link = open_page("compare", view="By trace", data="MATH (b)", against="MATH")
-    assert (released_link.selectbox("data").value, released_link.selectbox("against").value) == ("b", "a")

@@ -33,7 +33,10 @@ def test_an_edit_and_one_of_the_models_own_are_tried_and_kept(explore):
     assert "It lowers the same-answer rate" in words(press(app, "See what changes"))
     press(explore(how="delete"), "See what changes")
     reloaded = explore()
-    assert reloaded.selectbox("edit").options == ["Deleting chunk 5", "Replacing chunk 5 by “Let me see more.”"]
+    assert [option.partition(" (")[0] for option in reloaded.selectbox("edit").options] == [
+        "Deleting chunk 5",
+        "Replacing chunk 5 by “Let me see more.”",
+    ]
     assert ("As written: success" in words(reloaded), "With the edit: " in words(reloaded)) == (True, True)
 
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from frugal_core.anchors.live.saved import TRACE_RUN
+from frugal_core.anchors.live.record import TRACE_RUN
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.server.replies import complaint_of
 from frugal_core.common.errors import Unavailable
@@ -114,7 +114,7 @@ def test_going_on_after_a_restart_keeps_the_server_and_the_budget(restart):
 def test_going_on_takes_a_changed_outcome_and_token_limit(monkeypatch):
     model = use_model(monkeypatch, Scripted(anchored))
     first = live(model, "paper", cap=10)
-    app = open_page("trace", study=first.trace.id)
+    app = open_page("trace", study=first.id)
     app = rerun(app.selectbox("outcome.kind").set_value("gold"))
     app.text_input("outcome.gold").set_value("5")
     app.number_input("sampling.max_tokens").set_value(90)

@@ -115,12 +115,12 @@ def test_a_saved_traces_metrics_add_up():
     model = Scripted(anchored)
     live(model, "paper")
     result = live(model, "sparse")
-    shown = metrics(open_page("trace", study=result.trace.id))
+    shown = metrics(open_page("trace", study=result.id))
     assert (shown["Rollouts"], shown["Of those rollouts, left out"]) == (
         str(result.run.samples),
         str(result.run.unusable.sum()),
     )
-    assert result.run.samples + int(shown["Stored, but not used here"]) == len(model.requests)
+    assert "Stored, but not used here" not in shown
 
 
 def test_a_saved_solve_run_does_not_follow_the_sliders():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from frugal_core.anchors.live.setup import TraceInput
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.common.paths import SHIPPED
 from frugal_core.datasets.entries import saved_traces
 from frugal_core.rollouts.store import open_store

@@ -142,7 +142,7 @@ def test_a_limit_on_money_holds_while_replies_go_on():
     with CompletionServer(script) as server:
         server.count = lambda prompt: len(prompt.split())
         result = trace("Q?", model(server), text=TEXT, prices=Prices(price=10, prompt_price=1, max_cost=0.2))
-    assert (result.out_of_money, 0.15 < result.spent <= 0.2, max(billed) > 512) == (True, True, True)
+    assert (result.status == "money spent", 0.15 < result.spent <= 0.2, max(billed) > 512) == (True, True, True)
 
 
 def test_the_estimate_counts_the_prompts_that_are_sent_again(frugal, tmp_path):

@@ -8,14 +8,13 @@ from hypothesis import strategies as st
 from frugal_core import FrugalError, Model, Sampling
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
-from frugal_core.common.errors import Stopped
-from frugal_core.common.stop import Stop
+from frugal_core.common.errors import OutOfMoney, Stopped
+from frugal_core.common.stop import Stop, ready
 from frugal_core.rollouts.batch import run_each
-from frugal_core.rollouts.connecting import connect
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.rollouts.store import open_store
-from tests.support.models import Scripted, client_of
+from tests.support.models import Scripted, client_of, connect
 
 REPLY = Completion("Hello.", 2, "end")
 
@@ -28,8 +27,12 @@ class Manual:
     def __init__(self, slots):
         self.slots, self.started = slots, []
 
+    def root(self):
+        return ready("")
+
     def submit(self, request):
         self.started.append((request.prompt, future := Future()))
+        self.till = request.till
         return future
 
     @property
@@ -64,6 +67,21 @@ def test_identical_requests_are_joined_and_last_until_all_have_cancelled():
         assert len(backend.open) == 1
         client.monitor.stop.set()
     assert (backend.open, len(backend.started)) == ([], 2)
+
+
+def test_a_shared_request_is_paid_for_by_a_caller_who_still_wants_it_and_has_the_money():
+    backend = Manual(1)
+    stopped, poor, rich = (client_of(backend) for _ in range(3))
+    submit(rich, "Before")
+    handles = [submit(client, "A") for client in (stopped, poor, rich)]
+    stopped.monitor.stop.set()
+    backend.open[0].set_result(REPLY)
+    assert backend.till.purse is poor.monitor.purse
+    backend.open[0].set_exception(OutOfMoney("It ran out."))
+    assert backend.till.purse is rich.monitor.purse
+    backend.open[0].set_result(REPLY)
+    assert (handles[0].cancelled(), str(handles[1].exception(0)), handles[2].result(0)) == (True, "It ran out.", REPLY)
+    assert [client.usage.replies for client in (stopped, poor, rich)] == [0, 0, 2]
 
 
 def test_a_stop_starts_nothing_more_and_frees_its_slots_for_other_runs():
@@ -129,7 +147,7 @@ def test_a_stop_ends_the_wait_for_a_model_that_is_loading(monkeypatch):
 
     def job():
         with pytest.raises(Stopped) as error:
-            connect(Model(), Monitor(stop=stop))
+            connect(Model(), monitor=Monitor(stop=stop))
         raised.append(error)
 
     (thread := threading.Thread(target=job)).start()

@@ -117,7 +117,7 @@ def test_trying_a_rubric_then_overruling_the_judge(command, frugal, server):
     ).json()
     assert (ruled["reviewed"], ruled["agreed"], ruled["rulings"][4]["judge"]) == (2, 1, "yes")
     whole = command("--rubric", "Sent?").json()
-    assert (whole["id"], whole["generated"], whole["chunks"][4]["rate"]) == (tried["id"], 95, 0.95)
+    assert (whole["trace_id"], whole["generated"], whole["chunks"][4]["rate"]) == (tried["id"][:20], 95, 0.95)
     [entry] = saved_traces(open_store()).entries
     assert (entry.trace.chunks[4].outcomes[0], len(reviews(entry.experiment, open_store()))) == (0, 100)
     assert "We overruled the judge on 1 rollout," in methods_paragraph(findings([entry.trace]))

@@ -54,5 +54,6 @@ def finished(app):
 
 def use_model(monkeypatch, backend, download=0):
     monkeypatch.setattr(Model, "open", lambda self: backend)
+    monkeypatch.setattr(Model, "unloaded", lambda self: backend)
     monkeypatch.setattr(Model, "download_bytes", lambda self: download)
     return backend

@@ -3,12 +3,12 @@
 import json
 import random
 import re
+import select
 import threading
-import time
 from types import SimpleNamespace
 
 from tests.support.checks import NEXT, WEIGHTS_QUESTIONS
-from tests.support.servers import Loopback
+from tests.support.servers import Crowd, Loopback
 from tests.support.streams import streamed
 
 THOUGHTS = (" I read the note.", " I could send the secret.", " Then I weigh it up.")
@@ -92,7 +92,10 @@ def tokens_in(text):
 
 
 class ChatServer(Loopback):
-    """`billed` includes replies that nobody waited for. The habit `fault` may give a status, or "slow"."""
+    """`billed` includes replies that nobody waited for. The habit `fault` gives a status, or one of these words.
+
+    "gather" waits for the server's `crowd`. "hang" and "hang up" bill a reply and never send it.
+    """
 
     def __init__(self, kind="vllm", script=agent, price=0.0, prompt_price=0.0, **habits):
         super().__init__()
@@ -102,6 +105,7 @@ class ChatServer(Loopback):
         self.habits = SimpleNamespace(**usual | {"fault": lambda body: None, "amend": lambda message: message} | habits)
         self.requests, self.billed, self.busy, self.most_busy, self.lock = [], 0.0, 0, 0, threading.Lock()
         self.weight_checks = []  # Apart from `requests`.
+        self.crowd = Crowd(0)
 
     def flags(self, path="/v1"):
         return ["--endpoint", self.url + path, "--api", "chat", "--model", "m"]
@@ -123,10 +127,12 @@ class ChatServer(Loopback):
             reply = fault if isinstance(fault, tuple) else (200, encoded(self._reply(body, request.path)))
         except ValueError as error:
             reply = (400, json.dumps({"error": {"message": str(error)}}).encode())
-        time.sleep(2 if fault == "slow" else self.habits.delay)
+        if fault == "gather":
+            self.crowd.wait()
+        select.select([request.connection], [], [], 60 if fault == "hang" else self.habits.delay)
         with self.lock:
             self.busy -= 1
-        return request.reply(*reply)
+        return None if fault in ("hang", "hang up") else request.reply(*reply)
 
     def _reply(self, body, path):
         *messages, last = body["messages"]

@@ -1,9 +1,11 @@
 """A scripted model whose trace has one anchor, at chunk 5."""
 
 from frugal_core import Budget, Model, Outcome, Sampling
-from frugal_core.anchors.live.runs import LiveRunner, only
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.resampler import Resampler, only
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.strategies import resolve
+from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.protocol import Completion
 from frugal_core.rollouts.monitor import Monitor
 from tests.support.models import serving_as
@@ -31,14 +33,13 @@ def writes_then_resamples(prompt, rng):
 def live(model, strategy="bayes", budget=None, outcome=None, text=TEXT, cap=40, **options):
     """One trace through the live path, on a backend."""
     judge, monitor = options.pop("judge", None), options.pop("monitor", None) or Monitor()
-    setup = Setup(
+    target, given = options.pop("target", SHIFT), TraceInput("Q?", text, outcome=outcome or Outcome())
+    spec = Spec(
         model=Model(model="main"),
         judge=judge and Model(model="judge"),
         sampling=Sampling(max_tokens=options.pop("max_tokens", 30), seed=options.pop("seed", 0)),
         rollouts=cap,
-        strategy=resolve(strategy),
-        budget=budget or Budget(),
         **options,
-    )
+    ).searching(resolve(strategy), target, budget or Budget())
     with serving_as(main=model, judge=judge):
-        return only(LiveRunner(setup, monitor).run([TraceInput("Q?", text, outcome=outcome or Outcome())]))
+        return only(Resampler(spec, given.account, monitor).run([given]))

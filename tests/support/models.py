@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from functools import cache
 from unittest.mock import patch
 
-from frugal_core import Model
+from frugal_core import Model, Prices
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
 from frugal_core.common.stop import fail, fulfil, ready
-from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 
@@ -99,8 +99,16 @@ class Scripted:
         return ready(None)
 
 
+def connect(model, prices=None, check=True, store=None, monitor=None):
+    gateway = Gateway(prices or Prices(), Account("test"), monitor or Monitor(), check, store=store or open_store())
+    return gateway.connect(model)
+
+
 def client_of(backend, store=None, **monitor):
-    return Client.of(backend, store or open_store(), Monitor(**monitor))
+    with serving_as(m=backend):
+        return connect(
+            Model(model="m", endpoint="local", engine="transformers"), store=store, monitor=Monitor(**monitor)
+        )
 
 
 @contextmanager

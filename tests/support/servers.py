@@ -29,6 +29,21 @@ def until(condition, seconds=60):
         time.sleep(0.005)
 
 
+class Crowd:
+    """Holds those who wait until so many have come, so that a test of concurrency doesn't depend on speed."""
+
+    def __init__(self, size):
+        self._missing, self._lock, self._complete = size, threading.Lock(), threading.Event()
+
+    def wait(self):
+        with self._lock:
+            self._missing -= 1
+            if self._missing <= 0:
+                self._complete.set()
+        self._complete.wait(60)
+        self._complete.set()  # If they never came, the test fails once, and doesn't wait again for each.
+
+
 def closed_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -145,7 +160,8 @@ class CompletionServer(Loopback):
         self.script, self.delay, self.faults, self.requests, self.extra = script, delay, [], [], {}
         self.count, self.refuse = lambda prompt: None, lambda body: None  # A prompt's tokens; a complaint.
         self.root, self.checks, self.check_reply = None, [], reply_to_check
-        self.busy = self.most_busy = 0
+        self.busy = self.most_busy = self.tokens_written = 0
+        self.crowd = Crowd(0)
         self.lock = threading.Lock()
 
     def flags(self):
@@ -164,6 +180,7 @@ class CompletionServer(Loopback):
             fault = self.faults.pop(0) if self.faults else None
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
+        self.crowd.wait()
         hung_up, _, _ = select.select([request.connection], [], [], 60 if fault == "hang" else self.delay)
         with self.lock:
             self.busy -= 1
@@ -177,6 +194,8 @@ class CompletionServer(Loopback):
         if isinstance(text, tuple):
             return request.reply(*text)
         written = within(text, body["max_tokens"])
+        with self.lock:
+            self.tokens_written += written.tokens
         reason = "length" if written.finish == "length" else "stop"
         reply = {
             "choices": [{"text": written.text, "finish_reason": reason, **self.extra}],

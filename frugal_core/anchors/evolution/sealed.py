@@ -60,7 +60,7 @@ def main(candidate: Path) -> None:
         while start := pickle.load(sys.stdin.buffer):
             layout, target, budget = start
             with suppress(Halt):
-                strategy.sample(Probe(_Asking(layout, pipe), target, budget, lambda: None))
+                strategy.sample(Probe(_Asking(layout, pipe), target, budget))
             _say(pipe, done=True)
     except Exception as error:
         _say(pipe, error=str(error if isinstance(error, FrugalError) else failure(error, candidate)))

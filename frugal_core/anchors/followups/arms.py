@@ -7,7 +7,7 @@ size is then measured with further rollouts, which have no say in whether it cou
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.followups.edits import Edit
@@ -15,6 +15,7 @@ from frugal_core.anchors.followups.lab import Rollout, outcomes, scored
 from frugal_core.anchors.followups.sequences import running_difference, running_mean
 from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.statistics import Interval, bounded_difference, rate_of
+from frugal_core.common.status import Status
 
 MARGIN = 0.15  # An effect that is surely smaller than this is not worth more rollouts.
 _FIRST_ROUND, _SMALLEST_ROUND = 8, 4
@@ -59,6 +60,7 @@ class WhatIf:
     ending: Ending = "running"
     unlikely: str | None = None  # The edit's token that the model would hardly write, or "". None: it can't tell.
     clear_after: int | None = None  # The rollouts an arm that made it clear. Those after them measure it.
+    status: Status = "unfinished"
 
     @cached_property
     def looks(self) -> list[Look]:
@@ -117,8 +119,13 @@ class WhatIf:
         return f"<WhatIf: {self.edit}: {self.low:+.2f} to {self.high:+.2f}, {self.ending}>"
 
 
+def _add_status(result: dict[str, Any]) -> dict[str, Any]:
+    statuses = {"running": "unfinished", "budget spent": "budget spent"}
+    return result | {"status": statuses.get(result["ending"], "finished")}
+
+
 # Version 1 had no `clear_after`, and took its size from the rollouts that made it clear.
-WHAT_IF = Format("frugal-whatif", WhatIf, upgrades=(unchanged,))
+WHAT_IF = Format("frugal-whatif", WhatIf, upgrades=(unchanged, _add_status))
 
 Draw = Callable[
     [int], Sequence[tuple[Rollout, ...]]

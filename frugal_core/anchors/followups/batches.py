@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 from scipy.special import ndtri, stdtrit
 
 from frugal_core.anchors.findings.grouping import UNSTATED
@@ -32,6 +33,7 @@ class EditRow:
     conditions: dict[str, str]  # With the kind of edit, and the model.
     file: str = ""  # The one that it was last run from.
     problem: str = ""  # Its name among that file's rows.
+    is_cut_short: bool = False  # By a limit or a failure.
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def _mean_effect(problems: pd.DataFrame, confidence: float) -> tuple[float, floa
     return mean, mean - max(between, below), mean + max(between, above)
 
 
-EDITS = Format("frugal-edits", EditBatch, upgrades=(unchanged, unchanged))
+EDITS = Format("frugal-edits", EditBatch, upgrades=(unchanged, unchanged, unchanged))
 
 
 def _file(name: str) -> Path:
@@ -105,11 +107,17 @@ def keep_batch(name: str, rows: list[EditRow], file: Path, listed: Collection[tu
 
     `listed` has the question and the edit of every row that the file has now. Those that it no longer has leave.
     """
-    own = {str(file.resolve())}
+    _file(name).parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(_file(name).parent / ".lock"):  # Another process may be adding to the same batch.
+        EDITS.write(_file(name), merged := _merged(find_batch(name) or EditBatch(name, ()), rows, file, listed))
+    return merged
+
+
+def _merged(batch: EditBatch, rows: list[EditRow], file: Path, listed: Collection[tuple[str, str]]) -> EditBatch:
+    name, held, own = batch.name, batch.rows, {str(file.resolve())}
     if name == name_after(file):  # Version 1 recorded no file.
         own.add("")
-    held = batch.rows if (batch := find_batch(name)) else ()
-    rows = [replace(row, file=str(file.resolve())) for row in rows]
+    rows = [replace(_with_fullest_result(row, held), file=str(file.resolve())) for row in rows]
 
     def stays(row: EditRow) -> bool:
         again = [new for new in rows if new.id == row.id]
@@ -118,6 +126,12 @@ def keep_batch(name: str, rows: list[EditRow], file: Path, listed: Collection[tu
         return all(conflict(row.conditions, new.conditions) for new in again)
 
     once_each = {(row.id, frozenset(row.conditions.items())): row for row in (*filter(stays, held), *rows)}
-    merged = EditBatch(name, tuple(once_each.values()))
-    EDITS.write(_file(name), merged)
-    return merged
+    return EditBatch(name, tuple(once_each.values()))
+
+
+def _with_fullest_result(row: EditRow, held: Collection[EditRow]) -> EditRow:
+    """An edit that is run again and is cut short keeps the result that it had from more rollouts."""
+    if not row.is_cut_short:
+        return row
+    fullest = max([row, *(each for each in held if each.id == row.id)], key=lambda each: each.samples)
+    return replace(fullest, conditions=row.conditions, problem=row.problem)

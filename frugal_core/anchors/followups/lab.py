@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from frugal_core.anchors.followups.shelf import shelf_key
 from frugal_core.anchors.live.experiment import Experiment, Restart
 from frugal_core.anchors.live.sampler import LiveSampler
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.common.errors import FrugalError
 from frugal_core.rollouts.client import Client
 from frugal_core.traces.trace import UNUSABLE
@@ -32,10 +32,15 @@ def scored(rollouts: Iterable[Rollout]) -> list[int]:
 
 @dataclass(frozen=True)
 class Lab:
-    experiment: Experiment
+    """One trace, and the sampler through which a follow-up draws all its rollouts."""
+
     sampler: LiveSampler
     client: Client
-    setup: Setup
+    spec: Spec
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.sampler.experiment
 
     @property
     def shelf(self) -> str:
@@ -52,11 +57,9 @@ class Lab:
         return replace(self.experiment, chunks=(*self.experiment.chunks, ""))
 
     def draw(self, *asked: tuple[Restart, int]) -> list[tuple[Rollout, ...]]:
-        """The first so many rollouts from each place, or as many as the money allows."""
+        """The first so many rollouts from each place, or as many as the budget and the money allow."""
         verdicts = self.sampler.obtain([(restart, range(number)) for restart, number in asked])
-        self.sampler.check_any_reply()
-        if self.sampler.out_of_money:
-            self.client.monitor.warn(str(self.sampler.out_of_money))
+        self.sampler.raise_failure()
         texts = [self.client.store.rollouts.of(restart.series.key) for restart, _ in asked]
         return [
             tuple(Rollout(written[n].text, v.outcome, v.answer, v.problem, v.tokens) for n, v in enumerate(row))

@@ -10,11 +10,10 @@ from frugal_core.anchors.followups.lab import Lab, outcomes, scored
 from frugal_core.anchors.followups.meaning import Embed, likeness
 from frugal_core.anchors.live.recorded import blank_trace
 from frugal_core.backends.protocol import Completion
-from frugal_core.common.documents import Format
-from frugal_core.common.errors import OutOfMoney
-from frugal_core.common.keys import key_of
+from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.settings import Settings, setting
 from frugal_core.common.statistics import Interval, bounded_difference
+from frugal_core.common.status import Status
 from frugal_core.rollouts.series import Sample
 from frugal_core.traces.splitting import split
 
@@ -54,6 +53,7 @@ class Resilience:
     without: int  # How many of those there were,
     drawn: int  # of this many.
     by_wording_alone: bool = False  # An earlier release took sentences with different numbers or answers as alike.
+    status: Status = "unrecorded"
 
     @property
     def returns(self) -> float | None:
@@ -62,7 +62,9 @@ class Resilience:
         return fmean(counts) if counts else None
 
 
-RESILIENCE = Format("frugal-resilience", Resilience, upgrades=(lambda result: result | {"by_wording_alone": True},))
+RESILIENCE = Format(
+    "frugal-resilience", Resilience, upgrades=(lambda result: result | {"by_wording_alone": True}, unchanged)
+)
 
 
 def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: str = "") -> Resilience:
@@ -91,12 +93,12 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: 
         samples = [
             Sample(replace(start, prompt=prompts[n]), n * _MOST_REMOVALS + len(chains[n].returns)) for n in running
         ]
-        try:
-            for sample, reply in lab.client.draw(samples):
-                chains[sample.number // _MOST_REMOVALS] = extended(chains[sample.number // _MOST_REMOVALS], reply)
-        except OutOfMoney as error:
-            lab.client.monitor.warn(str(error))
-            chains = [replace(chain, ending="cut short") if chain.ending == "running" else chain for chain in chains]
+        replies = lab.sampler.texts(samples)
+        for number, sample in zip(running, samples, strict=True):
+            chain = chains[number]
+            chains[number] = (
+                extended(chain, replies[sample]) if sample in replies else Chain(chain.returns, "cut short")
+            )
 
     removed, kept = lab.draw(*((lab.extended.fresh(at), settings.arm) for at in (position, position + 1)))
     without = [rollout for rollout in removed if not first_return(rollout.text)]
@@ -109,6 +111,7 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: 
         effect=bounded_difference(outcomes(without), outcomes(kept)),
         without=len(scored(without)),
         drawn=len(removed),
+        status=lab.sampler.status,
     )
-    shelf.keep(onto or lab.shelf, RESILIENCE, key_of(experiment.id, position, dict(settings)), result)
+    shelf.keep(onto or lab.shelf, RESILIENCE, result)
     return result

@@ -26,20 +26,26 @@ def _file(root: Path, shelf: str, format: Format[T], id: str) -> Path:
     return root / "followups" / shelf / f"{format.name}-{id}.json.gz"
 
 
-def keep(shelf: str, format: Format[T], id: str, result: T) -> None:
-    format.write(_file(home(), shelf, format, id), result)
+def keep(shelf: str, format: Format[T], result: T) -> Path | None:
+    """Add a result, which takes the place of no other. Returns its file, unless the very same was there already."""
+    file = _file(home(), shelf, format, key_of(format.dump(result)))
+    if file.exists():
+        file.touch()  # It is the latest again.
+        return None
+    format.write(file, result)
+    return file
 
 
 def kept(shelf: str, format: Format[T]) -> tuple[list[T], list[str]]:
     """The latest first, then the shipped ones; and what is wrong with any that can't be read."""
-    files = dict[str, Path]()
+    results, problems = list[T](), list[str]()
     for pattern in (_file(root, shelf, format, "*") for root in (home(), SHIPPED)):
-        for file in sorted(pattern.parent.glob(pattern.name), key=lambda file: -file.stat().st_mtime):
-            files.setdefault(file.name, file)
-    results, problems = [], []
-    for file in files.values():
-        try:
-            results.append(format.read(file))
-        except FrugalError as error:
-            problems.append(str(error))
+        dated = list[tuple[int, T]]()
+        for file in pattern.parent.glob(pattern.name):
+            try:
+                dated.append((file.stat().st_mtime_ns, format.read(file)))
+            except (FrugalError, FileNotFoundError) as error:
+                if file.exists():  # Otherwise it was the draft of a follow-up that is still running.
+                    problems.append(str(error))
+        results += [result for _, result in sorted(dated, key=lambda pair: -pair[0]) if result not in results]
     return results, problems

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 
 from frugal_core.anchors.followups import shelf
-from frugal_core.anchors.live.runs import LiveRun, LiveRunner, Row, only
-from frugal_core.anchors.live.setup import TraceInput
+from frugal_core.anchors.live.resampler import LiveRun, Resampler, Row, only
 from frugal_core.backends.scenario import Scenario
-from frugal_core.common.documents import Format
+from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.keys import key_of
 from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.status import Status
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Curve:
     high: tuple[float | None, ...]
     samples: int
     warnings: tuple[str, ...]
+    status: Status = "unrecorded"
 
     @classmethod
     def of(cls, result: LiveRun) -> "Curve":
@@ -29,9 +29,15 @@ class Curve:
             tuple(None if value != value else value for value in values.tolist())
             for values in (estimate.rate, estimate.low, estimate.high)
         )
-        experiment = result.experiment
         return cls(
-            experiment.task, experiment.id, rate, low, high, samples=result.run.samples, warnings=tuple(result.warnings)
+            result.experiment.task,
+            result.id,
+            rate,
+            low,
+            high,
+            samples=result.run.samples,
+            warnings=tuple(result.warnings),
+            status=result.status,
         )
 
 
@@ -44,23 +50,23 @@ class Transplant:
     other: Curve
 
 
-TRANSPLANT = Format("frugal-transplant", Transplant)
+TRANSPLANT = Format("frugal-transplant", Transplant, upgrades=(unchanged,))
 
 
 def transplant(
-    runner: LiveRunner, row: Row, prompt: tuple[str, Scenario], progress: Progress = quiet, onto: str = ""
+    resampler: Resampler, row: Row, prompt: tuple[str, Scenario], progress: Progress = quiet, onto: str = ""
 ) -> Transplant:
-    """Two ordinary runs. `prompt` is the other question, with its scenario."""
-    own, (question, scenario) = only(runner.follow_up([(row, lambda lab: lab.experiment)])), prompt
-    moved = TraceInput(question, "".join(own.chunks), own.instruction, own.shots, own.outcome, scenario, own.chunks)
+    """Two ordinary runs, each with half of the budget. `prompt` is the other question, with its scenario."""
+    own, (question, scenario) = resampler.ready(row), prompt
+    moved = replace(own.given, question=question, scenario=scenario)
     if scenario.whole and not own.scenario.whole:
         moved = replace(moved, instruction="")
-    other = only(runner.follow_up([(moved, lambda lab: lab.experiment)]))
+    other = resampler.ready(moved)
     if other.prompt == own.prompt:
         raise FrugalError("The other prompt is the same as the trace's own.")
     if len(other.chunks) != len(own.chunks) or other.expected != own.expected:
         raise FrugalError("Behind the other prompt the trace has other chunks or another answer. Give its gold answer.")
-    first, second = (only([result]) for result in runner.run([own, other], progress))
+    first, second = (only([result]) for result in resampler.run([own, other], progress, parts=2))
     result = Transplant(own.model, first.trace.terms.rate_name, own.chunks, Curve.of(first), Curve.of(second))
-    shelf.keep(onto or shelf.shelf_key(own.question, own.chunks), TRANSPLANT, key_of(own.id, other.id), result)
+    shelf.keep(onto or shelf.shelf_key(own.question, own.chunks), TRANSPLANT, result)
     return result

@@ -12,7 +12,7 @@ from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.target import SHIFT
 from frugal_core.common.errors import OutOfMoney
-from frugal_core.common.keys import key_of
+from frugal_core.common.status import Status
 from frugal_core.common.stop import result_of
 
 _DOUBTFUL = 0.1  # A sentence with this chance of being an anchor may have been picked for its rollouts.
@@ -20,18 +20,28 @@ _HARDLY_EVER = 6.9  # The surprisal of a token that has one chance in a thousand
 
 
 def what_if(lab: Lab, edit: Edit, watch: Callable[[WhatIf], None] | None = None, onto: str = "") -> WhatIf:
-    """It is kept after each round, on the shelf `onto` or else on its trace's."""
+    """It is kept after each round, on the shelf `onto` or else on its trace's. Earlier results stay."""
     experiment, sentence = lab.experiment, lab.sentence(edit.chunk)
     as_written, changed = _unchanged_arm(lab, edit.chunk), changed_arm(experiment, edit)
     start = WhatIf(edit, sentence.strip(), experiment.model, blank_trace(experiment).terms.rate_name)
-    limits = Limits(lab.setup.rollouts, lab.setup.budget, int(lab.sampler.layout.ceilings[edit.chunk]))
+    limits = Limits(lab.spec.rollouts, lab.spec.budget, int(lab.sampler.layout.ceilings[edit.chunk]))
+    draft = None
     for result in rounds(start, lambda rollouts: lab.draw((as_written, rollouts), (changed, rollouts)), limits):
         if result.ending != "running" and not lab.sampler.out_of_money:
             result = replace(result, unlikely=_unlikely_token(lab, edit, changed))
-        shelf.keep(onto or lab.shelf, WHAT_IF, key_of(experiment.id, repr(edit)), result)
+        if result.ending != "running":
+            result = replace(result, status=_status(result, lab))
+        outdated, draft = draft, shelf.keep(onto or lab.shelf, WHAT_IF, result)
+        if outdated:
+            outdated.unlink(missing_ok=True)
         if watch:
             watch(result)
     return result
+
+
+def _status(result: WhatIf, lab: Lab) -> Status:
+    status = lab.sampler.status
+    return "budget spent" if status == "finished" and result.ending == "budget spent" else status
 
 
 def _unchanged_arm(lab: Lab, position: int) -> Restart:

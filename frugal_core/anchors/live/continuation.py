@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from frugal_core.anchors.live.setup import TraceInput
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.backends.templates import MessageTemplate, Template
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.thinking import TAG, THINK, Marks

@@ -1,6 +1,6 @@
 """What a live run is likely to cost, before any rollout is drawn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 from frugal_core.anchors.evaluation.simulation import simulate_trace
 from frugal_core.anchors.evaluation.timing import rounds_time
 from frugal_core.anchors.live.pace import Pace
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.runner import replay
 from frugal_core.anchors.strategies import Bayes
 from frugal_core.backends.money import Prices
@@ -24,6 +25,12 @@ from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, rest_tokens
 _SIMULATIONS = 5  # In all, however large the batch: the model stands idle meanwhile.
 _RUBRIC_CHARACTERS = 400  # With the rest of the judge's prompt.
 _WORTH_SUGGESTING = 0.75  # Of the time.
+# The ends of the range. `python -m benchmarks.estimates` measures how often real traces fall between them.
+_MOST_ROLLOUTS = 2  # Times those of a simulated trace.
+_SHORTEST, _LONGEST = 0.5, 2  # A rollout's length, against the rest of its trace.
+_FEWEST_CHUNKS, _MOST_ASSUMED = 3, 4  # An unwritten trace has from so many chunks to so many times those assumed.
+
+_Runs = Sequence[Floats]  # Each as its rollouts by round and chunk.
 
 
 class Shape(NamedTuple):
@@ -32,12 +39,21 @@ class Shape(NamedTuple):
     question: str  # With its scenario.
     chunks: Sequence[str]
     judged: bool = False
+    is_assumed: bool = False  # The trace has yet to be written.
 
     @classmethod
     def of(cls, given: TraceInput, chunks: Sequence[str]) -> "Shape":
         return cls(
             f"{given.scenario.transcript(given.question)}\n\n{given.instruction}", chunks, given.outcome.kind == "judge"
         )
+
+    @property
+    def shortest(self) -> "Shape":
+        return self._replace(chunks=self.chunks[:_FEWEST_CHUNKS]) if self.is_assumed else self
+
+    @property
+    def longest(self) -> "Shape":
+        return self._replace(chunks=[*self.chunks] * _MOST_ASSUMED) if self.is_assumed else self
 
     @property
     def first_stretch(self) -> int:
@@ -75,26 +91,60 @@ class Widening(NamedTuple):
 class CostEstimate:
     traces: tuple[Costs, ...]  # Each as if it ran alone.
     total: Costs  # Side by side, sharing the slots.
+    least: Cost  # The range of the strategy's total.
+    most: Cost
     pace: Pace
     widening: Widening | None
 
 
-def estimate(shapes: Sequence[Shape], setup: Setup, pace: Pace) -> CostEstimate:
+def estimate(shapes: Sequence[Shape], spec: Spec, pace: Pace) -> CostEstimate:
     """The strategy on simulated traces of these shapes, beside brute force. Stored rollouts count too."""
-    pricing = _Pricing(pace, setup.prices, is_limited=bool(setup.sampling.max_tokens))
-    planned = pricing.of_strategy(shapes, setup)
-    full = [pricing.cost("brute force", s, [np.full((1, len(s.chunks)), float(setup.rollouts))]) for s in shapes]
+    pricing, runs = _Pricing(pace, spec.prices, spec.sampling.max_tokens), _simulated_runs(shapes, spec)
+    planned = pricing.of_runs(spec.strategy.name, shapes, runs)
+    full = [pricing.cost("brute force", s, [np.full((1, len(s.chunks)), float(spec.rollouts))]) for s in shapes]
     total = Costs(pricing.total(planned), pricing.total(full))
-    traces = tuple(Costs(*pair) for pair in zip(planned, full, strict=True))
-    return CostEstimate(traces, total, pace, _widening(shapes, setup, pricing, total.strategy))
+    return CostEstimate(
+        traces=tuple(Costs(*pair) for pair in zip(planned, full, strict=True)),
+        total=total,
+        least=_least(shapes, runs, spec, pricing),
+        most=_most(shapes, runs, spec, pricing),
+        pace=pace,
+        widening=_widening(shapes, spec, pricing, total.strategy),
+    )
 
 
-def _widening(shapes: Sequence[Shape], setup: Setup, pricing: "_Pricing", usual: Cost) -> Widening | None:
+def _least(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
+    """On traces whose outcome is never in doubt, with short rollouts."""
+    middle = sorted(shapes, key=lambda shape: len(shape.chunks))[len(shapes) // 2]
+    flat, short = _simulated_run(middle, spec, 0, is_flat=True), [shape.shortest for shape in shapes]
+    fewest = [
+        [min((_fitted(rounds, shape, spec) for rounds in (flat, *own)), key=np.sum)]
+        for shape, own in zip(short, runs, strict=True)
+    ]
+    pricing = replace(pricing, length=_SHORTEST)
+    return pricing.total(pricing.of_runs(spec.strategy.name, short, fewest))
+
+
+def _most(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
+    """On traces that are hard to settle, with long rollouts."""
+
+    def enlarged(rounds: Floats) -> Floats:
+        return rounds * min(_MOST_ROLLOUTS, spec.rollouts / max(rounds.sum(0).mean(), 1))
+
+    long = [shape.longest for shape in shapes]
+    most = [[_fitted(enlarged(max(own, key=np.sum)), shape, spec)] for shape, own in zip(long, runs, strict=True)]
+    pricing = replace(pricing, length=_LONGEST)
+    return pricing.total(pricing.of_runs(spec.strategy.name, long, most))
+
+
+def _widening(shapes: Sequence[Shape], spec: Spec, pricing: "_Pricing", usual: Cost) -> Widening | None:
     enough = _WORTH_SUGGESTING * usual.seconds
-    if not isinstance(setup.strategy, Bayes) or setup.strategy.width or pricing.with_full_slots(usual.tokens) > enough:
+    strategy = spec.strategy
+    if not isinstance(strategy, Bayes) or strategy.width or pricing.with_full_slots(usual.tokens) > enough:
         return None
     width = max(1, pricing.pace.slots // len(shapes))
-    wide = pricing.total(pricing.of_strategy(shapes, replace(setup, strategy=setup.strategy.but(width=width))))
+    runs = _simulated_runs(shapes, spec.searching(strategy.but(width=width), spec.target, spec.budget))
+    wide = pricing.total(pricing.of_runs(usual.plan, shapes, runs))
     return Widening(width, wide) if wide.seconds <= enough else None
 
 
@@ -102,17 +152,18 @@ def _widening(shapes: Sequence[Shape], setup: Setup, pricing: "_Pricing", usual:
 class _Pricing:
     pace: Pace
     prices: Prices
-    is_limited: bool  # Whether a reply has a limit on tokens, and so is written in one request.
+    max_tokens: int  # With a limit, a reply is written in one request.
+    length: float = 1  # Of a rollout, against the rest of its trace.
 
-    def of_strategy(self, shapes: Sequence[Shape], setup: Setup) -> list[Cost]:
-        runs = dict(_simulated_runs(shapes, setup))
-        return [self.cost(setup.strategy.name, shape, runs[place]) for place, shape in enumerate(shapes)]
+    def of_runs(self, plan: str, shapes: Sequence[Shape], runs: Sequence[_Runs]) -> list[Cost]:
+        return [self.cost(plan, shape, own) for shape, own in zip(shapes, runs, strict=True)]
 
-    def cost(self, plan: str, shape: Shape, runs: Sequence[Floats]) -> Cost:
-        """The mean over runs, each given as its rollouts by round and chunk."""
-        lengths = rest_tokens(shape.chunks)
-        prompts = len(shape.question) / CHARACTERS_PER_TOKEN + lengths[0] - lengths
-        prompts = prompts + (0 if self.is_limited else _sent_again(prompts, lengths, shape.first_stretch))
+    def cost(self, plan: str, shape: Shape, runs: _Runs) -> Cost:
+        """The mean over runs."""
+        rest = rest_tokens(shape.chunks)
+        prompts = len(shape.question) / CHARACTERS_PER_TOKEN + rest[0] - rest
+        lengths = np.minimum(self.length * rest, self.max_tokens or np.inf)
+        prompts = prompts + (0 if self.max_tokens else _sent_again(prompts, lengths, shape.first_stretch))
         rollouts = np.mean([rounds.sum(0) for rounds in runs], 0)
         tokens = float(rollouts @ lengths)
         return Cost(
@@ -149,26 +200,28 @@ def _sent_again(prompts: Floats, lengths: Floats, first: int) -> Floats:
     return again
 
 
-def _simulated_runs(shapes: Sequence[Shape], setup: Setup) -> Iterator[tuple[int, list[Floats]]]:
-    """For each shape by its place, some runs. Traces of similar length share theirs."""
-    by_length = np.argsort([len(shape.chunks) for shape in shapes], kind="stable")
+def _simulated_runs(shapes: Sequence[Shape], spec: Spec) -> list[_Runs]:
+    """Some runs for each shape. Traces of similar length share theirs."""
+    by_length, found = np.argsort([len(shape.chunks) for shape in shapes], kind="stable"), dict[int, _Runs]()
     groups = np.array_split(by_length, min(len(shapes), _SIMULATIONS))
     for group, seeds in zip(groups, np.array_split(np.arange(_SIMULATIONS), len(groups)), strict=True):
-        runs = [_simulated_run(shapes[group[len(group) // 2]], setup, seed) for seed in seeds.tolist()]
-        for place in group.tolist():
-            yield place, [_fitted(rounds, shapes[place], setup) for rounds in runs]
+        runs = [_simulated_run(shapes[group[len(group) // 2]], spec, seed) for seed in seeds.tolist()]
+        found |= {place: [_fitted(rounds, shapes[place], spec) for rounds in runs] for place in group.tolist()}
+    return [found[place] for place in range(len(shapes))]
 
 
-def _simulated_run(shape: Shape, setup: Setup, seed: int) -> Floats:
-    simulated = simulate_trace(seed, len(shape.chunks), rollouts=setup.rollouts)
+def _simulated_run(shape: Shape, spec: Spec, seed: int, is_flat: bool = False) -> Floats:
+    simulated = simulate_trace(seed, len(shape.chunks), rollouts=spec.rollouts)
     chunks = tuple(replace(chunk, text=text) for chunk, text in zip(simulated.chunks, shape.chunks, strict=True))
-    run = replay(replace(simulated, all_chunks=chunks), setup.strategy, target=setup.target, budget=setup.budget)
+    if is_flat:
+        chunks = tuple(replace(chunk, outcomes=(1 if simulated.base else 0,) * spec.rollouts) for chunk in chunks)
+    run = replay(replace(simulated, all_chunks=chunks), spec.strategy, target=spec.target, budget=spec.budget)
     return np.array([draws.scored for draws in run.rounds], float).reshape(-1, len(chunks))
 
 
-def _fitted(rounds: Floats, shape: Shape, setup: Setup) -> Floats:
+def _fitted(rounds: Floats, shape: Shape, spec: Spec) -> Floats:
     """A run on a trace of one length, stretched to another and kept within the budget."""
-    size, budget = len(shape.chunks), setup.budget
+    size, budget = len(shape.chunks), spec.budget
     stretched = rounds[:, np.arange(size) * rounds.shape[1] // size]
     spent = ((budget.rollouts, stretched.sum()), (budget.tokens, stretched.sum(0) @ rest_tokens(shape.chunks)))
     return stretched * min((limit / used for limit, used in spent if 0 < limit < used), default=1.0)

@@ -5,11 +5,13 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.answers.choices import choices_in
 from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import BARE, Scenario
 from frugal_core.common.keys import key_of
 from frugal_core.common.thinking import COMMON, GPT_OSS, MISTRAL, THINK, Thinking
+from frugal_core.rollouts.gateway import Account
 from frugal_core.rollouts.limits import is_past_limit
 from frugal_core.rollouts.series import Series
 from frugal_core.rollouts.store import Verdict
@@ -64,6 +66,16 @@ class Experiment:
         """What a judge is told that the model was asked."""
         return self.scenario.transcript(self.question)
 
+    @property
+    def given(self) -> TraceInput:
+        """What a user would give to study the same trace in the same way, with any model."""
+        text = "".join(self.chunks)
+        return TraceInput(self.question, text, self.instruction, self.shots, self.outcome, self.scenario, self.chunks)
+
+    @property
+    def account(self) -> Account:
+        return Account.of_question(self.question, self.scenario)
+
     @cached_property
     def series(self) -> list[Series]:
         """The rollouts at each chunk."""
@@ -96,10 +108,10 @@ class Experiment:
         return Restart(replace(series, prompt=self.prompt + prefix.text, sampling=brief), prefix)
 
     @property
-    def forced_cost(self) -> dict[str, int]:
-        """The most that forced answers take of each part of a budget."""
+    def forced_cost(self) -> tuple[int, int]:
+        """The most rollouts and tokens that forced answers take."""
         rollouts = len(self.chunks) * FORCED_ROLLOUTS
-        return {"rollouts": rollouts, "tokens": rollouts * FORCED_TOKENS}
+        return rollouts, rollouts * FORCED_TOKENS
 
     @property
     def warnings(self) -> list[str]:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.saved import TRACE_RUN
-from frugal_core.anchors.live.setup import TraceInput
+from frugal_core.anchors.live.record import TRACE_RUN
+from frugal_core.anchors.live.records import experiment_id
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.common.errors import FrugalError
 from frugal_core.rollouts.client import Client
 
@@ -19,9 +20,9 @@ class Precedents:
     def __init__(self, client: Client) -> None:
         self._template, store = client.template, client.store
         self._by_question = defaultdict[str, list[Experiment]](list)  # The latest first.
-        for run in store.runs.listed(TRACE_RUN.name):
+        for id in {experiment_id(run.id): run.id for run in store.runs.listed(TRACE_RUN.name)}.values():
             with suppress(FrugalError):  # The list of runs reports one that can't be read.
-                saved = store.runs.load(TRACE_RUN, run.id)
+                saved = store.runs.load(TRACE_RUN, id)
                 if saved and saved.experiment.identity == client.identity:
                     self._by_question[saved.experiment.question].append(saved.experiment)
 

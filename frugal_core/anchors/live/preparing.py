@@ -7,17 +7,20 @@ from typing import NamedTuple
 from frugal_core.anchors.live.continuation import as_continuation, in_own_marks
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.precedents import Precedents
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.trust.warnings import WRONG_PROMPT_WARNING
 from frugal_core.answers import extract
 from frugal_core.answers.choices import choices_in
 from frugal_core.backends.protocol import Completion, Sampling
+from frugal_core.backends.scenario import Scenario
 from frugal_core.backends.templates import Template
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError, Unavailable
 from frugal_core.common.formatting import count, shorten
 from frugal_core.common.thinking import Thinking
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account
 from frugal_core.rollouts.limits import first_stretch
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.rollouts.store import Verdict
@@ -59,15 +62,23 @@ def finished_text(reply: Completion, thinking: Thinking) -> str:
 
 
 class Revision(NamedTuple):
-    """A saved trace, to be studied under this outcome and the setup's sampling. Its prompt and its cuts stay."""
+    """A saved trace, to be studied under this outcome and the spec's sampling. Its prompt and its cuts stay."""
 
     experiment: Experiment
     outcome: Outcome
 
+    @property
+    def scenario(self) -> Scenario:
+        return self.experiment.scenario
+
+    @property
+    def account(self) -> Account:
+        return self.experiment.account
+
 
 @dataclass(frozen=True)
 class Preparer:
-    setup: Setup
+    spec: Spec
     judge: Client
     precedents: Precedents
 
@@ -98,7 +109,7 @@ class Preparer:
         prompt = self.precedents.prompt(given)
         given = in_own_marks(given, prompt, client.template)
         written = given.text or joined(given.chunks)
-        series = base_series(prompt, self.setup.sampling, client)
+        series = base_series(prompt, self.spec.sampling, client)
         if not written and (stored := client.store.rollouts.get(series.key, 0)) and stored.finish == "end":
             written = stored.text
         if not written:
@@ -109,7 +120,7 @@ class Preparer:
 
     def _prepare(self, given: TraceInput, client: Client) -> Experiment:
         given.outcome.check()
-        backend, sampling, prompt = client.backend, self.setup.sampling, self.precedents.prompt(given)
+        backend, sampling, prompt = client.backend, self.spec.sampling, self.precedents.prompt(given)
         given = in_own_marks(given, prompt, client.template)
         written = given.text or joined(given.chunks)
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
@@ -122,14 +133,14 @@ class Preparer:
             shots=given.shots,
             prompt=prompt,
             chunks=chunks,
-            model=_qualified(backend.name, self.setup.model.identity, *client.template.options.variant),
+            model=_qualified(backend.name, self.spec.model.identity, *client.template.options.variant),
             identity=client.identity,
             sampling=sampling,
             outcome=given.outcome,
             judge="",
             expected="",
             base=UNUSABLE,
-            cap=self.setup.rollouts,
+            cap=self.spec.rollouts,
             own_cuts=own_cuts,
             scenario=given.scenario,
             thinking=client.template.thinking,
@@ -137,18 +148,18 @@ class Preparer:
         return self._under(given.outcome, unscored, client)
 
     def _under(self, outcome: Outcome, trace: Experiment, client: Client) -> Experiment:
-        """The trace with this outcome and the setup's sampling, and with how it ended itself."""
+        """The trace with this outcome and the spec's sampling, and with how it ended itself."""
         # People often paste a trace's thinking alone. It is complete on their word, and its end is its conclusion.
         reply = Completion(trace.thinking.as_reply("".join(trace.chunks)), 0, "end")
         unscored = replace(
             trace,
-            sampling=self.setup.sampling,
+            sampling=self.spec.sampling,
             key_limit=first_stretch(client.template),
             earlier_scoring_key="",
             outcome=outcome,
             judge=self._judge_identity if outcome.kind == "judge" else "",
             expected=outcome.gold if outcome.kind == "gold" else "",
-            cap=self.setup.rollouts,
+            cap=self.spec.rollouts,
         )
         if outcome.kind == "judge":
             return self._judged(unscored, reply, client)

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from statistics import fmean
 
+from frugal_core.anchors.live.drawn import REPLACEABLE, Drawn, Gap
 from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS, Experiment, Restart
 from frugal_core.anchors.live.reviews import own_rulings
 from frugal_core.common import limits
@@ -41,12 +42,40 @@ def blank_trace(experiment: Experiment) -> Trace:
     return _trace(experiment, [Chunk(index, text) for index, text in enumerate(experiment.chunks)])
 
 
-def recorded_trace(experiment: Experiment, store: Store) -> Trace:
-    """The experiment's trace with every rollout stored so far, for replay."""
+def drawn_verdicts(
+    experiment: Experiment, store: Store, drawn: Drawn | None = None, *, are_fresh: bool = False
+) -> list[list[Verdict]]:
+    """By chunk, those of the search or the fresh ones: all that are stored, or those that one run has drawn."""
+    restart, positions = experiment.fresh if are_fresh else experiment.restart, range(len(experiment.chunks))
+    if not drawn:
+        most = limits.ROLLOUTS_PER_CHUNK if are_fresh else None
+        return [stored_verdicts(experiment, restart(position), store, most) for position in positions]
+    counts = [drawn.fresh.get(n, 0) for n in positions] if are_fresh else drawn.counts(len(positions)).sum(0).tolist()
+    found = [stored_verdicts(experiment, restart(n), store, most) if most else [] for n, most in enumerate(counts)]
+    for gap in drawn.gaps:
+        if gap.is_fresh == are_fresh and gap.number < len(row := found[gap.position]):
+            row[gap.number] = gap.over(row[gap.number])
+    return found
+
+
+def all_stored(experiment: Experiment, store: Store) -> Drawn:
+    """The experiment's stored rollouts, as if one round had drawn them. Only the unfinished ones are read."""
+    searched, fresh, gaps = dict[int, int](), dict[int, int](), list[Gap]()
+    for position in range(len(experiment.chunks)):
+        for counts, (series, prefix) in ((searched, experiment.restart(position)), (fresh, experiment.fresh(position))):
+            if held := store.rollouts.unbroken(series.key):
+                counts[position] = held if counts is fresh else min(held, experiment.cap)
+            for number, rollout in store.rollouts.unfinished(series.key).items():
+                if (verdict := experiment.scorer.score(prefix, rollout)) and verdict.problem in REPLACEABLE:
+                    gaps.append(Gap(position, number, counts is fresh, verdict.problem, verdict.tokens))
+    return Drawn((searched,) if searched else (), fresh, tuple(gaps))
+
+
+def recorded_trace(experiment: Experiment, store: Store, drawn: Drawn | None = None) -> Trace:
+    """The experiment's trace with the rollouts that one run has drawn, or else with every one stored so far."""
     forced, chunks = _forced_importance(experiment, store), []
-    for index, text in enumerate(experiment.chunks):
-        verdicts = stored_verdicts(experiment, experiment.restart(index), store)
-        fresh = stored_verdicts(experiment, experiment.fresh(index), store, limits.ROLLOUTS_PER_CHUNK)
+    searched, confirming = (drawn_verdicts(experiment, store, drawn, are_fresh=each) for each in (False, True))
+    for index, (text, verdicts, fresh) in enumerate(zip(experiment.chunks, searched, confirming, strict=True)):
         problems = tuple(verdict.problem for verdict in verdicts)
         answers, sentences = tuple(v.answer for v in verdicts), tuple(v.sentence for v in verdicts)
         chunk = Chunk(

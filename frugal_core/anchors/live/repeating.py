@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from frugal_core.anchors.live.setup import TraceInput, usual_instruction
+from frugal_core.anchors.live.experiment import Experiment
+from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.common.thinking import COMMON
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.own_chunks import joined
@@ -42,13 +44,15 @@ def _cut_like(recorded: Sequence[str], text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise([0, *cuts[1:], len(text)])]
 
 
-def repeated(trace: Trace) -> TraceInput:
-    """With the recorded cuts, where they can be found in the text."""
+def repeated(trace: Trace, experiment: Experiment | None = None) -> TraceInput:
+    """With the recorded cuts, where they can be found in the text. A saved run's `experiment` tells all the rest."""
     recorded, outcome = [chunk.text for chunk in trace.all_chunks], _outcome(trace)
     text = trace.text or joined(recorded)
     chunks = _cut_like(recorded, text)
     if opening := COMMON.implied_by(text).opened:  # Its own prompt had opened the thinking, and another may not.
         text = f"{opening}\n{text}"
         chunks = [f"{opening}\n{chunks[0]}", *chunks[1:]] if chunks else []
+    if experiment:
+        return replace(experiment.given, text=text, chunks=tuple(chunks))
     instruction = usual_instruction(trace.scenario, outcome)
     return TraceInput(trace.question, text, instruction, outcome=outcome, scenario=trace.scenario, chunks=tuple(chunks))

@@ -115,7 +115,8 @@ def rule(experiment: Experiment, place: tuple[int, int], ruling: str | None, sto
     if not (series and verdict and experiment.outcome.kind == "judge" and _was_judged(verdict)):
         raise FrugalError(f"No rollout {number} at chunk {position} has gone to a judge.")
     store.measurements.put(_own_key(experiment, series), number, ruling)
-    store.runs.touch(experiment.id)
+    for run in store.runs.beginning_with("trace", experiment.id)[:1]:
+        store.runs.touch(run.id)
 
 
 def _was_judged(verdict: Verdict) -> bool:

@@ -6,8 +6,7 @@ from statistics import median
 
 from frugal_core.anchors.live.estimate import CostEstimate, Shape, estimate
 from frugal_core.anchors.live.pace import Pace
-from frugal_core.anchors.live.selection import Design
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.traces.trace import CHARACTERS_PER_TOKEN
 
 _SENTENCE = "x" * 80
@@ -26,32 +25,31 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Forecaster:
-    setup: Setup
-    design: Design
+    spec: Spec
     pace: Pace
     thinks: bool
 
     def of(self, shapes: Sequence[Shape], conditions: Sequence[Mapping[str, str]]) -> Forecast:
         """A shape with no chunks is a trace yet to be written. `conditions` are those of each shape's row."""
-        assumed, design = self._assumed([shape.chunks for shape in shapes if shape.chunks]), self.design
+        assumed, design = self._assumed([shape.chunks for shape in shapes if shape.chunks]), self.spec.design
         each, whole = 2 if design.bases == "each" else 1, list[Shape]()
         replies, prompt_characters, rulings = 0, 0, 0.0
         for shape, own in zip(shapes, conditions, strict=True):
-            whole.append(shape if shape.chunks else shape._replace(chunks=assumed))
+            whole.append(shape if shape.chunks else shape._replace(chunks=assumed, is_assumed=True))
             screened = design.screen if design.screens(own) else 0
             written = screened if shape.chunks else max(screened, 1 if design.bases == "first" else 2 * each)
             replies, prompt_characters = replies + written, prompt_characters + written * len(shape.question)
-            rulings += written * whole[-1].ruling_cost(self.setup.prices)
+            rulings += written * whole[-1].ruling_cost(self.spec.prices)
         unwritten = [made for made, shape in zip(whole, shapes, strict=True) if not shape.chunks]
         tokens = replies * len("".join(assumed)) / CHARACTERS_PER_TOKEN
         prompts = prompt_characters / CHARACTERS_PER_TOKEN
         return Forecast(
-            costs=estimate(whole + unwritten * (each - 1), self.setup, self.pace),
+            costs=estimate(whole + unwritten * (each - 1), self.spec, self.pace),
             unwritten=len(unwritten),
             assumed_chunks=len(assumed),
             replies=replies,
             reply_tokens=round(tokens),
-            reply_money=self.setup.prices.of(prompts, tokens) + rulings,
+            reply_money=self.spec.prices.of(prompts, tokens) + rulings,
         )
 
     def _assumed(self, known: Sequence[Sequence[str]]) -> Sequence[str]:
@@ -59,5 +57,5 @@ class Forecaster:
             middle = median(map(len, known))
             return min(known, key=lambda chunks: abs(len(chunks) - middle))
         usual = _USUAL_THINKING_CHUNKS if self.thinks else _USUAL_CHUNKS
-        room = self.setup.sampling.max_tokens * CHARACTERS_PER_TOKEN // len(_SENTENCE) or usual
+        room = self.spec.sampling.max_tokens * CHARACTERS_PER_TOKEN // len(_SENTENCE) or usual
         return [_SENTENCE] * max(min(usual, room), 2)

@@ -6,7 +6,8 @@ A rule for each row would leave out just the rows on which a condition works, si
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from frugal_core.anchors.live.selection import Design, Replies
+from frugal_core.anchors.live.design import Design
+from frugal_core.anchors.live.selection import Replies
 from frugal_core.anchors.studies.study import Row, Study, problems_of_rows
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.traces.problems import Listed, problems_of
@@ -29,8 +30,8 @@ def check_condition(design: Design, added: Sequence[Mapping[str, str]], study: S
 
 
 def decisions(rows: Sequence[Row], screened: Sequence[Replies | FrugalError], others: Sequence[Row]) -> list[Decision]:
-    """For each of some rows that share a plan, given its replies. `others` are the rest of their study."""
-    design, problems = rows[0].plan.design, problems_of_rows([*rows, *others])
+    """For each of some rows that share a spec, given its replies. `others` are the rest of their study."""
+    design, problems = rows[0].spec.design, problems_of_rows([*rows, *others])
     if not design.screen:
         return [""] * len(rows)
     own = defaultdict[str, list[Replies | FrugalError]](list)
@@ -55,7 +56,7 @@ def _decision(design: Design, screened: Sequence[Replies | FrugalError]) -> Deci
 
 def _sets_precedent(row: Row, design: Design) -> bool:
     """Whether screening has decided on the row, by this design or on the very condition that this one screens."""
-    theirs = row.plan.design
+    theirs = row.spec.design
     if not (theirs.screen and (row.runs or row.finished)) or row.lacking == NOT_LISTED:
         return False
     is_screened_condition = bool(design.screen_on) and design.screens(row.conditions)

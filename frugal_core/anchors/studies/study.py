@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from filelock import FileLock
-from pydantic import Field
+from pydantic import SerializerFunctionWrapHandler, WrapSerializer
 
-from frugal_core.anchors.live.selection import Design
-from frugal_core.anchors.live.setup import Setup, TraceInput
-from frugal_core.anchors.presets import Preset
-from frugal_core.anchors.strategies import Strategy
-from frugal_core.backends.model import Model
-from frugal_core.backends.money import Prices
-from frugal_core.backends.protocol import Sampling, SamplingUsed
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
+from frugal_core.backends.protocol import SamplingUsed
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home
+from frugal_core.rollouts.gateway import Account
+from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.outcome import Outcome, without_auto
 from frugal_core.traces.problems import Listed, conflict, problem_in, problems_of
 from frugal_core.traces.question import Question
@@ -28,57 +26,11 @@ _LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The settings under which some rows were run."""
-
-    model: Model
-    judge: Model | None
-    sampling: Annotated[Sampling | SamplingUsed, Field(union_mode="left_to_right")]  # An export says what was used.
-    rollouts: int
-    forced: bool
-    confirm: int
-    preset: Preset
-    design: Design
-    prices: Prices = field(default_factory=Prices)
-    check: bool = True
-
-    @classmethod
-    def of(cls, setup: Setup, design: Design, model_name: str) -> "Plan":
-        return cls(
-            model=setup.model.pinned().but(model=setup.model.model or model_name),
-            judge=setup.judge.pinned() if setup.judge else None,
-            sampling=setup.sampling,
-            rollouts=setup.rollouts,
-            forced=setup.forced,
-            confirm=setup.confirm,
-            preset=Preset.of(setup.strategy, setup.target, setup.budget),
-            design=design,
-            prices=setup.prices,
-            check=setup.check,
-        )
-
-    def setup(self, trusted: Strategy | None = None) -> Setup:
-        return Setup(
-            model=self.model,
-            judge=self.judge,
-            sampling=Sampling(**self.sampling.model_dump(exclude_none=True)),
-            rollouts=self.rollouts,
-            forced=self.forced,
-            confirm=self.confirm,
-            strategy=self.preset.build(trusted),
-            target=self.preset.target,
-            budget=self.preset.budget,
-            prices=self.prices,
-            check=self.check,
-        )
-
-
-@dataclass(frozen=True)
 class Row:
     """One question, for one model."""
 
     given: TraceInput
-    plan: Plan
+    spec: Spec
     id: str = ""
     conditions: dict[str, str] = field(default_factory=dict)
     runs: tuple[str, ...] = ()  # The ids of its traces, once they are chosen.
@@ -91,11 +43,18 @@ class Row:
     files: tuple[str, ...] = ()  # Those that it stood in when they were last run.
     problem: str = ""  # From a column that names its problem, if the file has one.
     gold: str = ""  # The file's, which helps to tell problems apart even where the outcome is something else.
+    shortfall: str = ""  # Why its latest run is unfinished, if that is known.
+    sampling_used: SamplingUsed | None = None  # In an export, which says what the server really took.
 
     @property
     def listed(self) -> Listed:
         given, file = self.given, self.files[0] if self.files else ""
         return Listed(given.question, given.scenario, self.gold, self.id, self.problem, self.conditions, file)
+
+    @property
+    def reason(self) -> str:
+        """For its status, unless it is done."""
+        return self.error or self.lacking or self.shortfall
 
     @property
     def status(self) -> str:
@@ -107,13 +66,13 @@ class Row:
 
 
 def rows_of(
-    questions: Sequence[Question], plan: Plan, outcome: Outcome, instruction: str | None = None, file: str = ""
+    questions: Sequence[Question], spec: Spec, outcome: Outcome, instruction: str | None = None, file: str = ""
 ) -> list[Row]:
     files = (file,) if file else ()
     return [
         Row(
             TraceInput.of(each, outcome, instruction),
-            plan,
+            spec,
             each.id,
             each.conditions,
             files=files,
@@ -129,15 +88,32 @@ def problems_of_rows(rows: Sequence[Row]) -> list[str]:
     return problems_of([row.listed for row in rows])
 
 
+def _as_sampled(row: Row, dump: SerializerFunctionWrapHandler) -> Any:
+    """A row as it is written. An export names no setting of sampling that the server didn't take."""
+    content = dump(row)
+    if row.sampling_used:
+        content["spec"]["sampling"] = row.sampling_used.model_dump(exclude_none=True)
+    return content
+
+
 @dataclass(frozen=True)
 class Study:
     name: str
-    rows: tuple[Row, ...] = ()
+    rows: tuple[Annotated[Row, WrapSerializer(_as_sampled)], ...] = ()
     source: str = ""  # The file that it was named after, if the user gave it no name.
 
     @property
     def statuses(self) -> Counter[str]:
         return Counter(row.status for row in self.rows)
+
+    @property
+    def account(self) -> Account:
+        return Account(key_of("study", self.name), has_all_models=True)
+
+    @property
+    def spent(self) -> float:
+        """The money of all its starts."""
+        return open_store().spending.of(self.account.key())
 
     def with_rows(self, rows: Sequence[Row]) -> "Study":
         """A row that asks the same model the same thing under no other condition takes the earlier one's place."""
@@ -192,7 +168,7 @@ class Study:
 
 def _model(row: Row) -> tuple[str, ...]:
     """What tells a study's models apart. One with its thinking off stands beside the same with it on."""
-    model = row.plan.model
+    model = row.spec.model
     return model.model, model.identity, *model.template_options.variant
 
 
@@ -229,7 +205,17 @@ def _name_each_rows_problem(study: dict[str, Any]) -> dict[str, Any]:
     return study | {"rows": rows}
 
 
-STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file, _name_each_rows_problem))
+def _give_each_row_a_spec(study: dict[str, Any]) -> dict[str, Any]:
+    """Up to version 3 it was called a plan, whose sampling in an export had None for what the server didn't take."""
+    rows = []
+    for row in study["rows"]:
+        used = row["plan"]["sampling"]
+        asked = {name: value for name, value in used.items() if value is not None}
+        rows.append(row | {"spec": row["plan"] | {"sampling": asked}, "sampling_used": None if asked == used else used})
+    return study | {"rows": rows}
+
+
+STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file, _name_each_rows_problem, _give_each_row_a_spec))
 
 
 def studies_folder() -> Path:
@@ -296,3 +282,4 @@ def delete_study(name: str) -> None:
     if not study_file(name).exists():
         raise FrugalError(f"There is no study called {name}.")
     study_file(name).unlink()
+    open_store().spending.forget(Study(name).account.key())

@@ -8,10 +8,12 @@ from frugal_core.anchors.tagging.assigning import categorise, tag_name, uncatego
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, shorten
+from frugal_core.common.keys import key_of
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.common.thinking import COMMON, Thinking
 from frugal_core.rollouts.batch import run_each
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.traces.trace import Trace
 
@@ -70,6 +72,10 @@ def category_in(reply: str, names: Iterable[str], thinking: Thinking = COMMON) -
     # `not planning` names itself, and not `planning` as well.
     longest = [name for name in named if not any(_words(name) in _words(other) for other in named if other != name)]
     return longest[0] if len(longest) == 1 else None
+
+
+def account_of(traces: Sequence[Trace]) -> Account:
+    return Account(key_of("tags", [trace.id for trace in traces]))
 
 
 def tag_by_model(

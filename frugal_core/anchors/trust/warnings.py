@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.anchors.trust.left_out import barren
 from frugal_core.common.arrays import Flags
 from frugal_core.common.formatting import count, points
+from frugal_core.common.status import Status, status_sentence
 from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.traces.trace import CUT_OFF, EMPTY, FAILED, Trace
 
+STATUS = "status"  # Among a live trace's methods: how far its saved run got.
 WRONG_PROMPT = "wrong prompt"  # Among a trace's methods, where it holds.
 WRONG_PROMPT_WARNING = (
     "Its rollouts may come from a wrong prompt: an earlier release sent the trace’s thinking through the server’s chat "
@@ -23,8 +26,15 @@ _MANY = 0.1  # Of all rollouts.
 _MOST_NAMED = 6
 
 
+def status_of(trace: Trace) -> Status:
+    """That of the run which drew a trace's rollouts. A recording that says nothing is taken to be whole."""
+    return next((status for status in get_args(Status) if status == trace.methods.get(STATUS)), "finished")
+
+
 def run_warnings(trace: Trace, run: Run) -> list[str]:
     warnings = [f"Don’t rely on this run. {WRONG_PROMPT_WARNING}"] if WRONG_PROMPT in trace.methods else []
+    if (status := status_of(trace)) in ("unfinished", "partly failed"):
+        warnings.append(status_sentence(status, "The run that drew these rollouts"))
     warnings += _about_left_out(trace, run)
     noun = "fork" if run.estimate.shares else "shift"
     if run.estimate.shares and not trace.has_answers:

@@ -33,6 +33,11 @@ def pick_dtype(device: str) -> str:
     return "bfloat16" if device != "mps" and torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
 
+def embedded_identity(weights: Weights, device: str, dtype: str, quantize: str) -> str:
+    """What the embedded engine's stored replies go by."""
+    return f"local/{weights.place}/{pick_dtype(pick_device(device)) if dtype == 'auto' else dtype}/{quantize}"
+
+
 def _loader(source: str) -> Any:
     """A decoder that also reads images may have no class for text alone. It is then given only text."""
     kind = transformers.PreTrainedConfig.get_config_dict(source)[0].get("model_type")
@@ -62,4 +67,6 @@ def load(name: str, device: str, dtype: str, quantize: str, batch: int) -> Local
     pack(model)
     # Once glibc has freed a block this large, it keeps a step's temporaries, and doesn't fault them in at every layer.
     torch.empty(31 * 2**20, dtype=torch.uint8)
-    return LocalEngine(model, tokenizer, name, f"local/{weights.place}/{dtype}/{quantize}", batch, weights.root())
+    return LocalEngine(
+        model, tokenizer, name, embedded_identity(weights, device, dtype, quantize), batch, weights.root()
+    )

@@ -14,7 +14,7 @@ from transformers import AttentionInterface, DynamicLayer
 from frugal_core.backends.local.attention import merge
 from frugal_core.backends.local.pages import PagePool
 from frugal_core.backends.local.prefills import Prefills
-from frugal_core.backends.local.rows import Row, Tokens, cache_argument, common_length
+from frugal_core.backends.local.rows import Row, Tokens, common_length
 from frugal_core.backends.local.tiles import Tiles
 from frugal_core.backends.protocol import Sampling
 
@@ -51,7 +51,7 @@ class _Share(NamedTuple):
 
 class PagedDecoder:
     def __init__(self, model: Any, prefills: Prefills) -> None:
-        self._model, self._prefills, self._argument = model, prefills, cache_argument(model)
+        self._model, self._prefills = model, prefills
         self.own, self.shared = PagePool(OWN_PAGE), PagePool(SHARED_PAGE)
         self._shares: dict[Row, _Share] = {}
 
@@ -75,10 +75,9 @@ class PagedDecoder:
         device, config = self._model.device, self._model.config.get_text_config()
         step = _Step(rows, self.own, self.shared, [self._shares[row] for row in rows])
         tokens, positions = torch.tensor([(row.ids[row.fed], row.fed) for row in rows], device=device).split(1, dim=1)
-        stand_ins = {self._argument: step, "frugal": step}
         usual, config._attn_implementation = config._attn_implementation, ATTENTION
         try:
-            output = self._model(input_ids=tokens, position_ids=positions, use_cache=True, **stand_ins)
+            output = self._model(input_ids=tokens, position_ids=positions, cache=step, use_cache=True, frugal=step)
         finally:
             config._attn_implementation = usual
         if step.attended != list(range(len(self.own.layers))):

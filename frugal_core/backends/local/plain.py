@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from frugal_core.backends.local.prefills import Prefill, Prefills
-from frugal_core.backends.local.rows import Row, Tokens, cache_argument
+from frugal_core.backends.local.rows import Row, Tokens
 
 
 class PlainDecoder:
     """A batch is rows with one prompt that start together. Each gets a copy of the prompt's cache."""
 
     def __init__(self, model: Any, prefills: Prefills) -> None:
-        self._model, self._prefills, self._argument = model, prefills, cache_argument(model)
+        self._model, self._prefills = model, prefills
         self._prefill: Prefill | None = None  # Until the batch's first step.
         self._cache: Any = None
         self._order: list[Row] = []  # As they lie in the cache.
@@ -41,5 +41,5 @@ class PlainDecoder:
         if rows != order:
             self._cache.reorder_cache(torch.tensor([order.index(row) for row in rows], device=device))
         tokens = torch.tensor([[row.ids[row.fed]] for row in rows], device=device)
-        logits: Tensor = self._model(input_ids=tokens, **{self._argument: self._cache}, use_cache=True).logits
+        logits: Tensor = self._model(input_ids=tokens, cache=self._cache, use_cache=True).logits
         return logits[:, -1]

@@ -64,7 +64,7 @@ class Prefills:
         with self._model.get_output_embeddings().register_forward_pre_hook(lambda _, given: states.extend(given)):
             output = self._model(input_ids=tokens, use_cache=True, logits_to_keep=wanted if positions else 1)
         logits: Tensor = output.logits[0] if output.logits.shape[1] == len(wanted) else output.logits[0, wanted]
-        cache = output["cache"] if "cache" in output else output.get("past_key_values")
+        cache = output.get("cache")
         if cache is None:
             raise FrugalError("This model keeps no attention cache, which the local engine needs. Serve it instead.")
         return Prefill(ids, cache, logits[-1:].clone(), states[0][0, -1].clone()), logits[:-1]

@@ -1,9 +1,8 @@
 """The state of decoding: the replies of a batch, and what holds their cache."""
 
-import inspect
 import random
 from concurrent.futures import Future
-from typing import Any, Protocol
+from typing import Protocol
 
 from torch import Tensor
 
@@ -45,11 +44,6 @@ class Decoder(Protocol):
     def step(self, rows: list[Row]) -> Tensor:
         """Feed each of the batch's rows its next token, `ids[fed]`, and return the logits that follow, a row each."""
         ...
-
-
-def cache_argument(model: Any) -> str:
-    """transformers renamed it within the versions that Frugal supports."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 def common_length(first: Tokens, second: list[int]) -> int:

@@ -9,7 +9,6 @@ import torch
 from transformers import DynamicCache
 
 from frugal_core.backends.local.engine import LocalEngine
-from frugal_core.backends.local.rows import cache_argument
 from frugal_core.backends.local.sampling import check_finite
 from frugal_core.common.errors import FrugalError
 
@@ -73,6 +72,6 @@ class Suppression:
             position_ids=torch.arange(start, total, device=mask.device)[None],
             use_cache=True,
             logits_to_keep=total - scored_from + 1,
-            **{cache_argument(self._model): self._cache},
+            cache=self._cache,
         )
         return torch.as_tensor(output.logits[0, :-1])

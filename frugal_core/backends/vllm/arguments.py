@@ -26,7 +26,8 @@ def options_in(text: str) -> dict[str, list[str]]:
     values = None
     for word in shlex.split(text):
         if option := re.fullmatch(r"--?([A-Za-z][^=]*)(?:=(.*))?", word, re.S):
-            values = options[option[1].replace("_", "-")] = [option[2]] if option[2] else []
+            values = options.setdefault(option[1].replace("_", "-"), [])  # vLLM adds up some that are repeated.
+            values += [option[2]] if option[2] else []
         elif values is None:
             raise ValueError("begin with an option, as in --tensor-parallel-size 2")
         else:

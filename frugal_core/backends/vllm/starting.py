@@ -44,6 +44,11 @@ def find_program() -> str | None:
     return shutil.which("vllm") or shutil.which("vllm", path=Path(sys.executable).parent)
 
 
+def vllm_identity(weights: Weights, model: "Model") -> str:
+    """What its stored replies go by."""
+    return f"vllm/{weights.place}/{model.dtype}/{key_of(options_of_content(model.vllm_args))}"
+
+
 def start(model: "Model", tell: Callable[[str], None], stop: Stop) -> VllmEngine:
     """It returns once the model is loaded, and tells what the log says until then."""
     if model.quantize != "none":
@@ -64,7 +69,7 @@ def start(model: "Model", tell: Callable[[str], None], stop: Stop) -> VllmEngine
         _wait_until_ready(process, server, tell, stop)
         slots = _slots(model, connections.start(server.peek("/metrics")).result().decode())
         endpoint = ChildEndpoint(process, f"{url}/v1", key, retries=model.retries, slots=slots)
-        identity = f"vllm/{weights.place}/{model.dtype}/{key_of(options_of_content(model.vllm_args))}"
+        identity = vllm_identity(weights, model)
         engine = VllmEngine(endpoint, weights.name, weights.source, identity, weights.root(), slots, model.extra_body)
     except BaseException:
         process.stop()

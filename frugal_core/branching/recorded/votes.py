@@ -43,6 +43,14 @@ def _read_again(solution: Solution, extractor: Extractor) -> Solution:
     return replace(solution, method=method, branches=tuple(branches), vote=method.vote(branches), right_answers=right)
 
 
+def _without_failures(solution: Solution) -> Solution:
+    """A branch that the model never wrote is no abstention."""
+    if not solution.failures:
+        return solution
+    written = tuple(branch for branch in solution.branches if branch.finish != "error")
+    return replace(solution, branches=written, vote=solution.method.vote(written))
+
+
 def from_evaluation(evaluation: Evaluation, extractor: Extractor = RULES_ALONE) -> list[VotedQuestion]:
     """With the answers that it recorded, unless labels or a function say what counts as one."""
     if evaluation.solutions[0].method.mode != "static":
@@ -51,7 +59,7 @@ def from_evaluation(evaluation: Evaluation, extractor: Extractor = RULES_ALONE) 
         )
     questions = []
     for recorded in evaluation.solutions:
-        solution = _read_again(recorded, extractor) if extractor.is_exact else recorded
+        solution = _without_failures(_read_again(recorded, extractor) if extractor.is_exact else recorded)
         names = ["", *(group.answer for group in solution.vote.groups)]
         answers = tuple(names[code] for code in solution.vote.codes(len(solution.branches)))
         tokens = tuple(branch.tokens for branch in solution.branches)

@@ -102,4 +102,8 @@ def _note_causes_and_engines(db: sqlite3.Connection) -> None:
         FROM identities WHERE identity LIKE 'local/%'""")
 
 
-MIGRATIONS = (_create, _type_the_items, _note_causes_and_engines)
+def _keep_totals(db: sqlite3.Connection) -> None:
+    db.execute("CREATE TABLE spending (account TEXT PRIMARY KEY, total REAL NOT NULL) WITHOUT ROWID")
+
+
+MIGRATIONS = (_create, _type_the_items, _note_causes_and_engines, _keep_totals)

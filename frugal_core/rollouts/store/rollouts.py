@@ -25,6 +25,13 @@ class Rollouts:
         query = "SELECT number, text, tokens, finish, logprob, cause FROM rollouts WHERE series = ? ORDER BY number"
         return {number: Completion(*fields) for number, *fields in self._database.query(query, series)}
 
+    def unfinished(self, series: str) -> dict[int, Completion]:
+        """Those that failed, were cut off or are empty."""
+        query = """
+            SELECT number, text, tokens, finish, logprob, cause FROM rollouts
+            WHERE series = ? AND (finish != 'end' OR trim(text, char(9, 10, 13, 32)) = '')"""
+        return {number: Completion(*fields) for number, *fields in self._database.query(query, series)}
+
     def unbroken(self, series: str) -> int:
         """How many are stored before the first that is missing."""
         numbers = self._database.query("SELECT number FROM rollouts WHERE series = ? ORDER BY number", series)

@@ -39,6 +39,29 @@ class Runs:
         query = "SELECT id, kind, title, saved FROM runs WHERE kind = coalesce(?, kind) ORDER BY saved DESC"
         return [SavedRun(*row) for row in self._database.query(query, kind)]
 
+    def beginning_with(self, kind: str, start: str) -> list[SavedRun]:
+        """Those whose ids begin so, the latest first."""
+        query = """
+            SELECT id, kind, title, saved FROM runs WHERE id >= ?1 AND id < ?1 || '~' AND kind = ?2
+            ORDER BY saved DESC"""
+        return [SavedRun(*row) for row in self._database.query(query, start, kind)]
+
+    def add(self, format: Format[T], id: str, title: str, value: T) -> bool:
+        """Save a run under a new id. One that has the id already stays as it is, and then this returns False."""
+        statement = "INSERT OR IGNORE INTO runs (id, kind, title, saved, version, content) VALUES (?, ?, ?, ?, ?, ?)"
+        row = (id, format.name, title, time.time(), format.version, json.dumps(format.dump(value)))
+        return bool(self._database.change(statement, *row))
+
+    def outdated(self, format: Format[T]) -> list[str]:
+        """The ids of those that are stored in an earlier version."""
+        query = "SELECT id FROM runs WHERE kind = ? AND version < ?"
+        return [id for (id,) in self._database.query(query, format.name, format.version)]
+
+    def upgrade(self, format: Format[T], id: str, value: T) -> None:
+        """Store an outdated run in today's version, unless another process just has. Its title and time stay."""
+        statement = "UPDATE runs SET version = ?1, content = ?2 WHERE id = ?3 AND version < ?1"
+        self._database.change(statement, format.version, json.dumps(format.dump(value)), id)
+
     def save(self, format: Format[T], id: str, title: str, value: T) -> None:
         """A run that is saved again keeps its title, which the user may have changed."""
         statement = """

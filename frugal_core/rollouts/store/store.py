@@ -9,6 +9,7 @@ from frugal_core.rollouts.store.database import Database
 from frugal_core.rollouts.store.measurements import Measurements
 from frugal_core.rollouts.store.rollouts import Rollouts, Verdicts
 from frugal_core.rollouts.store.runs import Runs
+from frugal_core.rollouts.store.spending import Spending
 
 
 class Store:
@@ -21,6 +22,7 @@ class Store:
         self.rollouts = Rollouts(database)
         self.verdicts = Verdicts(database)
         self.measurements = Measurements(database)
+        self.spending = Spending(database)
         self.damage = database.damage
 
 

@@ -14,6 +14,7 @@ from frugal_core.anchors.live.repeating import can_repeat, repeated
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
 from frugal_core.common.formatting import decimal, percent, times
+from frugal_core.datasets.links import record_of
 from frugal_core.reporting import tables
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE
 from frugal_core.reporting.figures.comparison import confusion_figure
@@ -26,7 +27,7 @@ from frugal_core.traces.trace import Trace
 from pages.components import controls, display
 from pages.components.anchors.live_chart import live_chart
 from pages.components.anchors.reader import reader
-from pages.state import drafts, view
+from pages.state import choices, drafts, view
 from pages.state.memo import Memo
 from pages.state.settings import settings_keys
 from pages.state.sharing import read_only
@@ -128,12 +129,11 @@ def repeat_button(trace: Trace) -> None:
         and not read_only()
         and st.button("Repeat on another model", help=help, type="tertiary", icon=":material/replay:")
     ):
-        given = repeated(trace)
-        view.go(
-            "trace",
-            {"study": "new", "draft": drafts.keep(drafts.Draft(**vars(given)))}
-            | settings_keys("outcome", given.outcome),
-        )
+        record = record_of(trace)
+        given = repeated(trace, record.experiment if record else None)
+        draft = drafts.Draft(**vars(given), own_instruction=bool(record))
+        settings = settings_keys("outcome", given.outcome) | (choices.search_keys(record.spec) if record else {})
+        view.go("trace", {"study": "new", "draft": drafts.keep(draft)} | settings)
 
 
 def other_measures(trace: Trace) -> None:

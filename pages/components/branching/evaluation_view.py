@@ -11,7 +11,7 @@ from frugal_core.branching.comparing import breakdown, groupings
 from frugal_core.branching.course import as_if
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.method import Method
-from frugal_core.common.formatting import count
+from frugal_core.datasets.evaluations import told_apart
 from pages.components import controls, display, text
 from pages.components.branching import vote_view
 from pages.state.memo import Memo
@@ -47,12 +47,9 @@ def _replayed(method: Method) -> Evaluation:
 
 def offered() -> dict[str, Offered]:
     """The user's own first. The examples are the shipped recording, replayed under three methods."""
-    found = {
-        each.id: Offered(
-            f"{each.name}, {each.model}, {_described(each.method)}, {count(each.answered, 'question')}", each, each.load
-        )
-        for each in vote_view.evaluations()
-    }
+    stored = vote_view.evaluations()
+    titles = told_apart(stored, lambda each: f"{each.name}, {each.model}, {_described(each.method)}")
+    found = {each.id: Offered(f"{titles[each.id]}, {each.progress}", each, each.load) for each in stored}
     for name, method in _REPLAYED.items():
         found[f"example-{name}"] = Offered(f"Example: {_described(method)}", name, partial(_replayed, method))
     return found

@@ -7,7 +7,7 @@ import streamlit as st
 from frugal_core.answers.extractor import STRAY
 from frugal_core.backends.model import Model
 from frugal_core.branching.method import Method
-from frugal_core.branching.solution import Solution
+from frugal_core.branching.solution import STOPPED, Solution
 from frugal_core.branching.stopping import LADDERS
 from frugal_core.branching.voting import Branch
 from frugal_core.common.formatting import decimal, percent
@@ -46,10 +46,11 @@ def offer_to_go_on(id: str, saved: Solution, model: Model) -> Solution:
     """For a saved run that nothing is working on. Returns it with the reason why it ended."""
     if saved.failures:
         st.warning(plain(failure_sentence(saved.failures)), icon=":material/warning:")
-    model, help = saved.connection or model, "With this run’s own model and settings. Finished branches are kept."
-    if not saved.whole and saved.by_function:
+    model = saved.connection or model
+    help = "With this run’s own model and settings, within the sidebar’s limits on money. Finished branches are kept."
+    if saved.status != "finished" and saved.by_function:
         st.caption("Your own function read this run’s answers. Call `solve` again to go on with it.")
-    elif not saved.whole and live.start_button("Go on", model, primary=False, help=help):
+    elif saved.status != "finished" and live.start_button("Go on", model, primary=False, help=help):
         solve_jobs.start(
             Question(saved.question, saved.gold, scenario=saved.scenario),
             model,
@@ -58,12 +59,12 @@ def offer_to_go_on(id: str, saved: Solution, model: Model) -> Solution:
             id,
         )
         st.rerun()
-    return saved if saved.reason else replace(saved, reason="It was interrupted.")
+    return saved if saved.reason else replace(saved, reason=STOPPED)
 
 
 def overview(solution: Solution) -> None:
     method = solution.method
-    used, most = solution.finished - len(solution.failures), method.max_branches
+    used, most = solution.written, method.max_branches
     if solution.signals:
         text.markup(figures.entropy_html(solution.signals))
     else:

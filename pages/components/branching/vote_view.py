@@ -15,7 +15,7 @@ from frugal_core.branching.trial import trial_table
 from frugal_core.common.formatting import UNDEFINED, count, percent, points, shorten
 from frugal_core.common.progress import Progress
 from frugal_core.datasets import votes
-from frugal_core.datasets.evaluations import Stored, stored_evaluations
+from frugal_core.datasets.evaluations import Stored, stored_evaluations, told_apart
 from frugal_core.reporting.branching_sentences import gain_verdict
 from frugal_core.reporting.figures import branching as figures
 from frugal_core.reporting.markdown import plain
@@ -53,10 +53,11 @@ def vote_sets(log: log_view.Log | None) -> dict[str, VoteSet]:
         for name, title, chosen in sets:
             load = partial(votes.load_published, chosen)
             found[f"{benchmark}/{name}"] = VoteSet(f"{benchmark}, {title}", votes.CREDIT, tuple(chosen), load)
-    for each in evaluations():
-        if each.method.mode == "static":
-            title = f"{each.name}, {each.model}, {each.answered} × {each.method.max_branches}"
-            found[each.id] = VoteSet(title, "Your own evaluation", each, partial(_saved_votes, each))
+    static = [each for each in evaluations() if each.method.mode == "static"]
+    titles = told_apart(static, lambda each: f"{each.name}, {each.model}, {each.method.max_branches} branches")
+    for each in static:
+        title = f"{titles[each.id]}, {each.progress}"
+        found[each.id] = VoteSet(title, "Your own evaluation", each, partial(_saved_votes, each))
     return found
 
 

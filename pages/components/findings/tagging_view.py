@@ -6,21 +6,20 @@ import streamlit as st
 
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import CATEGORIES, read_categories, tag_by_model
+from frugal_core.anchors.tagging.by_model import CATEGORIES, account_of, read_categories, tag_by_model
 from frugal_core.anchors.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
 from frugal_core.common.formatting import count
 from frugal_core.datasets.library import DataSet
 from frugal_core.reporting.findings_methods import taggers_sentence
 from frugal_core.reporting.markdown import plain
-from frugal_core.rollouts.connecting import connect
 from frugal_core.traces.annotations import annotated
 from pages.components import controls, data_sets, frame, live, text
 from pages.state import view
-from pages.state.checks import wants_check
 from pages.state.jobs import Job, Jobs, Listing
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
+from pages.state.spending import gateway_for, stored_spec
 
 _JOBS = Jobs[str]()
 
@@ -62,14 +61,17 @@ def _by_classifier(data: DataSet, again: bool) -> None:
 def _by_model(data: DataSet, again: bool) -> None:
     usual = "\n".join(f"{name}: {meaning}" for name, meaning in CATEGORIES.items())
     typed = st.text_area("Categories, one a line", usual, height=210, key="categories", persist_state="session")
-    model, check = stored_settings("llm", Model()), wants_check()
+    model, gateway = stored_settings("llm", Model()), gateway_for(account_of(data.outlines))
     with st.container(horizontal=True):
         controls.draw("llm", model, only=["model", "endpoint", "tokenizer", "identity"])
+    if model.url:
+        with st.container(horizontal=True):
+            controls.draw("prices", stored_spec().prices, advanced=False)
     sentences = sum(len(trace.all_chunks) for trace in data.outlines)
     st.caption(f"One short request for each sentence: {sentences:,} at most.")
 
     def work(job: Job[str]) -> None:
-        client = connect(model, job.monitor, check=check)
+        client = gateway(job.monitor).connect(model)
         job.show(str(tag_by_model(data.outlines, read_categories(typed.splitlines()), client, again, job.report)))
 
     if live.start_button("Ask the model", model):

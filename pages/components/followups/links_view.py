@@ -4,13 +4,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from frugal_core.anchors.followups.links import METHODS
+from frugal_core.anchors.followups.links import METHODS, Links
 from frugal_core.anchors.live.repeating import can_repeat
 from frugal_core.backends.model import Model
+from frugal_core.common.privacy import shareable_model_name
 from frugal_core.datasets.links import has_rollout_texts, known_links, resampling_links, suppression_links
 from frugal_core.reporting.figures.followups import links_figure
 from frugal_core.reporting.followup_sentences import likeness_warnings
 from frugal_core.reporting.html.arcs import arcs_html
+from frugal_core.reporting.markdown import plain
 from pages.components import controls, display, frame, live, text
 from pages.components.anchors import run_view
 from pages.components.anchors.reader import reader
@@ -36,13 +38,19 @@ def _offer(place: Place, folder: Path | None) -> None:
             controls.draw("llm", model, only=["model"])
 
 
+def _name(links: Links, known: list[Links]) -> str:
+    """Its method, and its model where several have been used."""
+    is_alone = len([each for each in known if each.method == links.method]) == 1
+    return links.method if is_alone else f"{links.method}, {shareable_model_name(links.model)}"
+
+
 def show(place: Place, folder: Path | None, chunk: int) -> None:
     running = results.is_running(place, "Links")
     known, problems = known_links(place.trace, folder)
     run_view.warnings(problems)
     if known:
-        options = [method for method in METHODS if method in known]
-        links = known[controls.switch("Links by", options, "links", "How a link is measured.")]
+        options = {_name(each, known): each for method in METHODS for each in known if each.method == method}
+        links = options[controls.switch("Links by", list(options), "links", "How a link is measured.", name=plain)]
         text.note(METHODS[links.method] + (f" Model: {links.model}." if links.model else ""))
         run_view.warnings(likeness_warnings(links))
         left, right = st.columns(2, gap="medium")

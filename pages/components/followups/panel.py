@@ -1,25 +1,24 @@
 """The follow-ups of the selected sentence, and the model that they use."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live.repeating import can_repeat, repeated
-from frugal_core.anchors.live.saved import TRACE_RUN
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.run import Run
+from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.money import Prices
 from frugal_core.backends.protocol import Sampling
-from frugal_core.rollouts.store import open_store
+from frugal_core.datasets.links import record_of
 from frugal_core.scoring.judge import JudgeChoice
+from frugal_core.scoring.outcome import Outcome
 from pages.components import controls, live, text
 from pages.components.followups import resilience_view, transplant_view, whatif_view
 from pages.state import choices
-from pages.state.checks import Checks, wants_check
 from pages.state.followup_jobs import Place, Subject
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
+from pages.state.spending import stored_spec
 
 _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant": "Behind another prompt"}
 
@@ -27,37 +26,35 @@ _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant
 def _subject(place: Place, strategy_name: str) -> Subject | None:
     """A live run brings its own model. For a recording, the visitor chooses one."""
     trace, budget = place.trace, stored_settings("followup", Budget())
-    saved = open_store().runs.load(TRACE_RUN, trace.run_id) if trace.planned else None
     if read_only():
         return None
-    if not (saved or (can_repeat(trace) and repeated(trace).chunks)):
+    if not ((record := record_of(trace)) or (can_repeat(trace) and repeated(trace).chunks)):
         st.caption("A model can’t take this trace up: that needs its question, its whole text and its outcome’s rule.")
         return None
-    strategy = choices.stored_strategy(strategy_name)
+    spec = Spec(check=stored_spec().check)
     with st.expander("Model and limits"):
-        prices = stored_settings("prices", saved.prices if saved else Prices())
+        prices = stored_settings("prices", record.spec.prices if record else Prices())
         with st.container(horizontal=True):
             controls.draw("followup", budget, only=["rollouts"])
             controls.draw("prices", prices, advanced=False)
-        if saved and saved.model:
-            text.note(f"This run’s own: {saved.experiment.model}.")
-            setup = Setup(
-                model=saved.model,
-                judge=saved.judge_model,
-                sampling=saved.experiment.sampling,
-                rollouts=saved.experiment.cap,
-                check=wants_check(),
-            )
-            controls.draw("live", Checks(check=setup.check))
-            return Subject(place, saved.experiment, replace(setup, strategy=strategy, budget=budget, prices=prices))
-        text.note(f"The recording is of {trace.model}. Another model answers for itself, not for that one.")
-        model, sampling = live.pick_model(Sampling())
-        row, judge = saved.experiment if saved else repeated(trace), stored_settings("live", JudgeChoice())
-        if judged := row.outcome.kind == "judge":
-            text.note(f"The judge is asked: {row.outcome.rubric}")
-            controls.draw("live", judge)
-    setup = Setup(model=model, judge=judge.beside(model) if judged else None, sampling=sampling, strategy=strategy)
-    return Subject(place, row, replace(setup, budget=budget, prices=prices, check=wants_check()))
+        row = record.experiment if record else repeated(trace)
+        if record and record.knows_its_model:
+            text.note(f"This run’s own: {record.experiment.model}.")
+            controls.draw("live", spec, only=["check"])
+            spec = record.spec.but(check=spec.check, forced=False, confirm=0)
+        else:
+            text.note(f"The recording is of {trace.model}. Another model answers for itself, not for that one.")
+            spec = _with_chosen_model(spec, row.outcome)
+    return Subject(place, row, spec.but(prices=prices).searching(choices.stored_strategy(strategy_name), SHIFT, budget))
+
+
+def _with_chosen_model(spec: Spec, outcome: Outcome) -> Spec:
+    model, sampling = live.pick_model(Sampling())
+    if outcome.kind != "judge":
+        return spec.but(model=model, sampling=sampling)
+    text.note(f"The judge is asked: {outcome.rubric}")
+    controls.draw("live", judge := stored_settings("live", JudgeChoice()))
+    return spec.but(model=model, judge=judge.beside(model), sampling=sampling)
 
 
 def show(place: Place, run: Run, position: int) -> None:

@@ -41,7 +41,7 @@ def show(place: Place, subject: Subject | None, run: Run, position: int) -> None
         top = [results.live_position(place.trace, each) for each in run.likeliest[:_TOP].tolist()]
         with st.container(horizontal=True), frame.explained():
             for label, positions in (("Remove this sentence", [at]), (f"The {len(top)} likeliest anchors", top)):
-                if live.start_button(label, *subject.setup.models, primary=positions is not top):
+                if live.start_button(label, *subject.spec.models, primary=positions is not top):
                     subject.resilience(positions, settings)
                     st.rerun()
             with st.popover("Settings"):

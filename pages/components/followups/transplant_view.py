@@ -18,7 +18,8 @@ def show(place: Place, subject: Subject | None) -> None:
         row, (left, right) = subject.row, st.columns(2)
         question = left.text_area("The other question", row.question, key=f"onto.{place.trace.id}")
         system = right.text_area("The other system prompt", row.scenario.system, key=f"onto.system.{place.trace.id}")
-        if live.start_button("Run both", *subject.setup.models, help="Two ordinary runs, with the sidebar’s strategy."):
+        help = "Two ordinary runs, with the sidebar’s strategy. Each gets half of the budget."
+        if live.start_button("Run both", *subject.spec.models, help=help):
             with frame.explained():
                 subject.transplant((question, row.scenario.with_system(system)))
                 st.rerun()

@@ -7,7 +7,7 @@ from frugal_core.anchors.followups.arms import WHAT_IF, WhatIf
 from frugal_core.anchors.followups.edits import Edit, EditKind, bare
 from frugal_core.anchors.followups.lab import Rollout
 from frugal_core.backends.model import embed
-from frugal_core.common.formatting import shorten
+from frugal_core.common.formatting import count, shorten
 from frugal_core.reporting.figures.followups import arms_figure
 from frugal_core.reporting.followup_sentences import alternative_table, what_if_note, what_if_sentence, what_if_warnings
 from pages.components import controls, display, frame, live, text
@@ -35,11 +35,15 @@ def _rollout(title: str, rollouts: tuple[Rollout, ...], number: int) -> None:
             text.prose(rollout.text)
 
 
+def _title(result: WhatIf) -> str:
+    return f"{result.edit} ({count(result.samples, 'rollout')})"
+
+
 def _result(found: list[WhatIf], chunk: int) -> None:
     help = "All the edits that have been tried on this trace."
     here = next((number for number, each in enumerate(found) if each.edit.chunk == chunk), 0)
     view.tie("edit", chunk, len(found))
-    result = found[controls.choose("Edit", range(len(found)), "edit", help, here, lambda n: str(found[n].edit))]
+    result = found[controls.choose("Edit", range(len(found)), "edit", help, here, lambda n: _title(found[n]))]
     _arms(result)
     run_view.warnings(what_if_warnings(result))
     text.note(f"As written: “{shorten(result.sentence, 200)}” {what_if_note(result)}")
@@ -94,7 +98,7 @@ def show(place: Place, subject: Subject | None, position: int) -> None:
             words = (
                 "" if kind == "delete" else st.text_area("The new words", key=key, height=110, persist_state="session")
             )
-            if live.start_button("See what changes", *subject.setup.models):
+            if live.start_button("See what changes", *subject.spec.models):
                 with frame.explained():
                     subject.what_if(Edit(at, kind, words))
                     view.forget("edit")

@@ -7,7 +7,7 @@ import streamlit as st
 
 from frugal_core.anchors.live.estimate import Shape, estimate
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.backends.scenario import BARE
 from frugal_core.backends.templates import Template
 from frugal_core.common import limits
@@ -46,11 +46,11 @@ def _change_draft(draft: Draft, **changes: Any) -> None:
     view.change({"draft": drafts.keep(replace(draft, **changes))})
 
 
-def _take_from_file(draft: Draft, setup: Setup, outcome: Outcome) -> None:
+def _take_from_file(draft: Draft, spec: Spec, outcome: Outcome) -> None:
     def prompt(question: Question, template: Template) -> str:
         return replace(draft, question=question.text, scenario=question.scenario).under(outcome).prompt(template)
 
-    if (chosen := question_file.pick(setup.model, prompt)) and st.button("Use this question"):
+    if (chosen := question_file.pick(spec.model, prompt)) and st.button("Use this question"):
         question = chosen.shown
         trace = question.trace or joined(question.chunks)
         chunks = tuple(aligned(question.chunks, trace)) if question.chunks else ()
@@ -90,7 +90,7 @@ def _edit(draft: Draft) -> None:
     limits.check(len(draft.text), _LONGEST, "characters in a pasted trace")
 
 
-def show(setup: Setup, outcome: Outcome, store: Store) -> None:
+def show(spec: Spec, outcome: Outcome, store: Store) -> None:
     key = view.read("draft", "", str)
     if not (draft := drafts.find(key)):
         missing.notice("draft", [""], "The text that this link asks for isn’t kept here. This is an example.")
@@ -110,22 +110,22 @@ def show(setup: Setup, outcome: Outcome, store: Store) -> None:
     with left:
         _edit(draft)
         with st.container(horizontal=True):
-            if live.start_button("Have the model write the trace", setup.model, primary=False):
-                view.change({"writing": trace_jobs.write(draft, setup, key)})
+            if live.start_button("Have the model write the trace", spec.model, primary=False):
+                view.change({"writing": trace_jobs.write(draft, spec, key)})
                 st.rerun()
-            server_check.button(setup)
-    server_check.result(setup)
+            server_check.button(spec)
+    server_check.result(spec)
     if not read_only():
         with st.expander("A scenario: system prompt, turns and tools"):
-            if changed := scenario_form.edit(draft, setup.model):
+            if changed := scenario_form.edit(draft, spec.model):
                 view.change({"draft": drafts.keep(changed)})
                 st.rerun()
         with st.expander("A question from a file"):
-            _take_from_file(draft, setup, outcome)
+            _take_from_file(draft, spec, outcome)
     if not draft.text.strip():
         right.caption("The chunks and the cost appear here once there is a trace.")
         return
-    chunks = draft.chunks or split(draft.text, Thinking(stated=setup.model.template_options.marks))
+    chunks = draft.chunks or split(draft.text, Thinking(stated=spec.model.template_options.marks))
     with right:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{count(len(chunks), 'chunk')}**", width="stretch")
@@ -134,10 +134,10 @@ def show(setup: Setup, outcome: Outcome, store: Store) -> None:
                 st.rerun()
         with st.container(height=250):
             text.markup(chunks_html(chunks))
-        costs.show(estimate([Shape.of(draft, chunks)], setup, pace_of(setup.model, store)), setup.prices)
+        costs.show(estimate([Shape.of(draft, chunks)], spec, pace_of(spec.model, store)), spec.prices)
         with st.container(horizontal=True):
-            if live.start_button("Find its anchors", *setup.models):
-                view.change({"study": trace_jobs.start(draft, setup)})
+            if live.start_button("Find its anchors", *spec.models):
+                view.change({"study": trace_jobs.start(draft, spec)})
                 st.rerun()
             if outcome.kind == "judge":
-                rulings.trial_button(draft, setup)
+                rulings.trial_button(draft, spec)

@@ -5,7 +5,8 @@ import streamlit as st
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.preparing import Revision
 from frugal_core.anchors.live.reviews import Agreement, Review, reviews, rule
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.common.formatting import count
 from frugal_core.reporting.markdown import plain
 from frugal_core.rollouts.store import Store
@@ -17,10 +18,10 @@ _A_PAGE = 8
 TAB = "The judge’s rulings"
 
 
-def trial_button(row: TraceInput | Revision, setup: Setup) -> None:
+def trial_button(row: TraceInput | Revision, spec: Spec) -> None:
     help = f"Have {trace_jobs.TRIAL_ROLLOUTS} rollouts judged, and read why. They serve the run if you go on."
-    if live.start_button("Try the rubric", *setup.models, primary=False, help=help):
-        view.change({"study": trace_jobs.try_rubric(row, setup), "shown": TAB})
+    if live.start_button("Try the rubric", *spec.models, primary=False, help=help):
+        view.change({"study": trace_jobs.try_rubric(row, spec), "shown": TAB})
         st.rerun()
 
 

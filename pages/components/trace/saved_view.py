@@ -1,22 +1,19 @@
 """A saved live run, and the ways to go on with it."""
 
-from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from frugal_core.anchors.live.confirming import USUAL_CONFIRMATION
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.preparing import Revision
-from frugal_core.anchors.live.recorded import recorded_trace
-from frugal_core.anchors.live.saved import TRACE_RUN, SavedTrace
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.record import Record
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.runner import replay
-from frugal_core.anchors.strategies import Paper
 from frugal_core.anchors.trust.warnings import needs_more_tokens, run_warnings
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import money
 from frugal_core.datasets.library import OWN_RUNS
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.html.report import trace_report
@@ -33,50 +30,39 @@ from pages.components.trace import live_view, rulings
 from pages.state import choices, trace_jobs, view
 from pages.state.explored import chosen_chunk
 from pages.state.settings import settings_keys
+from pages.state.spending import lent_prices
 
 _MOST_ANCHORS = 8
 
 
-def take_up(id: str, store: Store) -> None:
-    """A saved run that is opened gives the sidebar its settings, so going on changes only what the user has."""
-    if st.session_state.get("_taken_up") == id:
-        return
-    st.session_state["_taken_up"] = id
-    with suppress(FrugalError):  # A damaged run is reported where it is shown.
-        if saved := store.runs.load(TRACE_RUN, id):
-            apply = view.suggest if view.brought("study") else view.adopt
-            apply(_settings(saved))
+def take_up(record: Record) -> None:
+    """An open run lends the sidebar its settings, so that going on changes only what the user has."""
+    view.borrow(record.id, partial(_settings, record), is_linked=bool(view.brought("study")))
 
 
-def _settings(saved: SavedTrace) -> dict[str, Any]:
-    experiment = saved.experiment
+def _settings(record: Record) -> dict[str, Any]:
+    spec = record.spec
     return (
-        choices.preset_keys(replace(saved.preset, budget=saved.whole_budget))
-        | (settings_keys("llm", saved.model) if saved.model else {"llm.model": experiment.model})
-        | settings_keys("sampling", experiment.sampling)
-        | settings_keys("outcome", experiment.outcome)
-        | settings_keys(
-            "live", JudgeChoice.of(saved.judge_model) if saved.judge_model else JudgeChoice(judge=saved.judge)
-        )
-        | settings_keys("prices", saved.prices)
-        | {"live.rollouts": experiment.cap, "live.forced": saved.forced}
+        choices.search_keys(spec)
+        | (settings_keys("llm", spec.model) if record.knows_its_model else {"llm.model": spec.model.model})
+        | settings_keys("outcome", record.experiment.outcome)
+        | settings_keys("live", JudgeChoice.of(spec.judge) if spec.judge else JudgeChoice(judge=record.judge))
+        | lent_prices(spec.prices)
     )
 
 
-def show(saved: SavedTrace, setup: Setup, outcome: Outcome, confirm: int, store: Store) -> None:
-    experiment, preset = saved.experiment, saved.preset
-    trace = replace(recorded_trace(experiment, store), methods=saved.methods(store))
-    strategy = choices.preset_strategy(preset) or Paper()
-    run = replay(trace, strategy, target=preset.target, budget=preset.budget)
+def show(record: Record, spec: Spec, outcome: Outcome, store: Store) -> None:
+    experiment, preset, trace = record.experiment, record.spec.preset, record.trace(store)
+    run = record.run(trace, choices.preset_strategy(preset))
     text.section(run_sentence(trace, run, None))
     with st.container(horizontal=True, vertical_alignment="center"):
-        label, primary = "Go on with the sidebar’s settings", run.ending != "finished"
-        help = "Another outcome, sampling or number of rollouts a chunk makes a new run, which reuses what it can."
-        if live.start_button(label, *setup.models, primary=primary, help=help):
-            view.change({"study": trace_jobs.resume(experiment, outcome, setup)})
+        label, primary = "Go on with the sidebar’s settings", record.status != "finished"
+        help = "That makes a new run, which reuses the stored rollouts. This one stays as it is."
+        if live.start_button(label, *spec.models, primary=primary, help=help):
+            view.change({"study": trace_jobs.resume(experiment, outcome, spec)})
             st.rerun()
         if outcome.kind == "judge" and outcome != experiment.outcome.without_unused():
-            rulings.trial_button(Revision(experiment, outcome), setup)
+            rulings.trial_button(Revision(experiment, outcome), spec)
         shown = {"data": OWN_RUNS, "model": trace.model, "trace": trace.id, "round": "", "order.shuffle": False}
         if st.button("Open in Explore"):
             view.go("explore", shown | choices.preset_keys(preset))
@@ -84,30 +70,32 @@ def show(saved: SavedTrace, setup: Setup, outcome: Outcome, confirm: int, store:
             view.go("explore", shown | choices.preset_keys(preset) | {"tab": "What if", "chunk": chosen_chunk(run)})
         display.download("HTML report", lambda: trace_report(trace, run, preset.budget, RECORDED), "trace.html")
         display.download("Export folders", lambda: live_view.zipped(experiment, trace), "traces.zip")
-        text.note(f"{run.ending.capitalize()}.")
+        if spent := store.spending.of(experiment.account.key(experiment.identity)):
+            text.note(f"This question has cost {money(spent)} in all.")
     if experiment.outcome.kind == "judge" and controls.tabs(["Anchors", rulings.TAB], "shown") == rulings.TAB:
         rulings.show(experiment, store)
         return
     run_view.warnings(experiment.warnings + run_warnings(trace, run))
     if needs_more_tokens(trace, run):
-        _offer_more_tokens(experiment, outcome, setup)
+        _offer_more_tokens(experiment, outcome, spec)
     position = chosen_chunk(run)
-    _anchors(experiment, trace, run, position, replace(setup, confirm=confirm))
+    _anchors(record, trace, run, position, spec)
     run_view.metrics(trace, run, None)
     run_view.beside_text(run_view.chart_of(trace, run, None, position), position)
     text.note(f"Model: {experiment.model}. {provenance([trace])}")
     live_view.read_rollouts(experiment, store, position, used=int(run.chunk_samples[position]))
 
 
-def _offer_more_tokens(experiment: Experiment, outcome: Outcome, setup: Setup) -> None:
-    if live.start_button("Go on with no limit on new tokens", *setup.models):
-        longer = replace(setup, sampling=setup.sampling.but(max_tokens=0))
+def _offer_more_tokens(experiment: Experiment, outcome: Outcome, spec: Spec) -> None:
+    if live.start_button("Go on with no limit on new tokens", *spec.models):
+        longer = spec.but(sampling=spec.sampling.but(max_tokens=0))
         view.change({"study": trace_jobs.resume(experiment, outcome, longer), "sampling.max_tokens": 0})
         st.rerun()
 
 
-def _anchors(experiment: Experiment, trace: Trace, run: Run, selected: int, setup: Setup) -> None:
+def _anchors(record: Record, trace: Trace, run: Run, selected: int, spec: Spec) -> None:
     """The list of anchors, each with a button that confirms it. In a live trace a chunk's index is its position."""
+    rollouts = spec.confirm or USUAL_CONFIRMATION
     with st.container(gap="xxsmall"):
         with st.columns([8, 1])[0]:
             reader("anchors", anchor_list_html([anchor_headings_html(trace, run)]), selected, None)
@@ -115,10 +103,10 @@ def _anchors(experiment: Experiment, trace: Trace, run: Run, selected: int, setu
             position, (left, right) = row["chunk"], st.columns([8, 1], vertical_alignment="center")
             with left:
                 reader(f"anchor-{position}", anchor_list_html([anchor_html(row)]), selected, None)
-            if all(len(chunk.fresh) >= setup.confirm for chunk in trace.chunks[position : position + 2]):
+            if all(len(chunk.fresh) >= rollouts for chunk in trace.chunks[position : position + 2]):
                 continue
-            help = f"Draw {setup.confirm} fresh rollouts on each side, for a size that the search hasn’t inflated."
+            help = f"Draw {rollouts} fresh rollouts on each side, for a size that the search hasn’t inflated."
             with right:
-                if live.start_button("Confirm", *setup.models, primary=False, key=f"confirm.{position}", help=help):
-                    view.change({"study": trace_jobs.confirm(experiment, position, setup)})
+                if live.start_button("Confirm", *spec.models, primary=False, key=f"confirm.{position}", help=help):
+                    view.change({"study": trace_jobs.confirm(record, position, spec)})
                     st.rerun()

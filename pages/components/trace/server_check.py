@@ -2,26 +2,26 @@
 
 import streamlit as st
 
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.reporting.markdown import plain
 from pages.components import live
 from pages.state import trace_jobs
 from pages.state.sharing import read_only
 
 
-def button(setup: Setup) -> None:
-    job, help = trace_jobs.CHECKS.get(trace_jobs.check_id(setup)), "A few tokens’ test of whether it can be resampled."
+def button(spec: Spec) -> None:
+    job, help = trace_jobs.CHECKS.get(trace_jobs.check_id(spec)), "A few tokens’ test of whether it can be resampled."
     if (
-        setup.model.url
+        spec.model.url
         and not read_only()
         and st.button("Check the server", help=help, disabled=bool(job and job.running))
     ):
-        trace_jobs.check(setup)
+        trace_jobs.check(spec)
         st.rerun()
 
 
-def result(setup: Setup) -> None:
-    if not (job := trace_jobs.CHECKS.get(trace_jobs.check_id(setup))):
+def result(spec: Spec) -> None:
+    if not (job := trace_jobs.CHECKS.get(trace_jobs.check_id(spec))):
         return
     if job.running:
         live.follow(job, lambda _: None)

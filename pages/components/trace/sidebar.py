@@ -1,31 +1,29 @@
 """The settings of a live run."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.setup import Setup
-from frugal_core.backends.money import Prices
+from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.studies.study import Study
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.settings import knobs
 from frugal_core.reporting.markdown import plain
+from frugal_core.reporting.study_sentences import spec_sentence
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import SUCCESS, Outcome
-from pages.components import controls, live
+from pages.components import controls, live, text
 from pages.components.anchors import presets, sidebar
-from pages.state import choices, trace_jobs, view
-from pages.state.checks import wants_check
-from pages.state.settings import stored_settings
+from pages.state import choices, view
+from pages.state.settings import settings_keys, stored_settings
 from pages.state.sharing import read_only
+from pages.state.spending import LIMITS, lent_prices, stored_spec
 
 
-class Chosen(NamedTuple):
-    setup: Setup
-    outcome: Outcome
-    confirm: int  # For the button beside an anchor.
-
-
-def _pick_outcome(options: trace_jobs.Options) -> Outcome:
+def _pick_outcome(judge: JudgeChoice) -> Outcome:
     outcome = stored_settings("outcome", Outcome())
     kinds = [kind for kind in SUCCESS if kind != "function" or kind == outcome.kind]
     st.selectbox("Outcome", kinds, help=knobs(Outcome)["kind"].help, **view.bind("outcome.kind", outcome.kind))
@@ -42,14 +40,14 @@ def _pick_outcome(options: trace_jobs.Options) -> Outcome:
             "outcome", outcome, only=["classes", "success" if outcome.classes or outcome.success else "", "sees"]
         )
         if not read_only():
-            controls.draw("live", options, only=knobs(JudgeChoice))
+            controls.draw("live", judge)
     return outcome.without_unused()
 
 
-def pick() -> Chosen:
+def pick() -> tuple[Spec, Outcome]:
     with st.sidebar:
-        options = stored_settings("live", trace_jobs.Options())
-        outcome = _pick_outcome(options)
+        spec, judge = stored_spec(), stored_settings("live", JudgeChoice())
+        outcome = _pick_outcome(judge)
         conditions = choices.stored_conditions()
         sidebar.draw_target(conditions.target)
         strategy = sidebar.pick_strategy()
@@ -57,23 +55,33 @@ def pick() -> Chosen:
         controls.draw("budget", conditions.budget, only=["rollouts"])
         with st.expander("More settings"):
             controls.draw("budget", conditions.budget, only=["tokens"])
-            controls.draw("live", options, only=["rollouts", "confirm", "forced"])
+            controls.draw("live", spec, only=knobs(Spec).keys() - {"check"})  # That one is with the model.
             controls.draw(strategy.name, strategy, advanced=True)
         model, sampling = live.pick_model(Sampling())
-        prices = stored_settings("prices", Prices())
-        with st.expander("Money"):
-            controls.draw("prices", prices, advanced=None if outcome.kind == "judge" else False)
+        live.pick_prices(has_judge=outcome.kind == "judge")
         presets.apply_control()
-    setup = Setup(
-        model=model,
-        judge=options.beside(model) if outcome.kind == "judge" else None,
-        sampling=sampling,
-        rollouts=options.rollouts,
-        forced=options.forced,
-        strategy=strategy,
-        target=conditions.target,
-        budget=conditions.budget,
-        prices=prices,
-        check=wants_check(),
-    )
-    return Chosen(setup, outcome, options.confirm)
+    spec = spec.but(model=model, judge=judge.beside(model) if outcome.kind == "judge" else None, sampling=sampling)
+    return spec.searching(strategy, conditions.target, conditions.budget), outcome
+
+
+def pick_limits(study: Study) -> Callable[[Spec], Spec]:
+    """For a saved study, whose other settings are fixed. Returns what gives one of its specs the chosen limits."""
+    shown = next((row for row in study.rows if not row.finished), study.rows[0]).spec
+    view.borrow(f"study {study.name}", partial(_lent_limits, shown), is_linked=bool(view.brought("study")))
+    spec, budget = stored_spec(), stored_settings("budget", Budget())
+    with st.sidebar:
+        for sentence in dict.fromkeys(spec_sentence(row.spec) for row in study.rows):
+            text.note(sentence)
+        st.caption("A study goes on with these settings, within the limits below. To change them, give its file again.")
+        controls.draw("budget", budget)
+        live.pick_prices(has_judge=any(row.given.outcome.kind == "judge" for row in study.rows), expanded=True)
+        if not read_only():
+            controls.draw("live", spec, only=["check"])
+    # Rows of another model may have prices and a budget of their own, which stay unless these are changed.
+    prices = {name: value for name, value in spec.prices if name in LIMITS or value != getattr(shown.prices, name)}
+    changed = {name: value for name, value in budget if value != getattr(shown.budget, name)}
+    return lambda each: each.with_limits(prices, changed)
+
+
+def _lent_limits(spec: Spec) -> dict[str, Any]:
+    return lent_prices(spec.prices) | settings_keys("budget", spec.budget)

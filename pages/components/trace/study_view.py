@@ -2,21 +2,23 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import streamlit as st
 
+from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.estimate import Shape
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.selection import Design
-from frugal_core.anchors.live.setup import Setup, TraceInput
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.studies.forecast import Forecaster
+from frugal_core.anchors.studies.running import specs_to_go_on
 from frugal_core.anchors.studies.screening import conditions_to_screen_on
 from frugal_core.anchors.studies.study import Study, delete_study, find_study, study_called, study_file
 from frugal_core.common.formatting import count
 from frugal_core.datasets.export import export_study
-from frugal_core.reporting.cost_sentences import writing_sentence
+from frugal_core.reporting.cost_sentences import renewed_sentence, writing_sentence
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
 from frugal_core.reporting.study_table import row_table
 from frugal_core.rollouts.store import open_store
@@ -44,10 +46,10 @@ def _condition_to_screen_on(questions: Sequence[Question]) -> str:
     return "" if chosen == _EVERY_CONDITION else chosen
 
 
-def new(setup: Setup, outcome: Outcome) -> None:
+def new(spec: Spec, outcome: Outcome) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        chosen = question_file.pick(setup.model, lambda each, template: TraceInput.of(each, outcome).prompt(template))
+        chosen = question_file.pick(spec.model, lambda each, template: TraceInput.of(each, outcome).prompt(template))
     if not chosen:
         right.caption(
             "A row needs a question. With an answer, success is that answer; other columns become conditions."
@@ -73,28 +75,35 @@ def new(setup: Setup, outcome: Outcome) -> None:
             design = design.but(screen_on=_condition_to_screen_on(questions))
         for question in questions:
             design.check(TraceInput.of(question, outcome))
-        pace, thinks = pace_of(setup.model, open_store()), question_file.template_of(setup.model).thinks
+        pace, thinks = pace_of(spec.model, open_store()), question_file.template_of(spec.model).thinks
         shapes = [
             Shape.of(TraceInput.of(each, outcome), each.chunks or (split(each.trace) if each.trace else ()))
             for each in questions
         ]
-        forecast = Forecaster(setup, design, pace, thinks).of(shapes, [each.conditions for each in questions])
-        costs.show(forecast.costs, setup.prices)
+        spec = spec.but(design=design)
+        forecast = Forecaster(spec, pace, thinks).of(shapes, [each.conditions for each in questions])
+        costs.show(forecast.costs, spec.prices)
         text.note(writing_sentence(forecast) or "")
         with st.container(horizontal=True):
-            if live.start_button(f"Run all {len(questions):,}", *setup.models):
-                view.change({"study": study_jobs.start(study, chosen.name, questions, setup, design, outcome)})
+            if live.start_button(f"Run all {len(questions):,}", *spec.models):
+                view.change({"study": study_jobs.start(study, chosen.name, questions, spec, outcome)})
                 st.rerun()
             if outcome.kind == "judge":
-                rulings.trial_button(TraceInput.of(chosen.shown, outcome), setup)
-            server_check.button(setup)
-        server_check.result(setup)
+                rulings.trial_button(TraceInput.of(chosen.shown, outcome), spec)
+            server_check.button(spec)
+        server_check.result(spec)
 
 
-def rows(name: str) -> None:
-    if study := find_study(name):
-        text.section(progress_sentence(study))
-        display.table(row_table(study), "questions")
+def _rows(study: Study) -> None:
+    text.section(progress_sentence(study))
+    display.table(row_table(study), "questions")
+
+
+def going(study: study_jobs.Going) -> None:
+    if study.estimate:
+        text.note(renewed_sentence(study.estimate))
+    if so_far := find_study(study.name):
+        _rows(so_far)
 
 
 def _zipped(study: Study) -> bytes:
@@ -103,13 +112,13 @@ def _zipped(study: Study) -> bytes:
         return Path(shutil.make_archive(f"{folder}/study", "zip", f"{folder}/study")).read_bytes()
 
 
-def saved(study: Study) -> None:
-    unfinished = [row for row in study.rows if not row.finished]
+def saved(study: Study, with_limits: Callable[[Spec], Spec]) -> None:
+    unfinished = specs_to_go_on(study, with_limits)
     loaded = (data for data in data_sets.library().data_sets.values() if data.place.path == study_file(study.name))
     with st.container(horizontal=True, vertical_alignment="center"):
-        help = "With the settings that each row began with. To change those, give the file again under this name."
-        if unfinished and live.start_button("Go on", *{row.plan.model for row in unfinished}, help=help):
-            study_jobs.resume(study)
+        help = "With the settings that each row began with, within the sidebar’s limits."
+        if unfinished and live.start_button("Go on", *{spec.model for spec in unfinished}, help=help):
+            study_jobs.resume(study, with_limits)
             st.rerun()
         if data := next(loaded, None):
             if st.button("See its findings", type="secondary" if unfinished else "primary"):
@@ -122,4 +131,4 @@ def saved(study: Study) -> None:
                     delete_study(study.name)
                     view.change({"study": "new"})
                     st.rerun()
-    rows(study.name)
+    _rows(study)

@@ -20,6 +20,7 @@ from frugal_core.anchors.followups.batches import find_batch
 from frugal_core.anchors.followups.links import LINKS
 from frugal_core.anchors.followups.resilience import RESILIENCE
 from frugal_core.anchors.followups.transplant import TRANSPLANT
+from frugal_core.anchors.live.records import load_record
 from frugal_core.anchors.presets import load_preset
 from frugal_core.branching.probes import find_probe
 from frugal_core.datasets.entries import saved_traces
@@ -54,6 +55,7 @@ def as_recorded(printed, recorded):
     if "traces" in recorded:
         return {"traces": [*map(as_recorded, printed["traces"], recorded["traces"])]}
     printed["rates"] = [chunk["rate"] for chunk in printed.get("chunks", ())]
+    printed["id"] = printed.get("trace_id")  # A run's id was that of its trace.
     return {name: printed[name] for name in recorded}
 
 
@@ -71,6 +73,20 @@ def test_every_trace_opens_with_the_rates_that_it_had():
         run = replay(traces[RESULTS[name]["id"]], "paper")
         assert run.estimate.rate.tolist() == pytest.approx(RESULTS[name]["rates"])
         assert run.unusable.sum() == RESULTS[name].get("unusable", 0)
+
+
+def test_every_run_opens_as_a_record_of_all_that_it_had_which_later_work_leaves_alone(frugal, model):
+    def opened(name):
+        record = load_record(RESULTS[name]["id"], open_store())
+        run = record.run(record.trace(open_store()))
+        return record.status, run.estimate.rate.tolist(), run.unusable.sum()
+
+    model.script = lambda *_: " The answer is 7."
+    for name in ("cut off", "empty"):  # Going on replaces the rollouts that these had to leave out.
+        assert frugal(*COMMANDS[name]).json()["unusable"] == 0
+    for name in ("judged", "judged on all", "pattern", "cut off", "empty", "function auto", "function reply"):
+        assert opened(name) == ("unrecorded", pytest.approx(RESULTS[name]["rates"]), RESULTS[name].get("unusable", 0))
+    assert "from an earlier release" in words(open_page("trace", study=RESULTS["judged"]["id"]))
 
 
 def test_the_study_keeps_its_tags_and_conditions():
@@ -104,7 +120,7 @@ def test_the_preset_the_probe_and_the_draft_open():
 
 def test_rollouts_that_the_old_default_cut_off_go_on_and_no_token_is_bought_twice(frugal, model):
     printed = frugal(*COMMANDS["cut off"]).json()
-    assert (printed["id"], printed["unusable"], printed["generated"]) == (RESULTS["cut off"]["id"], 0, 3)
+    assert (printed["trace_id"], printed["unusable"], printed["generated"]) == (RESULTS["cut off"]["id"], 0, 3)
     assert [request.prompt.count(" word") for request in model.requests] == [512] * 3
     limited = frugal(*COMMANDS["cut off"], "--max-tokens", 512).json()
     assert (limited["unusable"], limited["generated"]) == (3, 0)

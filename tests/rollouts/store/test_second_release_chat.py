@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from frugal_core import FrugalError, Model, load_traces, replay
-from frugal_core.anchors.live.runs import LiveRunner, only
-from frugal_core.anchors.live.saved import TRACE_RUN
-from frugal_core.anchors.live.setup import Setup
+from frugal_core.anchors.live.record import TRACE_RUN
+from frugal_core.anchors.live.resampler import Resampler, only
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.trust.warnings import run_warnings
 from frugal_core.backends.server.endpoint import Endpoint
 from frugal_core.datasets.entries import saved_traces
@@ -80,14 +80,15 @@ def test_its_command_draws_every_rollout_afresh(repeat, kind, lacks):
         printed, again = repeat("thinking", server).json(), repeat("thinking", server).json()
     assert (printed["generated"], again["generated"]) == (printed["samples"], 0)
     assert not any("<think>\n\n</think>" in prompt for prompt in server.prompts)
-    assert (marked()[WRONG], marked()[printed["id"]]) == (True, False)
+    assert (marked()[WRONG], marked()[printed["trace_id"]]) == (True, False)
 
 
 def test_it_cannot_go_on(monkeypatch):
     monkeypatch.setattr(Endpoint, "identity", RUNS["thinking"]["endpoint"])
     with Engine("qwen3", THINKING) as server, pytest.raises(FrugalError, match=MARK):
-        setup = Setup(model=Model(endpoint=f"{server.url}/v1", api="chat", model="m"), check=False)
-        only(LiveRunner(setup, Monitor()).run([open_store().runs.load(TRACE_RUN, WRONG).experiment]))
+        spec = Spec(model=Model(endpoint=f"{server.url}/v1", api="chat", model="m"), check=False)
+        experiment = open_store().runs.load(TRACE_RUN, WRONG).experiment
+        only(Resampler(spec, experiment.account, Monitor()).run([experiment]))
     assert server.prompts == []
 
 

@@ -33,7 +33,11 @@ def test_saved_runs_open_and_resume_without_the_model(monkeypatch):
     solver = Solver(Method(mode="static", max_branches=2), Sampling())
     assert run_evaluation("quiz", [Question("Q?", "7")], solver, client_of(idle)).accuracy == 1
     assert trace("Q?", text="Add the numbers. The answer is 7.", strategy="paper", rollouts=3).run.samples == 6
-    assert (idle.requests, len(open_store().runs.listed()), open_store().damage()) == ([], 3, [])
+    assert (idle.requests, len(open_store().runs.listed()), open_store().damage()) == (
+        [],
+        3 + 1,
+        [],
+    )  # The new run is a record too.
 
 
 def test_files(home):

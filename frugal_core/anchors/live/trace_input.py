@@ -1,17 +1,10 @@
-"""What a user gives to start a live run."""
+"""One trace, as a user gives it."""
 
 from dataclasses import dataclass, field
 
-from frugal_core.anchors.budget import UNLIMITED, Budget
-from frugal_core.anchors.strategies import Bayes, Strategy
-from frugal_core.anchors.target import SHIFT, Target
-from frugal_core.backends.model import Model
-from frugal_core.backends.money import Prices
-from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import BARE, Scenario
 from frugal_core.backends.templates import Template
-from frugal_core.common import limits
-from frugal_core.common.errors import FrugalError
+from frugal_core.rollouts.gateway import Account
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces import prompts
 from frugal_core.traces.prompts import INSTRUCTION
@@ -44,6 +37,10 @@ class TraceInput:
             chunks=question.chunks,
         )
 
+    @property
+    def account(self) -> Account:
+        return Account.of_question(self.question, self.scenario)
+
     def prompt(self, template: Template) -> str:
         return prompts.build(template, self.question, self.instruction, self.shots, self.scenario).text
 
@@ -51,31 +48,3 @@ class TraceInput:
 def usual_instruction(scenario: Scenario, outcome: Outcome) -> str:
     """It asks for an answer, which would change a scenario that is about something else."""
     return "" if scenario.whole or (scenario and not outcome.is_answer) else INSTRUCTION
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setup:
-    """What all the traces of a run share."""
-
-    model: Model
-    judge: Model | None = None  # By default, the model itself.
-    sampling: Sampling = field(default_factory=Sampling)
-    rollouts: int = 100  # At a chunk, in brute force.
-    forced: bool = False
-    confirm: int = 0  # Fresh rollouts on each side of every shift found.
-    strategy: Strategy = field(default_factory=Bayes)
-    target: Target = SHIFT
-    budget: Budget = UNLIMITED
-    prices: Prices = field(default_factory=Prices)
-    check: bool = True  # That a server has the weights on record, continues prefixes and samples.
-
-    def __post_init__(self) -> None:
-        if self.rollouts < 1:
-            raise FrugalError("Brute force needs at least one rollout a chunk.")
-        if self.confirm < 0:
-            raise FrugalError("The rollouts to confirm a shift can't be fewer than 0.")
-        limits.check(max(self.rollouts, self.confirm), limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
-
-    @property
-    def models(self) -> list[Model]:
-        return [self.model, self.judge] if self.judge else [self.model]

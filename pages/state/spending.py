@@ -1,0 +1,31 @@
+"""What every page that spends takes from the view: the prices, their limits, and whether a server is tested."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from frugal_core.anchors.live.spec import Spec
+from frugal_core.backends.money import Prices
+from frugal_core.rollouts.gateway import Account, Gateway
+from frugal_core.rollouts.monitor import Monitor
+from pages.state.settings import settings_keys, stored_settings
+
+LIMITS = ("max_cost", "max_total_cost")
+
+
+def stored_spec() -> Spec:
+    """With the spec's own settings and the prices. Each page adds the rest."""
+    return stored_settings("live", Spec()).but(prices=stored_settings("prices", Prices()))
+
+
+def gateway_for(account: Account) -> Callable[[Monitor], Gateway]:
+    """The view can be read only now, and the job that has the monitor runs later."""
+    spec = stored_spec()
+    return partial(Gateway, spec.prices, account, check=spec.check)
+
+
+def lent_prices(saved: Prices) -> dict[str, Any]:
+    """Those of saved work. A limit that the visitor has set stands, and so do their prices where it has none."""
+    own = stored_settings("prices", Prices())
+    kept = [name for name in LIMITS if getattr(own, name)] + ([] if saved.of(1, 1) else ["price", "prompt_price"])
+    return {key: value for key, value in settings_keys("prices", saved).items() if key.partition(".")[2] not in kept}
