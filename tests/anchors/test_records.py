@@ -94,7 +94,7 @@ def test_no_later_work_changes_or_loses_a_record(steps):
 def test_a_record_gives_the_run_that_was_made_and_runs_no_strategy(strategy, monkeypatch):
     made = live(Scripted(unreliable), strategy, Budget(rollouts=150), confirm=5)
     live(Scripted(anchored), "paper")
-    monkeypatch.delattr(STRATEGIES[strategy], "sample")
+    monkeypatch.setattr(STRATEGIES[strategy], "sample", None)
     record = load_record(made.id, open_store())
     run = record.run(record.trace(open_store()))
     for name in ("scored", "successes", "unusable", "chunk_tokens", "how", "anchors"):
