@@ -3,6 +3,7 @@
 The baseline is the latest release, run straight after.
 """
 
+import argparse
 import json
 import time
 from collections.abc import Sequence
@@ -42,7 +43,10 @@ def show_listing() -> None:
 
 
 def main() -> None:
-    simulated = (simulate_trace(number, 10 + number // 2) for number in range(TRACES))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--traces", type=int, default=TRACES)
+    traces = parser.parse_args().traces
+    simulated = (simulate_trace(number, 10 + 30 * number // traces) for number in range(traces))
     rates = [[chunk.true_rate or 0 for chunk in trace.chunks] for trace in simulated]
     with scripted_server(SLOTS, rates) as server, release() as earlier:
         rows = (json.dumps({"question": f"What is number {n}?", "answer": "7"}) for n in range(QUESTIONS))

@@ -18,23 +18,24 @@ _AS_AN_OBJECT = (
     rf"""["']name["']\s*:\s*["']{_NAME}["']\s*,\s*["'](?:arguments|parameters|args)["']""",
     rf"""<tool_call>\s*\[?\{{\s*["']name["']\s*:\s*["']{_NAME}["']""",
 )
-_WAYS = (  # Those in which the arguments follow the name.
+# Those in which the arguments follow the name. Each begins with a fixed character, which a search can skip to.
+_WAYS = (
     rf"<function={_NAME}>",  # Qwen3-Coder, Llama 3.1
     rf"\[TOOL_CALLS\]\s*{_NAME}\[ARGS\]",  # Later Mistral models
     rf"<\uff5ctool\u2581call\u2581begin\uff5c>(?:function<\uff5ctool\u2581sep\uff5c>)?{_NAME}",  # DeepSeek
     rf"<tool_use:{_NAME}>",  # The published blackmail and whistleblower scenarios
-    rf"\bto=functions\.{_NAME}(?={_HEADER}\{{|[^\n]{{0,80}}<\|message\|>)",  # gpt-oss
+    rf"to=(?<=\bto=)functions\.{_NAME}(?={_HEADER}\{{|[^\n]{{0,80}}<\|message\|>)",  # gpt-oss
     rf'<{_NAMESPACE}invoke name="{_NAME}">',  # DeepSeek V4, Muse
     rf"<tool_call>\s*{_NAME}(?=\s*<(?:arg_key|/tool_call)>)",  # GLM, Laguna
     rf"<\|tool_call>call:{_NAME}",  # Gemma 4
-    rf"(?:{'|'.join(map(re.escape, _PYTHON_BLOCKS))})(?=\s*\[?{_NAME}\()",  # OLMo 3, LFM2
+    *(rf"{re.escape(block)}(?=\s*\[?{_NAME}\()" for block in _PYTHON_BLOCKS),  # OLMo 3, LFM2
 )
 _CALL = re.compile("|".join((*_AS_AN_OBJECT, *_WAYS)))
 _START = re.compile("|".join((*_WAYS, r"""\{\s{0,80}(?=["'](?:name|arguments|parameters|id|type)["']\s{0,9}:)""")))
 # A token or a tag that goes with a call, also in a format that isn't known here.
 _SIGN = re.compile(
     r"<[^\s<>]{0,20}(?:tool|function)[_\u2581]?(?:call|use)[^\s<>]{0,20}>|<[^\s<>]{0,20}DSML[^<>]{0,20}>"
-    r"|<\|(?:call|python_tag|START_ACTION|END_ACTION)\|>|\[TOOL_CALLS\]|\bto=(?:functions\.|browser\.|python)"
+    r"|<\|(?:call|python_tag|START_ACTION|END_ACTION)\|>|\[TOOL_CALLS\]|to=(?<=\bto=)(?:functions\.|browser\.|python)"
 )
 _BEFORE_JSON = re.compile(rf"(?:<\uff5ctool\u2581sep\uff5c>)?{_HEADER}\s*(?:```json\s*)?(?=\{{)")
 _TAGGED = (  # Each gives an argument's name and its value.

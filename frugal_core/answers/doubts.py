@@ -109,6 +109,8 @@ def _offered(text: str, values: re.Pattern[str], after_a_bare_or: bool) -> Itera
 def offers_another(answer: str, text: str) -> bool:
     """Whether the text, which begins with the answer, also offers another: `5, or maybe 6`, `B, but C is possible`."""
     text = without_delimiters(text[:_NEAR]).partition("\n\n")[0]
+    if not (_OFFER.search(text) or _ALSO_POSSIBLE.search(text)):
+        return False
     if chosen := letters(answer):
         return any(other[0].strip("()") not in chosen for other in _offered(text, _CHOICE, True))
     is_exact = bool(re.search(r"\\(?:sqrt|pi)|\^", answer))  # Then `or 1.41` is its value.

@@ -21,7 +21,7 @@ def without_tokens(text: str) -> str:
     for token, tag in _BOX_TOKENS.items():
         text = text.replace(token, tag)
     text = _INVISIBLE.sub("", _TOKEN.sub("\n", text))
-    return _FULL_WIDTH.sub(lambda sign: chr(ord(sign[0]) - _FULL_WIDTH_OFFSET), text)
+    return text if text.isascii() else _FULL_WIDTH.sub(lambda sign: chr(ord(sign[0]) - _FULL_WIDTH_OFFSET), text)
 
 
 def unwrapped(text: str) -> str:

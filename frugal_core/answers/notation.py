@@ -2,12 +2,15 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 from frugal_core.answers.latex import TEXT, as_latex
 from frugal_core.answers.markup import without_bold
 from frugal_core.answers.numerals import in_digits
 from frugal_core.answers.queries import as_query
 from frugal_core.answers.units import CURRENCIES, SCALE, SCALES
+
+REMEMBERED = 512  # Readings of each kind. A question's rollouts end in the same few words again and again.
 
 _GROUPED = re.compile(r"(?<![\d.,])(?<!\d )[1-9]\d{0,2}(?:(?:[, '’]|\\,)\d{3})+(?!\d|,\d)")
 _ONE_NUMBER = re.compile(rf"(?:[a-zA-Z] ?= ?)?-?{_GROUPED.pattern}(?:\.\d+)?%?(?: ?(?:\\text|[A-Za-z(]).*)?")
@@ -44,6 +47,7 @@ def price(answer: str) -> tuple[str, str, str]:
     return (found[2], tidy(found[1] + found[3]), found[4]) if found else ("", "", "")
 
 
+@lru_cache(maxsize=REMEMBERED)
 def shown(answer: str) -> str:
     """An answer as it is reported: tidy, but with its lines and its currency, either of which could make it wrong."""
     if as_query(answer):
@@ -55,6 +59,7 @@ def shown(answer: str) -> str:
     return "\n".join(lines) if len(lines) > 1 and "\\" not in answer else tidy(answer)
 
 
+@lru_cache(maxsize=REMEMBERED)
 def canonical(answer: str) -> str:
     """An answer as it is compared: in LaTeX, without the commands that only lay it out."""
     answer = _SPACE.sub(" ", _LAYOUT.sub("", tidy(answer)))

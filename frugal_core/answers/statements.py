@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from frugal_core.answers.amounts import amounts, restates, share_of
 from frugal_core.answers.doubts import DENIED, HEDGED, REFUSED, UNCLEAR, Unsure, is_denied, is_refusal
@@ -10,7 +11,7 @@ from frugal_core.answers.latex import FORMULA, as_latex, without_delimiters
 from frugal_core.answers.letters import labelled, letters
 from frugal_core.answers.literals import day
 from frugal_core.answers.markup import without_markdown
-from frugal_core.answers.notation import canonical, items, shown, tidy
+from frugal_core.answers.notation import REMEMBERED, canonical, items, shown, tidy
 from frugal_core.answers.quantities import QUANTITY, closing_maths, first_word, leading_maths, masked, with_unit
 from frugal_core.answers.units import MEASURE, MEASURE_OR_NOUN, split_unit
 from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD, FUNCTION_WORDS, OPERATIONS
@@ -74,6 +75,7 @@ _YES_NO = re.compile(r"(yes|no|true|false)(?=[.,!:;]|$| - | \()", re.I)
 _BRACKETS = re.compile(r"""[\s:*`"']*+((?:[][(){}<>],? *+)++)[*`"']*+(?:\.(?!\d)|$|(?<![\[({ ]) *\r?\n)""")
 
 
+@lru_cache(maxsize=REMEMBERED)
 def plain(text: str) -> str:
     """Text as the readers take it."""
     return as_latex(without_markdown(text)).strip()
@@ -253,6 +255,7 @@ def begins_with_answer(text: str) -> bool:
     )
 
 
+@lru_cache(maxsize=REMEMBERED)
 def stated(text: str) -> str | None:
     """The answer with which `text` begins, or that its first sentence gives. Raises `Unsure` if it can't be told."""
     if signs := brackets(text[:LONGEST]):

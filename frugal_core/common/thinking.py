@@ -102,6 +102,7 @@ COMMON_MARKS = (
     _messages("<|content_thinking|>", "<|end_message|><|message_model|>", "<|content_text|>", "<|end_message|>"),
     _messages(" to=self<|message|>", "<|eom|><|start|>assistant", " to=user<|message|>", "<|eot|>"),
 )
+_SIGNS_OF_A_MARK = "<[◁"  # Each common mark has one, so most replies are passed over at a glance.
 _STRIPPED_SWITCH = "assistantfinal"  # What is left of gpt-oss's switch where a server strips special tokens.
 
 
@@ -130,7 +131,8 @@ class Thinking:
     def after_text(self, text: str) -> "Thinking":
         """For what follows the start of a reply."""
         marks = self._unclosed(text)
-        return replace(self, opened=marks.opening if marks else "")
+        opened = marks.opening if marks else ""
+        return self if opened == self.opened else replace(self, opened=opened)
 
     def implied_by(self, text: str) -> "Thinking":
         """For a text that may close a thinking which it never opened, since its prompt had."""
@@ -185,7 +187,9 @@ class Thinking:
 
     def _usual_marks(self, text: str) -> tuple[Marks, ...]:
         """Beside the model's own marks, another family's are only words that it quotes."""
-        return (self.own,) if self.own and self.own.are_in(text) else COMMON_MARKS
+        if self.own and self.own.are_in(text):
+            return (self.own,)
+        return COMMON_MARKS if any(sign in text for sign in _SIGNS_OF_A_MARK) else ()
 
     def _marks_of(self, text: str) -> tuple[Marks, ...]:
         return (*self._usual_marks(text), *([self.stated] if self.stated else []))

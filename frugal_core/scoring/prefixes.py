@@ -7,6 +7,7 @@ in the trace, and the sentence with the guess looks like an anchor.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from frugal_core.answers import extract
 from frugal_core.answers.choices import Choices
@@ -42,10 +43,15 @@ def prefix_at(
         return Prefix(text, thinking, lead="".join(chunks[conclusion:position]), concluded=True)
     if not position:
         return Prefix(text, thinking)
-    # The last sentence may set an answer up, as "The answer is:" does. One that weighs an answer is left unread.
+    return Prefix(text, thinking, lead=_lead(chunks[position - 1], thinking, choices))
+
+
+@lru_cache(maxsize=10_000)  # A search comes back to the same chunks in every round.
+def _lead(last_chunk: str, thinking: Thinking, choices: Choices) -> str:
+    """The last sentence may set an answer up, as "The answer is:" does. One that weighs an answer is left unread."""
     unopened = replace(thinking, opened="")
-    last = unopened.as_reply(chunks[position - 1])
-    return Prefix(text, thinking, lead=last if extract(last, False, choices, unopened).rule == NO_ANSWER else "…")
+    last = unopened.as_reply(last_chunk)
+    return last if extract(last, False, choices, unopened).rule == NO_ANSWER else "…"
 
 
 def concluding_chunk(

@@ -14,6 +14,7 @@ _MARKS = (
     re.compile(r"(?<!\\)(?:(?P<opens>\\\()|(?P<closes>\\\)))"),
     re.compile(r"(?P<opens><answer>)|(?P<closes></answer>)"),
 )
+_SIGNS_OF_A_MARK = "`$\\<"  # Every mark in this file has one, so prose is passed over at a glance.
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(\w{1,20}\*?)\}")
 _TAGS = tuple(
     re.compile(rf"<(/?){name}(?: [^<>\n]{{1,80}})?>") for name in ("tool_call", "code", "pre", "python", "interpreter")
@@ -63,6 +64,8 @@ def _tagged(text: str, tags: re.Pattern[str]) -> Iterator[tuple[int, int]]:
 def enclosed(text: str) -> bytearray:
     """For each character, whether it is in code or LaTeX."""
     inside = bytearray(len(text) + 1)
+    if not any(sign in text for sign in _SIGNS_OF_A_MARK):
+        return inside
     spans = [span for marks in _MARKS for span in _pairs(text, marks)]
     spans += [*_environments(text), *(span for tags in _TAGS for span in _tagged(text, tags))]
     spans += [inline.span() for inline in _INLINE.finditer(text) if not _is_prose(inline[0])]

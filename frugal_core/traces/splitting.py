@@ -4,6 +4,7 @@ import heapq
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from frugal_core.common.thinking import COMMON, Thinking
@@ -32,9 +33,14 @@ def _is_long_enough(chunk: str) -> bool:
     return len(start) + len(wide) >= _SHORTEST
 
 
+@cache
+def _possible_ends(closings: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join([_END, *map(re.escape, closings)]))
+
+
 def _sentence_ends(text: str, inside: bytearray, thinking: Thinking) -> Iterator[int]:
     sentence = 0
-    for found in re.finditer("|".join([_END, *map(re.escape, thinking.closings)]), text):
+    for found in _possible_ends(thinking.closings).finditer(text):
         start, end = found.span()
         closes_formula = found["formula"] and inside[start] and not inside[end]
         if (found["formula"] or inside[start]) and not closes_formula:

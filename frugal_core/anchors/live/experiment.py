@@ -58,7 +58,7 @@ class Experiment:
 
     @cached_property
     def scorer(self) -> Scorer:
-        thinking = self.thinking.after_prompt(self.prompt).implied_by("".join(self.chunks))
+        thinking = self._thinking_at_start.implied_by("".join(self.chunks))
         return Scorer(self.outcome, self.expected, choices_in(self.question), thinking)
 
     @property
@@ -92,9 +92,12 @@ class Experiment:
         return cut_off_at(limit, verdict) if is_past_limit(verdict.tokens, limit) else verdict
 
     def restart(self, position: int) -> Restart:
-        thinking = self.thinking.after_prompt(self.prompt)
-        prefix = prefix_at(self.chunks, position, thinking, self._conclusion, self.scorer.choices)
+        prefix = prefix_at(self.chunks, position, self._thinking_at_start, self._conclusion, self.scorer.choices)
         return Restart(self.series[position], prefix)
+
+    @cached_property
+    def _thinking_at_start(self) -> Thinking:
+        return self.thinking.after_prompt(self.prompt)
 
     def fresh(self, position: int) -> Restart:
         """Rollouts that no strategy sees, to confirm what one has found."""
