@@ -16,7 +16,8 @@ from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.trial import Trial, check_trial, run_trial
-from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.arguments import checks_types
+from frugal_core.common.progress import Progress, quiet, shown_progress
 from frugal_core.datasets.questions import read_questions
 from frugal_core.datasets.questions.conversations import Asked, conversation_from
 from frugal_core.datasets.questions.examples import draw_examples
@@ -40,6 +41,7 @@ def with_examples(solver: Solver, source: str | Path, questions: list[Question],
     return replace(solver, examples=drawn)
 
 
+@checks_types
 def solve(
     question: Asked,
     model: Model | str = "",
@@ -64,6 +66,7 @@ def solve(
     return solver.calibrated(client).solve_and_save(whole, client)
 
 
+@checks_types
 def preview(
     questions: str | Path,
     model: Model | str = "",
@@ -80,6 +83,7 @@ def preview(
     return Preview.of(file, solver.prompt(file.questions[0], as_model(model).template()).text)
 
 
+@checks_types
 def evaluate(
     questions: str | Path,
     model: Model | str = "",
@@ -87,7 +91,7 @@ def evaluate(
     method: Method | None = None,
     sampling: Sampling | None = None,
     limit: int | None = None,
-    progress: Progress = quiet,
+    progress: Progress | None = None,
     columns: Mapping[str, str] | None = None,
     answers: KeyStyle | None = None,
     prices: Prices | None = None,
@@ -101,11 +105,13 @@ def evaluate(
     for loss in file.losses:
         warnings.warn(loss, stacklevel=2)
     solver = with_examples(_solver(method, sampling, labels, extract), questions, file.questions, examples)
-    gateway = Gateway(prices or Prices(), account_of(file.questions, solver), Monitor(progress), check)
-    client = solver.connect(as_model(model), gateway)
-    return run_evaluation(Path(questions).name, file.questions, solver, client, limit)
+    with shown_progress("Questions") as bar:
+        gateway = Gateway(prices or Prices(), account_of(file.questions, solver), Monitor(progress or bar), check)
+        client = solver.connect(as_model(model), gateway)
+        return run_evaluation(Path(questions).name, file.questions, solver, client, limit)
 
 
+@checks_types
 def fit_probe(evaluation: Evaluation, model: Model | str = "", *, progress: Progress = quiet) -> Trial:
     """Test what predicts that more branches change the answer, and keep a probe for `Method(probe=…)`."""
     check_trial(evaluation)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from frugal_core.anchors.budget import UNLIMITED, Budget
 from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find, with_effects
+from frugal_core.anchors.findings.groups import CONFIDENCE, find, with_effects
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.live.resampler import LiveRun, Resampler, only
+from frugal_core.anchors.live.resampler import Resampler, only
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.anchors.strategies import Strategy, resolve
@@ -22,16 +22,19 @@ from frugal_core.answers.letters import letters
 from frugal_core.backends.model import Model, as_model
 from frugal_core.backends.money import ModelPrices, Prices
 from frugal_core.backends.protocol import Sampling
+from frugal_core.common.arguments import checks_types
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import shown_progress
 from frugal_core.datasets.questions.conversations import Asked, conversation_from
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.datasets.studies import open_traces
 from frugal_core.reporting.sentence_table import sentence_table
+from frugal_core.results import Findings, TraceResult
 from frugal_core.rollouts import checking
 from frugal_core.rollouts.checking import Check
 from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.monitor import Monitor
-from frugal_core.scoring.judge import JudgeChoice
+from frugal_core.scoring.judge import judge_for
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.annotations import annotated
 from frugal_core.traces.trace import Trace
@@ -57,12 +60,14 @@ def grade(text: str, gold: str, choices: Sequence[str] = ()) -> Grade:
     return Grade(answer, bool(correct), UNDECIDED if correct is None else rule)
 
 
+@checks_types
 def check(model: Model | str = "", *, sampling: Sampling | None = None, prices: ModelPrices | None = None) -> Check:
     """Test, with a few tokens, that a model continues a prefix, samples at the temperature and shows its reasoning."""
     gateway = Gateway(prices or Prices(), checking.ACCOUNT, check=False)
     return checking.check(gateway.connect(as_model(model)), sampling or Sampling())
 
 
+@checks_types
 def trace(
     question: Asked,
     model: Model | str = "",
@@ -80,17 +85,15 @@ def trace(
     tools: Sequence[Mapping[str, Any]] = (),
     prices: Prices | None = None,
     **options: Any,
-) -> LiveRun:
+) -> TraceResult:
     """Find the shifts in `text`, in your own `chunks`, or in a trace that the model writes. Call it again to resume.
 
     The `options` are `rollouts`, `forced`, `confirm` and `check`, as the command's flags of those names.
     """
     model, outcome, asked = as_model(model), Outcome.of(outcome), conversation_from(question, system, tools)
-    if not isinstance(judge, Model) and outcome.kind == "judge":
-        judge = JudgeChoice(judge=judge or "").beside(Model() if judge else model)
     spec = Spec(
         model=model,
-        judge=judge if isinstance(judge, Model) else None,
+        judge=judge_for(outcome, judge, model),
         sampling=sampling or Sampling(),
         prices=prices or Prices(),
         **options,
@@ -104,7 +107,8 @@ def trace(
         chunks=tuple(chunks),
     )
     monitor = Monitor()
-    result = only(Resampler(spec, given.account, monitor).run([given]))
+    with shown_progress("Rollouts") as progress:
+        result = TraceResult(**vars(only(Resampler(spec, given.account, monitor).run([given], progress))))
     for warning in result.warnings:
         monitor.warn(warning)
     return result
@@ -123,6 +127,7 @@ def _sentences(traces: Traces, strategy: Strategy | str | None, rollouts: int | 
     return Sentences.of(loaded, Evidence(resolve(strategy or "paper")))
 
 
+@checks_types
 def findings(
     traces: Traces,
     by: str | Sequence[str] = "tag",
@@ -136,7 +141,11 @@ def findings(
 ) -> Findings:
     """Effects by group, from all the recorded rollouts or from those that `strategy` would draw."""
     sentences = _sentences(traces, strategy, rollouts)
-    return find(sentences, by, between=between, open_only=open_only, adjust=adjust, confidence=confidence)
+    with shown_progress("Findings") as progress:
+        found = find(
+            sentences, by, between=between, open_only=open_only, adjust=adjust, confidence=confidence, progress=progress
+        )
+    return Findings.of(found)
 
 
 def search(

@@ -1,6 +1,7 @@
 """Every chart of the app, as a Plotly figure. docs/python.md lists them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -26,6 +27,7 @@ from frugal_core.reporting.figures import branching as _branching
 from frugal_core.reporting.figures import comparison as _comparison
 from frugal_core.reporting.figures import followups as _followups
 from frugal_core.reporting.figures.explainer import explainer
+from frugal_core.reporting.figures.files import save_figure
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.figures.measures import answers_along, answers_figure, measures_figure, tags_figure
 from frugal_core.reporting.figures.run import RunChart
@@ -45,6 +47,11 @@ def _full(trace: Trace, target: Target) -> Run:
     if not (full := brute_force(trace, target)):
         raise FrugalError(f"{trace.title} has no brute-force run.")
     return full
+
+
+def save(figure: go.Figure, path: str | Path) -> None:
+    """Write a figure as SVG, PNG or PDF, in black on white."""
+    save_figure(figure, path)
 
 
 def findings(found: Findings) -> go.Figure:

@@ -18,6 +18,8 @@ from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.anchors.live.resampler import LiveRun, Resampler, only
 from frugal_core.backends.model import Model, embed
 from frugal_core.backends.money import Prices
+from frugal_core.common.arguments import checks_types
+from frugal_core.common.progress import shown_progress
 from frugal_core.datasets.links import folder_of, links_by
 from frugal_core.datasets.questions.conversations import whole_conversation
 from frugal_core.reporting.followup_sentences import alternative_table, likeness_warnings, what_if_warnings
@@ -25,13 +27,14 @@ from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.trace import Trace
 
 
-def _resampler(traced: LiveRun, budget: Budget | None, prices: Prices | None) -> Resampler:
+def resampler_for(traced: LiveRun, budget: Budget | None, prices: Prices | None, **options: Any) -> Resampler:
     """With the run's own budget and prices, unless others are given."""
     spec = traced.record.spec
-    spec = spec.but(prices=prices or spec.prices).within(budget or spec.budget)
-    return Resampler(spec, traced.experiment.account, Monitor())
+    spec = spec.but(prices=prices or spec.prices, **options).within(budget or spec.budget)
+    return Resampler(spec, traced.account, Monitor())
 
 
+@checks_types
 def whatif(
     traced: LiveRun,
     chunk: int,
@@ -43,27 +46,32 @@ def whatif(
     prices: Prices | None = None,
 ) -> WhatIf:
     """Sample the trace as written and as edited, until the difference is clear or the budget is spent."""
-    edit, resampler = Edit.of(chunk, replace, delete, insert), _resampler(traced, budget, prices)
-    result = only(resampler.follow_up([(traced.experiment, partial(what_if, edit=edit))]))
+    edit, resampler = Edit.of(chunk, replace, delete, insert), resampler_for(traced, budget, prices)
+    with shown_progress("What if") as progress:
+        result = only(resampler.follow_up([(traced.experiment, partial(what_if, edit=edit))], progress))
     for warning in what_if_warnings(result):
         resampler.monitor.warn(warning)
     return result
 
 
+@checks_types
 def alternatives(traced: LiveRun | Trace, chunk: int, *, by_meaning: bool = True) -> pd.DataFrame:
     """What the recorded rollouts wrote in place of a sentence, and how they ended."""
     trace = traced.trace if isinstance(traced, LiveRun) else traced
     return alternative_table(_alternatives.alternatives(trace, trace.position(chunk), embed if by_meaning else None))
 
 
+@checks_types
 def resilience(
     traced: LiveRun, chunk: int, *, budget: Budget | None = None, prices: Prices | None = None, **settings: Any
 ) -> _resilience.Resilience:
     """How often a removed sentence returns, and its effect where it doesn't."""
     work = partial(_resilience.resilience, position=chunk, settings=_resilience.Removing(**settings), embed=embed)
-    return only(_resampler(traced, budget, prices).follow_up([(traced.experiment, work)]))
+    with shown_progress("Resilience") as progress:
+        return only(resampler_for(traced, budget, prices).follow_up([(traced.experiment, work)], progress))
 
 
+@checks_types
 def transplant(
     traced: LiveRun,
     onto: str | list[dict[str, Any]] | dict[str, Any],
@@ -73,9 +81,11 @@ def transplant(
 ) -> _transplant.Transplant:
     """Run the trace's prefixes behind another question, or another whole conversation."""
     prompt = (onto, traced.experiment.scenario) if isinstance(onto, str) else whole_conversation(onto)[:2]
-    return _transplant.transplant(_resampler(traced, budget, prices), traced.experiment, prompt)
+    with shown_progress("Transplant") as progress:
+        return _transplant.transplant(resampler_for(traced, budget, prices), traced.experiment, prompt, progress)
 
 
+@checks_types
 def links(
     traced: LiveRun | Trace, method: str | None = None, *, path: str | Path | None = None, model: Model | str = ""
 ) -> Links:

@@ -1,5 +1,7 @@
 """The manual's examples run, each page's in order, in an empty folder beside the shipped data."""
 
+import ast
+import json
 import re
 import shlex
 from pathlib import Path
@@ -47,3 +49,36 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in frugal_core.__all__ if f"`{name}" not in manual] == []
+
+
+def test_every_documented_name_exists():
+    manual = (APP / "docs/python.md").read_text()
+    sections = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", manual, re.M))
+    owners = {"Figures": frugal_core.figures, "A study": frugal_core.Study, "A run": frugal_core.TraceResult}
+    missing = []
+    for title, text in sections.items():
+        # The names are in a table's first column, but for the figures, which are listed by what they are made from.
+        cells = re.findall(r"^\|[^|]*\|(.*)\|$" if title == "Figures" else r"^\|([^|]*)\|", text, re.M)
+        names = re.findall(r"`([A-Za-z_]+)[(`]", " ".join(cells))
+        found = (frugal_core, frugal_core.Stopping, owners.get(title))
+        missing += [name for name in names if not any(hasattr(owner, name) for owner in found)]
+    for page in PAGES:
+        for path in re.findall(r"\b(?:frugal|(?=figures\.))\.?((?:figures\.)?\w+)\(", page.read_text()):
+            missing += (
+                [] if hasattr(frugal_core.figures if "." in path else frugal_core, path.split(".")[-1]) else [path]
+            )
+    assert (missing, len(sections) > 5) == ([], True)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_and_its_results_show_themselves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((APP / "docs/study.ipynb").read_text())["cells"]
+    names, shown = {}, []
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        *statements, last = ast.parse("".join(cell["source"])).body
+        exec(compile(ast.Module(statements, []), "cell", "exec"), names)
+        value = eval(compile(ast.Expression(last.value), "cell", "eval"), names)
+        shown.append(getattr(value, "_repr_html_", value.__repr__)())
+    assert not [text for text in shown if "object at 0x" in text]
+    assert (len(frugal_core.load_traces("sums")), Path("sums.html").exists()) == (3, True)

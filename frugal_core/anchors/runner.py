@@ -8,6 +8,7 @@ from frugal_core.anchors.sampler import Sampler
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.strategies.custom import failure
 from frugal_core.anchors.target import LABEL, Target
+from frugal_core.common.arguments import checks_types
 from frugal_core.common.errors import FrugalError
 from frugal_core.traces.trace import Trace
 
@@ -67,6 +68,7 @@ def run_strategy(
     return concluded(strategy, probe, search(strategy, probe))
 
 
+@checks_types
 def replay(
     trace: Trace,
     strategy: Strategy | str,

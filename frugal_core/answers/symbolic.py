@@ -15,6 +15,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from frugal_core.answers.arithmetic import STAND_INS, plain_numbers, plainly_different, plainly_equal
+from frugal_core.common.forking import in_forked_child
 
 CPU_SECONDS = 2.0
 
@@ -25,9 +26,13 @@ class Undecided(Exception):
 
 class _Worker:
     def __init__(self) -> None:
+        self._forget()
+        atexit.register(self.end)
+        in_forked_child(self._forget)  # Or the two would read each other's replies.
+
+    def _forget(self) -> None:
         self._lock = threading.Lock()
         self._process: Popen[str] | None = None
-        atexit.register(self.end)
 
     def ask(self, task: str, *arguments: object) -> Any:
         with self._lock:

@@ -14,6 +14,7 @@ from frugal_core.backends.templates import MessageTemplate, template_of
 from frugal_core.backends.unloaded import Unloaded
 from frugal_core.backends.weight_files import Weights
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.forking import in_forked_child
 from frugal_core.common.stop import Stop
 
 if TYPE_CHECKING:
@@ -107,3 +108,6 @@ def _named_server(model: "Model") -> Backend:
         return CompletionsServer(endpoint, model.model, model.tokenizer, **options)
     template = MessageTemplate(template_of(model.tokenizer or "none").tokenizer)  # For the cuts and the marks.
     return RoutingServer(endpoint, model.model, template, dialect=model.dialect, **options)
+
+
+in_forked_child(_named_server.cache_clear)  # Their limits on concurrency belong to the parent's event loop.

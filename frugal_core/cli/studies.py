@@ -7,7 +7,7 @@ import typer
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.studies.running import batches_to_go_on
-from frugal_core.anchors.studies.study import Study, all_studies, delete_study, load_study, problems_of_rows
+from frugal_core.anchors.studies.study import SavedStudy, all_studies, delete_study, load_study, problems_of_rows
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
@@ -82,7 +82,7 @@ def studies(
         raise FrugalError(f"{count(failed, 'question')} failed.")
 
 
-def _resume(study: Study, limits: NewLimits, trusted: Strategy | None, check: bool) -> None:
+def _resume(study: SavedStudy, limits: NewLimits, trusted: Strategy | None, check: bool) -> None:
     monitor = Monitor()
     for batch in batches_to_go_on(study, monitor, limits.applied, trusted, check):
         with progress_bar(study.name) as progress:
@@ -94,7 +94,7 @@ def _resume(study: Study, limits: NewLimits, trusted: Strategy | None, check: bo
         tell(spending)
 
 
-def _counts(study: Study) -> dict[str, int]:
+def _counts(study: SavedStudy) -> dict[str, int]:
     return {"questions": len(study.rows)} | {status.replace(" ", "_"): study.statuses[status] for status in _STATUSES}
 
 
@@ -108,7 +108,7 @@ def _list(json: bool) -> None:
         print_table(("name", "questions", *_STATUSES), ((study.name, *_counts(study).values()) for study in found))
 
 
-def _show(study: Study, json: bool) -> None:
+def _show(study: SavedStudy, json: bool) -> None:
     if json:
         rows = [
             {"id": row.id, "question": row.given.question, "conditions": row.conditions, "status": row.status}

@@ -12,7 +12,7 @@ from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.studies.forecast import Forecaster
 from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.screening import check_condition
-from frugal_core.anchors.studies.study import Row, Study, rows_of, study_called, study_of_file
+from frugal_core.anchors.studies.study import Row, SavedStudy, rows_of, study_called, study_of_file
 from frugal_core.backends.money import Prices
 from frugal_core.cli import trace_output as output
 from frugal_core.cli.flags import with_flags
@@ -119,15 +119,13 @@ def trace(
         raise FrugalError(f"{len(failed)} of {count(len(lines), 'question')} had to be skipped.")
 
 
-def _study(what: TraceOptions) -> Study | None:
+def _study(what: TraceOptions) -> SavedStudy | None:
     if what.study:
         return study_called(what.study)
     return study_of_file(what.file) if what.file else None
 
 
 def _unprepared(row: Row, resampler: Resampler) -> Line:
-    if row.spec.design.selective and not (row.given.text or row.given.chunks):
-        return Line(row)  # A stored first reply may not be the one that is chosen.
     try:
         return Line(row, chunks=resampler.known_chunks(row.given))
     except FrugalError as error:
@@ -150,7 +148,7 @@ def _estimated(lines: Sequence[Line], forecaster: Forecaster, show_chunks: bool)
     return output.estimate_json(forecast)
 
 
-def _export(study: Study | None, lines: Sequence[Line], folder: Path, as_compact: bool) -> None:
+def _export(study: SavedStudy | None, lines: Sequence[Line], folder: Path, as_compact: bool) -> None:
     if study:
         export_study(study, folder, as_compact)
     elif results := [line.result for line in lines if line.result]:

@@ -13,7 +13,7 @@ from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.record import Record
 from frugal_core.anchors.live.records import Recorder, find_record, runs_of
 from frugal_core.anchors.live.reviews import forget_rulings
-from frugal_core.anchors.studies.study import Study, all_studies, change_study
+from frugal_core.anchors.studies.study import SavedStudy, all_studies, change_study
 from frugal_core.branching.evaluator import EVALUATION_RUN
 from frugal_core.branching.solution import SOLUTION, Solution
 from frugal_core.common.errors import FrugalError
@@ -72,5 +72,5 @@ def _series_of(experiment: Experiment) -> Iterator[Series]:
             yield from (replace(start, prompt=prompt) for prompt in prompts)
 
 
-def _unfinished(id: str, study: Study) -> Study:
+def _unfinished(id: str, study: SavedStudy) -> SavedStudy:
     return replace(study, rows=tuple(replace(row, finished=False) if id in row.runs else row for row in study.rows))

@@ -8,7 +8,7 @@ from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.record import TRACE_RUN, Record
 from frugal_core.anchors.live.recorded import blank_trace, recorded_trace
 from frugal_core.anchors.live.records import experiment_id, fullest, load_record, record_under, records_of
-from frugal_core.anchors.studies.study import Study, problems_of_rows
+from frugal_core.anchors.studies.study import SavedStudy, problems_of_rows
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import tell_apart
 from frugal_core.rollouts.store import Store
@@ -60,7 +60,7 @@ class SavedEntry(Entry):
 class Listing:
     entries: tuple[Entry, ...]
     problems: tuple[str, ...] = ()  # One line for each thing that couldn't be read.
-    study: Study | None = None
+    study: SavedStudy | None = None
 
 
 def saved_traces(store: Store) -> Listing:
@@ -87,7 +87,7 @@ def saved_traces(store: Store) -> Listing:
     return Listing(tuple(named), tuple(problems))
 
 
-def study_traces(study: Study, store: Store) -> Listing:
+def study_traces(study: SavedStudy, store: Store) -> Listing:
     """A trace that several rows share is listed once under each of their conditions, with an id for each."""
     entries, problems, listed_under = list[Entry](), list[str](), defaultdict[str, list[dict[str, str]]](list)
     names = tell_apart([row.given.question for row in study.rows], 60)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.studies.study import STUDY, Study
+from frugal_core.anchors.studies.study import STUDY, SavedStudy
 from frugal_core.datasets.entries import SavedEntry, study_traces
 from frugal_core.datasets.export_folder import STUDY_RECORD, ExportFolder, exporting
 from frugal_core.datasets.export_layout import place_of, write_problem
@@ -24,7 +24,7 @@ def export_runs(runs: Iterable[tuple[Experiment, Trace]], root: Path, as_compact
             _write(experiment, trace, folder, as_compact)
 
 
-def export_study(study: Study, root: Path, as_compact: bool = False) -> None:
+def export_study(study: SavedStudy, root: Path, as_compact: bool = False) -> None:
     entries = [entry for entry in study_traces(study, open_store()).entries if isinstance(entry, SavedEntry)]
     with exporting(root) as folder:
         for entry in entries:
@@ -41,7 +41,7 @@ def _write(experiment: Experiment, trace: Trace, folder: ExportFolder, as_compac
         write_problem(experiment, trace, store, folder.free_problem(place_of(experiment, trace, store)))
 
 
-def _with_sampling_used(study: Study, experiments: dict[str, Experiment]) -> Study:
+def _with_sampling_used(study: SavedStudy, experiments: dict[str, Experiment]) -> SavedStudy:
     """Rows that share a spec share their sampling, also those that were left without a trace."""
     ran = [(row.spec, experiments[id]) for row in study.rows for id in row.runs if id in experiments]
     rows = []

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from frugal_core.anchors.evaluation.simulation import simulate
-from frugal_core.anchors.studies.study import STUDY, Study, study_files
+from frugal_core.anchors.studies.study import STUDY, SavedStudy, study_files
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import USER_ERRORS, describe
 from frugal_core.common.paths import SHIPPED, home
@@ -66,7 +66,7 @@ class DataSet:
     place: Place
     read_at: float
     entries: tuple[Entry, ...] = field(compare=False)
-    study: Study | None = field(default=None, compare=False)
+    study: SavedStudy | None = field(default=None, compare=False)
 
     @property
     def outlines(self) -> list[Trace]:

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 
 from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import Row, Study
+from frugal_core.anchors.studies.study import Row, SavedStudy
 from frugal_core.backends.model import Model
 from frugal_core.backends.vllm.arguments import options_in
 from frugal_core.branching.evaluation import Evaluation
@@ -19,8 +19,8 @@ def shareable_trace(trace: Trace) -> Trace:
     return replace(trace, model=trace.model_name, all_chunks=chunks)
 
 
-def shareable_study(study: Study) -> Study:
-    return Study(study.name, tuple(map(_row, study.rows)))
+def shareable_study(study: SavedStudy) -> SavedStudy:
+    return SavedStudy(study.name, tuple(map(_row, study.rows)))
 
 
 def shareable_evaluation(evaluation: Evaluation) -> Evaluation:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from frugal_core.anchors.studies.study import STUDY, Study, find_study
+from frugal_core.anchors.studies.study import STUDY, SavedStudy, find_study
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.entries import study_traces
 from frugal_core.datasets.export_folder import STUDY_RECORD
@@ -20,7 +20,7 @@ class Opened:
     name: str
     as_recorded: tuple[Trace, ...]
     problems: tuple[str, ...]
-    study: Study | None
+    study: SavedStudy | None
 
     @cached_property
     def traces(self) -> tuple[Trace, ...]:
@@ -28,7 +28,7 @@ class Opened:
         return tuple(map(annotated, self.as_recorded))
 
 
-def study_in(folder: Path) -> Study | None:
+def study_in(folder: Path) -> SavedStudy | None:
     """The record that an export leaves beside its traces."""
     return STUDY.read(folder / STUDY_RECORD) if (folder / STUDY_RECORD).is_file() else None
 

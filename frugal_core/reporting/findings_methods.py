@@ -9,7 +9,7 @@ from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.live.record import OVERRULED
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.studies.screening import split_problems
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.anchors.trust.warnings import WRONG_PROMPT
 from frugal_core.common.formatting import count
 from frugal_core.common.privacy import without_folders
@@ -20,7 +20,7 @@ from frugal_core.traces.annotations import tags_of
 from frugal_core.version import __version__
 
 
-def methods_paragraph(findings: Findings, study: Study | None = None) -> str:
+def methods_paragraph(findings: Findings, study: SavedStudy | None = None) -> str:
     sentences = findings.sentences
     parts = [
         _origin(sentences),
@@ -59,7 +59,7 @@ def _origin(sentences: Sentences) -> str:
     return f"We analysed {kind} results for {what}, from {models}."
 
 
-def _selection(study: Study) -> list[str]:
+def _selection(study: SavedStudy) -> list[str]:
     rows, parts = study.rows, [f"The study began with {count(len(study.rows), 'question')}."]
     for design in dict.fromkeys(row.spec.design for row in rows):
         if design.screen and split_problems(rows):

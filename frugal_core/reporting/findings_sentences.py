@@ -6,7 +6,7 @@ from frugal_core.anchors.findings.grouping import BETWEEN_NAMES
 from frugal_core.anchors.findings.groups import FEWEST_PROBLEMS, Difference, Findings
 from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
 from frugal_core.anchors.studies.screening import split_problems
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.common.formatting import count, decimal
 from frugal_core.datasets.downloads.published import PUBLISHED
 from frugal_core.datasets.readers.values import plain_name
@@ -127,7 +127,7 @@ def more_sentence(findings: Findings) -> str:
     return f"Four times the problems would about halve the difference’s interval. More rollouts {rollouts}."
 
 
-def findings_warnings(findings: Findings, study: Study | None = None) -> list[str]:
+def findings_warnings(findings: Findings, study: SavedStudy | None = None) -> list[str]:
     warnings = [*_about_the_data(findings.sentences), *_about_the_groups(findings)]
     if study and (split := split_problems(study.rows)):
         warnings.append(f"Screening kept {count(split, 'problem')} under only some conditions, which can bias them.")

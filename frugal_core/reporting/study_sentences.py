@@ -6,7 +6,7 @@ from dataclasses import replace
 from frugal_core.anchors.budget import UNLIMITED
 from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.backends.protocol import SamplingUsed
 from frugal_core.common.formatting import count, money
 from frugal_core.common.privacy import shareable_model_name, shareable_setting
@@ -14,7 +14,7 @@ from frugal_core.traces.problems import problems_of
 from frugal_core.traces.question import Question
 
 
-def progress_sentence(study: Study) -> str:
+def progress_sentence(study: SavedStudy) -> str:
     statuses = ", ".join(f"{number:,} {status}" for status, number in study.statuses.most_common())
     traces = len({id for row in study.rows for id in row.runs})
     cost = f" It has cost {money(spent)} in all." if (spent := study.spent) else ""

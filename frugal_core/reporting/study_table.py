@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.datasets.shareable import shareable_study
 from frugal_core.reporting.sentence_table import with_conditions
 
 
-def row_table(study: Study) -> pd.DataFrame:
+def row_table(study: SavedStudy) -> pd.DataFrame:
     own = pd.DataFrame(
         {
             "id": row.id,

@@ -99,6 +99,13 @@ class JudgeChoice(Settings):
         return None if judge.as_judge() == model else judge
 
 
+def judge_for(outcome: Outcome, given: Model | str | None, model: Model) -> Model | None:
+    """The judge that a caller of the Python API means. None where the model judges itself, or nothing is judged."""
+    if isinstance(given, Model):
+        return given
+    return JudgeChoice(judge=given or "").beside(Model() if given else model) if outcome.kind == "judge" else None
+
+
 class Ruling(NamedTuple):
     name: str | None  # None where the judge gave none of those asked for.
     words: str  # All that it said after any thinking.

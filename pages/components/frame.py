@@ -27,7 +27,7 @@ PAGES = {
 # By what people came to do. The first and the last need no heading.
 _GROUPS = {
     "home": ("", ["Home"]),
-    "study": ("Study reasoning", ["Trace", "Explore", "Findings"]),
+    "study": ("SavedStudy reasoning", ["Trace", "Explore", "Findings"]),
     "save": ("Choose a strategy", ["Compare", "Tune"]),
     "answer": ("Answer questions", ["Solve", "Branching", "Evaluations"]),
     "data": ("", ["Data"]),

@@ -12,11 +12,11 @@ from frugal_core.datasets.discarding import discard
 from frugal_core.datasets.saved_runs import Described, described
 from frugal_core.rollouts.store import SavedRun, Store
 from pages.components import controls, display, frame
-from pages.state.jobs import Jobs
+from pages.state.jobs import JobKind
 from pages.state.sharing import read_only
 
 
-def titles(runs: Collection[Described], jobs: Jobs[Any]) -> dict[str, str]:
+def titles(runs: Collection[Described], jobs: JobKind[Any]) -> dict[str, str]:
     """For a drop-down: the runs that are going, and then the saved ones."""
     running = {id: f"Running. {shorten(job.listing.title, 110)}" for id, job in jobs.running().items()}
     names = tell_apart([run.title for run in runs], 100)

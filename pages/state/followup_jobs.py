@@ -20,9 +20,9 @@ from frugal_core.backends.model import embed
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.errors import FrugalError
 from frugal_core.traces.trace import Trace
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 
-JOBS = Jobs[WhatIf]()  # Only a what-if has anything to show before it ends.
+JOBS = JobKind[WhatIf]("follow-up")  # Only a what-if has anything to show before it ends.
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from frugal_core.common.errors import USER_ERRORS, FrugalError, Stopped, describe
 from frugal_core.rollouts.monitor import Monitor
@@ -11,7 +12,7 @@ from frugal_core.rollouts.monitor import Monitor
 T = TypeVar("T")
 
 _MOST_RUNNING = 16
-_MOST_KEPT = 32
+_MOST_KEPT = 128
 
 
 class Listing(NamedTuple):
@@ -62,34 +63,37 @@ class Job(Generic[T]):
             self.error = f"The run failed unexpectedly ({type(error).__name__}). The terminal has the details."
 
 
-class Jobs(Generic[T]):
-    """The running jobs, and the last few finished ones, by id."""
+# The app's one registry: the running jobs, and the last few finished ones, by their kind and id.
+_JOBS: dict[tuple[str, str], Job[Any]] = {}
+_LOCK = threading.Lock()
 
-    kinds: ClassVar[list["Jobs[Any]"]] = []
 
-    def __init__(self) -> None:
-        self._jobs: dict[str, Job[T]] = {}
-        self._lock = threading.Lock()
-        self.kinds.append(self)
+@dataclass(frozen=True)
+class JobKind(Generic[T]):
+    """The jobs in the registry that show a `T` as they go."""
+
+    name: str
 
     def get(self, id: str) -> Job[T] | None:
-        return self._jobs.get(id)
+        return _JOBS.get((self.name, id))
 
     def running(self) -> dict[str, Job[T]]:
-        with self._lock:
-            return {id: job for id, job in self._jobs.items() if job.running}
+        with _LOCK:
+            return {id: job for (kind, id), job in _JOBS.items() if kind == self.name and job.running}
 
     def start(self, id: str, work: Callable[[Job[T]], None], listing: Listing) -> None:
-        with self._lock:
-            finished = [key for key, job in self._jobs.items() if not job.running]
-            if id in self._jobs and id not in finished:
+        with _LOCK:
+            finished = [key for key, job in _JOBS.items() if not job.running]
+            if (self.name, id) in _JOBS.keys() - finished:
                 raise FrugalError("That run is still going. Stop it first.")
-            if len(self._jobs) - len(finished) >= _MOST_RUNNING:
+            if len(_JOBS) - len(finished) >= _MOST_RUNNING:
                 raise FrugalError(f"{_MOST_RUNNING} runs are going already. Wait for one, or stop one.")
             for key in finished[:-_MOST_KEPT]:
-                del self._jobs[key]
-            self._jobs[id] = Job(work, listing)
+                del _JOBS[key]
+            _JOBS.pop((self.name, id), None)  # So that it counts as the latest.
+            _JOBS[self.name, id] = Job(work, listing)
 
 
 def all_running() -> list[Job[Any]]:
-    return [job for kind in Jobs.kinds for job in kind.running().values()]
+    with _LOCK:
+        return [job for job in _JOBS.values() if job.running]

@@ -16,10 +16,10 @@ from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
 from frugal_core.rollouts.gateway import Account
 from frugal_core.traces.question import Question
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 from pages.state.spending import gateway_for
 
-JOBS, EVALUATIONS = Jobs[Solution](), Jobs[Evaluation]()
+JOBS, EVALUATIONS = JobKind[Solution]("solve"), JobKind[Evaluation]("evaluation")
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

@@ -7,12 +7,12 @@ from frugal_core.anchors.live.estimate import CostEstimate
 from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.studies.running import Batch, batches_to_go_on
-from frugal_core.anchors.studies.study import Study, rows_of
+from frugal_core.anchors.studies.study import SavedStudy, rows_of
 from frugal_core.common.keys import key_of
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.question import Question
 from pages.state import choices
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 from pages.state.spending import stored_spec
 
 
@@ -23,14 +23,14 @@ class Going(NamedTuple):
     estimate: CostEstimate | None = None  # Once its traces exist.
 
 
-JOBS = Jobs[Going]()
+JOBS = JobKind[Going]("study")
 
 
 def id_of(name: str) -> str:
     return f"study-{key_of(name)}"
 
 
-def start(study: Study, file: str, questions: Sequence[Question], spec: Spec, outcome: Outcome) -> str:
+def start(study: SavedStudy, file: str, questions: Sequence[Question], spec: Spec, outcome: Outcome) -> str:
     def batches(job: Job[Going]) -> list[Batch]:
         resampler = Resampler(spec, study.account, job.monitor)
         return [Batch(study, rows_of(questions, resampler.spec, outcome, file=file), resampler, file)]
@@ -38,13 +38,13 @@ def start(study: Study, file: str, questions: Sequence[Question], spec: Spec, ou
     return _run(study, batches)
 
 
-def resume(study: Study, with_limits: Callable[[Spec], Spec]) -> str:
+def resume(study: SavedStudy, with_limits: Callable[[Spec], Spec]) -> str:
     own = (choices.preset_strategy(row.spec.preset) for row in study.rows if row.spec.preset.strategy.endswith(".py"))
     trusted, check = next(own, None), stored_spec().check
     return _run(study, lambda job: batches_to_go_on(study, job.monitor, with_limits, trusted, check))
 
 
-def _run(study: Study, batches: Callable[[Job[Going]], Iterable[Batch]]) -> str:
+def _run(study: SavedStudy, batches: Callable[[Job[Going]], Iterable[Batch]]) -> str:
     def work(job: Job[Going]) -> None:
         for batch in batches(job):
             job.show(Going(study.name))

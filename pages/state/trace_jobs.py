@@ -19,7 +19,7 @@ from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.store import SavedRun, open_store
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.trace import Trace
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Snapshot:
 
 
 TRIAL_ROLLOUTS = 8
-WRITING, CHECKS, JOBS = Jobs[str](), Jobs[Check](), Jobs[Snapshot]()
+WRITING, CHECKS, JOBS = JobKind[str]("writing"), JobKind[Check]("check"), JobKind[Snapshot]("trace")
 _FIRST, _MORE = "first-", "more-"
 
 

@@ -7,11 +7,11 @@ from frugal_core.anchors.strategies import Strategy
 from frugal_core.common.keys import key_of
 from frugal_core.datasets.library import DataSet
 from pages.state.choices import Conditions
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 from pages.state.replays import scorable
 from pages.state.settings import settings_keys
 
-_JOBS = Jobs[Tuning]()
+_JOBS = JobKind[Tuning]("tuning")
 
 
 @dataclass(frozen=True)

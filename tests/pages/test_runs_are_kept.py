@@ -10,7 +10,6 @@ from frugal_core.backends.protocol import Completion
 from frugal_core.backends.server.replies import complaint_of
 from frugal_core.common.errors import Unavailable
 from frugal_core.rollouts.store import open_store
-from pages.state import solve_jobs, trace_jobs
 from pages.state.jobs import all_running
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words
 from tests.support.live import TEXT, anchored, live
@@ -22,11 +21,7 @@ STATIC = {"method.mode": "static", "method.max_branches": "6"}
 
 @pytest.fixture
 def restart(monkeypatch):
-    def forget_jobs():
-        for jobs in (solve_jobs.JOBS, trace_jobs.JOBS):
-            monkeypatch.setattr(jobs, "_jobs", {})
-
-    return forget_jobs
+    return lambda: monkeypatch.setattr("pages.state.jobs._JOBS", {})
 
 
 def solved(app):

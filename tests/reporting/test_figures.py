@@ -61,7 +61,7 @@ def test_each_has_points():
         "rules": figures.rules(votes),
         "difficulty": figures.difficulty(votes),
     }
-    assert {*made, "save"} == {*figures.__all__}
+    assert {*made, figures.save.__name__} == {*figures.__all__}
     assert [name for name, figure in made.items() if figure_table(figure).empty] == []
 
 

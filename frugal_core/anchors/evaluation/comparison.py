@@ -13,6 +13,7 @@ from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import replay, run_strategy
 from frugal_core.anchors.strategies import STRATEGIES, Paper, Strategy, resolve
 from frugal_core.anchors.target import LABEL, Target
+from frugal_core.common.arguments import checks_types
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.traces.trace import Trace
@@ -122,6 +123,7 @@ class Comparison:
         return [pair for result in self.results for pair in zip(self.traces, result.runs, strict=True)]
 
 
+@checks_types
 def compare(
     traces: Iterable[Trace],
     strategies: Sequence[Strategy | str] | None = None,

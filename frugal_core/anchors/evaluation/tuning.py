@@ -13,6 +13,7 @@ from frugal_core.anchors.evaluation.comparison import Bench
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.target import LABEL, Target
+from frugal_core.common.arguments import checks_types
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.common.settings import Knob, Settings, as_text, knobs, setting
@@ -107,6 +108,7 @@ def _suggest(trial: Any, knob: Knob) -> Any:
     return options[trial.suggest_categorical(knob.name, range(len(options)))]
 
 
+@checks_types
 def tune(
     traces: Sequence[Trace],
     strategy: Strategy | str = "bayes",

@@ -49,10 +49,11 @@ class LiveRun:
     record: Record
     trace: Trace
     run: Run
-    generated: int
-    generated_tokens: int
-    seconds: float
-    spent: float  # By its end, on everything that was started with it.
+    account: Account  # The one that it was paid from.
+    generated: int = 0
+    generated_tokens: int = 0
+    seconds: float = 0
+    spent: float = 0  # By its end, on everything that was started with it.
     total_spent: float  # On its question, with its model, over all starts.
 
     @property
@@ -101,6 +102,9 @@ class Resampler:
         return self._client.template
 
     def known_chunks(self, given: TraceInput) -> tuple[str, ...]:
+        """The trace's chunks, without asking the model. There are none if it has yet to be written or chosen."""
+        if self.spec.design.selective and not (given.text or given.chunks):
+            return ()  # A stored first reply may not be the one that is chosen.
         return self._preparer.known_chunks(given, self._client)
 
     def write(self, given: TraceInput, on_text: Callable[[str], None]) -> str:
@@ -219,6 +223,7 @@ class Resampler:
             record=record,
             trace=trace,
             run=run,
+            account=self._account,
             generated=client.usage.replies,
             generated_tokens=client.usage.tokens,
             seconds=time.monotonic() - start,

@@ -84,7 +84,7 @@ class Spec(Settings):
 
     def trusting(self, strategy: Strategy | None) -> Self:
         """A stored spec, ready to run. If it names a strategy's file, the user must have given that strategy."""
-        return self.searching(self.preset.build(strategy), self.target, self.budget)
+        return self.searching(self.own_strategy or self.preset.build(strategy), self.target, self.budget)
 
     @property
     def strategy(self) -> Strategy:

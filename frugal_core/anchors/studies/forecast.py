@@ -4,9 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.estimate import CostEstimate, Shape, estimate
-from frugal_core.anchors.live.pace import Pace
+from frugal_core.anchors.live.pace import Pace, pace_of
+from frugal_core.anchors.live.records import fullest, records_of
+from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.live.spec import Spec
+from frugal_core.anchors.studies.study import Row
+from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import CHARACTERS_PER_TOKEN
 
 _SENTENCE = "x" * 80
@@ -59,3 +64,24 @@ class Forecaster:
         usual = _USUAL_THINKING_CHUNKS if self.thinks else _USUAL_CHUNKS
         room = self.spec.sampling.max_tokens * CHARACTERS_PER_TOKEN // len(_SENTENCE) or usual
         return [_SENTENCE] * max(min(usual, room), 2)
+
+
+def forecast_of(rows: Sequence[Row], resampler: Resampler) -> Forecast | None:
+    """For rows of a study that share the resampler's spec. None if screening has left them all out."""
+    spec, shapes, conditions = resampler.spec, list[Shape](), list[Mapping[str, str]]()
+    for row in rows:
+        for chunks in _known_traces(row, resampler):
+            shapes.append(Shape.of(row.given, chunks))
+            conditions.append(row.conditions)
+    if all(row.runs or row.finished for row in rows):  # Nothing is left to screen or to choose.
+        spec = spec.but(design=Design())
+    forecaster = Forecaster(spec, pace_of(spec.model, open_store()), resampler.template.thinks)
+    return forecaster.of(shapes, conditions) if shapes else None
+
+
+def _known_traces(row: Row, resampler: Resampler) -> list[Sequence[str]]:
+    """The chunks of each. One that isn't known yet has none."""
+    if row.runs or row.finished:
+        records = (fullest(records_of(id, open_store())) for id in row.runs)
+        return [record.experiment.chunks if record else resampler.known_chunks(row.given) for record in records]
+    return [resampler.known_chunks(row.given)]

@@ -13,7 +13,7 @@ from frugal_core.anchors.live.selection import Replies, Selection
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy
 from frugal_core.anchors.studies.screening import NOT_LISTED, check_condition, decisions, split_problems
-from frugal_core.anchors.studies.study import Row, Study, change_study
+from frugal_core.anchors.studies.study import Row, SavedStudy, change_study
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.common.formatting import count
 from frugal_core.common.progress import Progress, quiet
@@ -31,7 +31,7 @@ class Batch:
     To resume, make it again: all that was bought is in the store.
     """
 
-    def __init__(self, study: Study | None, rows: Sequence[Row], resampler: Resampler, file: str = "") -> None:
+    def __init__(self, study: SavedStudy | None, rows: Sequence[Row], resampler: Resampler, file: str = "") -> None:
         self.study, self.rows, self.resampler, self._file = study, list(rows), resampler, file
         self.selections: list[Selection | FrugalError] = []
 
@@ -98,7 +98,7 @@ class Batch:
         self._keep([_ran(row, own) if own else row for row, own in zip(self.rows, by_row, strict=True)])
         return by_row
 
-    def _with_own_rows(self, study: Study) -> Study:
+    def _with_own_rows(self, study: SavedStudy) -> SavedStudy:
         matching = study.matching(self._file, self.rows) if self._file else study
         if gone := len(study.rows) - len(matching.rows):
             self.resampler.monitor.warn(
@@ -146,7 +146,7 @@ def _with_statuses(row: Row, statuses: Sequence[Status]) -> Row:
     return replace(row, finished=not short, shortfall=telling[0] if telling else "")
 
 
-def specs_to_go_on(study: Study, changed: Callable[[Spec], Spec]) -> list[Spec]:
+def specs_to_go_on(study: SavedStudy, changed: Callable[[Spec], Spec]) -> list[Spec]:
     """Those that have an unfinished row, or whose search is changed."""
     specs = list[Spec]()
     for spec, rows in groupby(study.rows, lambda row: row.spec):
@@ -156,7 +156,7 @@ def specs_to_go_on(study: Study, changed: Callable[[Spec], Spec]) -> list[Spec]:
 
 
 def batches_to_go_on(
-    study: Study, monitor: Monitor, changed: Callable[[Spec], Spec], trusted: Strategy | None, check: bool
+    study: SavedStudy, monitor: Monitor, changed: Callable[[Spec], Spec], trusted: Strategy | None, check: bool
 ) -> Iterator[Batch]:
     """A batch for each of those specs, with all its rows. The change is kept with them."""
     for spec in specs_to_go_on(study, changed):

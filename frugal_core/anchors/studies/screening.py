@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.selection import Replies
-from frugal_core.anchors.studies.study import Row, Study, problems_of_rows
+from frugal_core.anchors.studies.study import Row, SavedStudy, problems_of_rows
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.traces.problems import Listed, problems_of
 
@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 Decision = str | FrugalError  # Why a problem is left out, or "" if it is kept, or why that can't be decided yet.
 
 
-def check_condition(design: Design, added: Sequence[Mapping[str, str]], study: Study | None) -> None:
+def check_condition(design: Design, added: Sequence[Mapping[str, str]], study: SavedStudy | None) -> None:
     """Refuse a condition to screen on that is neither in the study nor among those of the rows to be added."""
     conditions = [*added, *(row.conditions for row in (study.rows if study else ()))]
     if design.screen_on and not any(map(design.screens, conditions)):

@@ -11,6 +11,7 @@ from pydantic import SerializerFunctionWrapHandler, WrapSerializer
 
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput
+from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import SamplingUsed
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
@@ -50,6 +51,13 @@ class Row:
     def listed(self) -> Listed:
         given, file = self.given, self.files[0] if self.files else ""
         return Listed(given.question, given.scenario, self.gold, self.id, self.problem, self.conditions, file)
+
+    def under(self, outcome: Outcome) -> "Row":
+        """With another outcome, or with the same and its function, which isn't stored."""
+        given = self.given
+        now = TraceInput.of(Question(given.question, self.gold), outcome).outcome
+        is_same = now.model_dump() == given.outcome.model_dump()
+        return replace(self, given=replace(given, outcome=now), finished=self.finished and is_same)
 
     @property
     def reason(self) -> str:
@@ -97,7 +105,7 @@ def _as_sampled(row: Row, dump: SerializerFunctionWrapHandler) -> Any:
 
 
 @dataclass(frozen=True)
-class Study:
+class SavedStudy:
     name: str
     rows: tuple[Annotated[Row, WrapSerializer(_as_sampled)], ...] = ()
     source: str = ""  # The file that it was named after, if the user gave it no name.
@@ -115,7 +123,7 @@ class Study:
         """The money of all its starts."""
         return open_store().spending.of(self.account.key())
 
-    def with_rows(self, rows: Sequence[Row]) -> "Study":
+    def with_rows(self, rows: Sequence[Row]) -> "SavedStudy":
         """A row that asks the same model the same thing under no other condition takes the earlier one's place."""
         merged = list(self.rows)
         for place, row in zip(self._places_of(rows), rows, strict=True):
@@ -125,12 +133,24 @@ class Study:
                 merged[place] = replace(row, files=tuple(dict.fromkeys((*merged[place].files, *row.files))))
         return replace(self, rows=tuple(merged))
 
+    def with_added(self, rows: Sequence[Row], file: str) -> "SavedStudy":
+        """With these rows to run. One that it has keeps its traces, and is still done if nothing about it changes."""
+        study, added = self.matching(file, rows) if file else self, []
+        for row, known in zip(rows, study.as_known(rows), strict=True):
+            is_same = (known.spec.search, known.spec.design) == (row.spec.search, row.spec.design)
+            known = known.under(row.given.outcome)
+            if is_same and known.gold == row.gold and known.finished:
+                added.append(replace(known, id=row.id, conditions=row.conditions, problem=row.problem))
+            else:
+                added.append(replace(row, runs=known.runs))
+        return study.with_rows(added)
+
     def without(self, rows: Sequence[Row]) -> list[Row]:
         """The study's rows other than these."""
         places = set(self._places_of(rows))
         return [row for place, row in enumerate(self.rows) if place not in places]
 
-    def matching(self, file: str, rows: Sequence[Row]) -> "Study":
+    def matching(self, file: str, rows: Sequence[Row]) -> "SavedStudy":
         """Without the rows that the file once had and has no longer, given all that it has now, for one model."""
         model, places = _model(rows[0]), set(self._places_of(rows))
         listed = {(row.id, row.given.question, row.given.text) for row in rows}
@@ -167,8 +187,11 @@ class Study:
 
 
 def _model(row: Row) -> tuple[str, ...]:
+    return model_key(row.spec.model)
+
+
+def model_key(model: Model) -> tuple[str, ...]:
     """What tells a study's models apart. One with its thinking off stands beside the same with it on."""
-    model = row.spec.model
     return model.model, model.identity, *model.template_options.variant
 
 
@@ -215,7 +238,9 @@ def _give_each_row_a_spec(study: dict[str, Any]) -> dict[str, Any]:
     return study | {"rows": rows}
 
 
-STUDY = Format("frugal-study", Study, upgrades=(_name_each_rows_file, _name_each_rows_problem, _give_each_row_a_spec))
+STUDY = Format(
+    "frugal-study", SavedStudy, upgrades=(_name_each_rows_file, _name_each_rows_problem, _give_each_row_a_spec)
+)
 
 
 def studies_folder() -> Path:
@@ -231,7 +256,7 @@ def study_files() -> list[Path]:
     return sorted(studies_folder().glob("*.json"), key=lambda file: -file.stat().st_mtime)
 
 
-def all_studies() -> tuple[list[Study], list[str]]:
+def all_studies() -> tuple[list[SavedStudy], list[str]]:
     """Those that can be read, and what is wrong with the others."""
     studies, problems = [], []
     for file in study_files():
@@ -242,33 +267,33 @@ def all_studies() -> tuple[list[Study], list[str]]:
     return studies, problems
 
 
-def find_study(name: str) -> Study | None:
+def find_study(name: str) -> SavedStudy | None:
     return STUDY.read(study_file(name)) if study_file(name).exists() else None
 
 
-def load_study(name: str) -> Study:
+def load_study(name: str) -> SavedStudy:
     if study := find_study(name):
         return study
     raise FrugalError(f"There is no study called {name}. `frugal studies` lists them.")
 
 
-def study_of_file(path: Path) -> Study:
+def study_of_file(path: Path) -> SavedStudy:
     """Named after the file. Another file of the same name gets a study of its own."""
     source, stem = str(path.resolve()), path.name.partition(".")[0][: _LONGEST_NAME - 10] or "study"
     name, number = stem, 1
     while (study := find_study(name)) and study.source != source:
         number += 1
         name = f"{stem} {number}"
-    return study or Study(name, source=source)
+    return study or SavedStudy(name, source=source)
 
 
-def study_called(name: str) -> Study:
+def study_called(name: str) -> SavedStudy:
     if not 0 < len(name := " ".join(name.split())) <= _LONGEST_NAME:
         raise FrugalError(f"A study's name has 1 to {_LONGEST_NAME} characters.")
-    return find_study(name) or Study(name)
+    return find_study(name) or SavedStudy(name)
 
 
-def change_study(study: Study, change: Callable[[Study], Study]) -> Study:
+def change_study(study: SavedStudy, change: Callable[[SavedStudy], SavedStudy]) -> SavedStudy:
     """The change is made to what is on disk now, since another process may be adding to the same study."""
     studies_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(studies_folder() / ".lock"):
@@ -282,4 +307,4 @@ def delete_study(name: str) -> None:
     if not study_file(name).exists():
         raise FrugalError(f"There is no study called {name}.")
     study_file(name).unlink()
-    open_store().spending.forget(Study(name).account.key())
+    open_store().spending.forget(SavedStudy(name).account.key())

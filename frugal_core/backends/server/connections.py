@@ -6,6 +6,7 @@ to stop generating.
 
 import asyncio
 import atexit
+import os
 import sys
 import threading
 from collections.abc import Coroutine
@@ -15,17 +16,41 @@ from typing import Any, TypeVar
 
 import aiohttp
 
+from frugal_core.common.forking import around_fork
+
 T = TypeVar("T")
 
 _IDLE_SECONDS = 4  # vLLM and llama-server close an idle connection after five.
 _OTHER_FILES = 256
 
-_LOOP = asyncio.new_event_loop()
-threading.Thread(target=_LOOP.run_forever, name="frugal-connections", daemon=True).start()
+
+class _Connections:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        threading.Thread(target=self.loop.run_forever, name="frugal-connections", daemon=True).start()
+        self.pool = asyncio.run_coroutine_threadsafe(_open(), self.loop).result()
+
+
+# By process. A forked child starts its own, and leaves its parent's open, since the two share their sockets.
+_BY_PROCESS: dict[int, _Connections] = {}
+_LOCK = threading.Lock()
+around_fork(before=_LOCK.acquire, after=_LOCK.release)
+
+
+def _connections() -> _Connections:
+    """They are started on first use."""
+    with _LOCK:
+        if (process := os.getpid()) not in _BY_PROCESS:
+            _BY_PROCESS[process] = _Connections()
+        return _BY_PROCESS[process]
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
-    return asyncio.run_coroutine_threadsafe(work, _LOOP)
+    return asyncio.run_coroutine_threadsafe(work, _connections().loop)
+
+
+def pool() -> aiohttp.ClientSession:
+    return _connections().pool
 
 
 async def _open() -> aiohttp.ClientSession:
@@ -34,8 +59,10 @@ async def _open() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
-POOL = start(_open()).result()
-atexit.register(lambda: start(POOL.close()).result())
+@atexit.register
+def _close() -> None:
+    if os.getpid() in _BY_PROCESS:
+        start(pool().close()).result()
 
 
 def make_room(connections: int) -> None:

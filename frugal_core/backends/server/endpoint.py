@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from frugal_core.backends.money import Bill, Tab, Till
-from frugal_core.backends.server.connections import POOL
+from frugal_core.backends.server.connections import pool
 from frugal_core.backends.server.deltas import ReplySoFar
 from frugal_core.backends.server.proxies import proxy_for
 from frugal_core.backends.server.replies import bill_of, complaint_of, has_begun, is_filter_complaint, status_inside
@@ -195,7 +195,7 @@ class Endpoint:
 
         async with (
             asyncio.timeout(longest_wait) as deadline,
-            POOL.request(method, self._address(path), json=body and self._as_sent(body), **self._options) as reply,
+            pool().request(method, self._address(path), json=body and self._as_sent(body), **self._options) as reply,
         ):
             return _Reply(reply.status, await self._body_of(reply, on_chunk), reply.headers)
 

@@ -1,9 +1,14 @@
 """Reads a benchmark, a file of questions or a folder of such files, and says what it made of them."""
 
+import json
+import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from frugal_core.answers.choices import LETTERS, choices_in
 from frugal_core.common import limits
@@ -211,6 +216,23 @@ def read_questions(
         file.notes.append("Every answer is a letter, but no question has choices. Is their column among those unused?")
     file.notes = list(dict.fromkeys([*file.notes, *file.losses]))
     return file
+
+
+def read_rows(
+    rows: pd.DataFrame | Iterable[Mapping[str, Any] | str], columns: ColumnMap | None, answers: KeyStyle | None
+) -> QuestionFile:
+    """Questions to trace that are in memory. They go through a file, so that they are read just as one would be."""
+    if isinstance(rows, pd.DataFrame):
+        text = rows.to_json(orient="records", lines=True, default_handler=str, double_precision=15)
+    else:
+        records = ({"question": row} if isinstance(row, str) else row for row in rows)
+        text = "".join(f"{json.dumps(record, default=str)}\n" for record in records)
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "rows.jsonl")).write_text(text)
+        try:
+            return read_questions(file, columns, answers, need_answers=False, as_traces=True)
+        except FrugalError as error:
+            raise FrugalError(str(error).replace(str(file), "The rows")) from error
 
 
 def load_questions(source: str | Path, need_answers: bool = True) -> list[Question]:

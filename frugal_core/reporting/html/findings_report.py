@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.common.formatting import UNDEFINED, chance, shorten
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.findings_methods import methods_paragraph
@@ -54,7 +54,7 @@ def _largest(findings: Findings) -> str:
     return _html(pd.DataFrame(rows))
 
 
-def findings_report(findings: Findings, title: str, study: Study | None = None) -> bytes:
+def findings_report(findings: Findings, title: str, study: SavedStudy | None = None) -> bytes:
     remarks = f"<p>{escape(direction_sentence(findings))} {escape(more_sentence(findings))}</p>"
     among = ", where the outcome is still open" if findings.open_only else ""
     sections = {

@@ -11,20 +11,47 @@ from typing import Any
 from filelock import FileLock
 
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.forking import around_fork
 from frugal_core.common.formatting import count
 from frugal_core.rollouts.store.migrations import MIGRATIONS
+
+# SQLite's connections mustn't cross a fork. So all are closed before one, and opened again on their next use.
+_LOCK = threading.RLock()
+_CONNECTIONS = dict[int, sqlite3.Connection]()  # By the id of their `Database`.
+
+
+def _close(database: int) -> None:
+    """Closing folds the write-ahead log into the file, so that a copy of the file alone is whole."""
+    with _LOCK:
+        if connection := _CONNECTIONS.pop(database, None):
+            connection.close()
+
+
+def _close_all_and_hold() -> None:
+    _LOCK.acquire()
+    for database in list(_CONNECTIONS):
+        _close(database)
+
+
+around_fork(before=_close_all_and_hold, after=_LOCK.release)
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = threading.RLock()
         path.parent.mkdir(parents=True, exist_ok=True)
+        weakref.finalize(self, _close, id(self))
         # SQLite doesn't wait its turn to change the journal mode, so processes that start together queue here.
         with FileLock(f"{path}.lock"), self._turn():
-            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-            weakref.finalize(self, _close, self._connection, self._lock)
             self._upgrade()
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if id(self) not in _CONNECTIONS:
+            connection = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+            _CONNECTIONS[id(self)] = connection
+            connection.execute("PRAGMA synchronous = NORMAL")  # A power cut may lose the last writes, but no more.
+        return _CONNECTIONS[id(self)]
 
     def _upgrade(self) -> None:
         [(version,)] = self.query("PRAGMA user_version")
@@ -35,12 +62,11 @@ class Database:
                 migrate(connection)
                 connection.execute(f"PRAGMA user_version = {number}")
         self.query("PRAGMA journal_mode = WAL")
-        self.query("PRAGMA synchronous = NORMAL")  # A power cut may lose the last writes, but damages nothing.
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
         try:
-            with self._lock:
+            with _LOCK:
                 yield
         except sqlite3.DatabaseError as error:
             raise FrugalError(f"Can't use the store {self.path}: {error}.") from error
@@ -76,9 +102,3 @@ class Database:
             f"{self.path}: skipped {count(rows, 'unreadable row')}, now in its table `damaged`. "
             "Repeating the command that made a row makes it again."
         ]
-
-
-def _close(connection: sqlite3.Connection, lock: "threading.RLock") -> None:
-    """Closing folds the write-ahead log into the file, so that a copy of the file alone is whole."""
-    with lock:
-        connection.close()

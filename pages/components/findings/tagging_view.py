@@ -16,12 +16,12 @@ from frugal_core.reporting.markdown import plain
 from frugal_core.traces.annotations import annotated
 from pages.components import controls, data_sets, frame, live, text
 from pages.state import view
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
 from pages.state.spending import gateway_for, stored_spec
 
-_JOBS = Jobs[str]()
+_JOBS = JobKind[str]("tagging")
 
 
 def _start(data: DataSet, work: Callable[[Job[str]], None]) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import Study
+from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.settings import knobs
 from frugal_core.reporting.markdown import plain
@@ -64,7 +64,7 @@ def pick() -> tuple[Spec, Outcome]:
     return spec.searching(strategy, conditions.target, conditions.budget), outcome
 
 
-def pick_limits(study: Study) -> Callable[[Spec], Spec]:
+def pick_limits(study: SavedStudy) -> Callable[[Spec], Spec]:
     """For a saved study, whose other settings are fixed. Returns what gives one of its specs the chosen limits."""
     shown = next((row for row in study.rows if not row.finished), study.rows[0]).spec
     view.borrow(f"study {study.name}", partial(_lent_limits, shown), is_linked=bool(view.brought("study")))

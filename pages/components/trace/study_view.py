@@ -15,7 +15,7 @@ from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.studies.forecast import Forecaster
 from frugal_core.anchors.studies.running import specs_to_go_on
 from frugal_core.anchors.studies.screening import conditions_to_screen_on
-from frugal_core.anchors.studies.study import Study, delete_study, find_study, study_called, study_file
+from frugal_core.anchors.studies.study import SavedStudy, delete_study, find_study, study_called, study_file
 from frugal_core.common.formatting import count
 from frugal_core.datasets.export import export_study
 from frugal_core.reporting.cost_sentences import renewed_sentence, writing_sentence
@@ -94,7 +94,7 @@ def new(spec: Spec, outcome: Outcome) -> None:
         server_check.result(spec)
 
 
-def _rows(study: Study) -> None:
+def _rows(study: SavedStudy) -> None:
     text.section(progress_sentence(study))
     display.table(row_table(study), "questions")
 
@@ -106,13 +106,13 @@ def going(study: study_jobs.Going) -> None:
         _rows(so_far)
 
 
-def _zipped(study: Study) -> bytes:
+def _zipped(study: SavedStudy) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         export_study(study, Path(folder, "study"))
         return Path(shutil.make_archive(f"{folder}/study", "zip", f"{folder}/study")).read_bytes()
 
 
-def saved(study: Study, with_limits: Callable[[Spec], Spec]) -> None:
+def saved(study: SavedStudy, with_limits: Callable[[Spec], Spec]) -> None:
     unfinished = specs_to_go_on(study, with_limits)
     loaded = (data for data in data_sets.library().data_sets.values() if data.place.path == study_file(study.name))
     with st.container(horizontal=True, vertical_alignment="center"):
