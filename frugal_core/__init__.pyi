@@ -7,6 +7,9 @@ from .anchors.evaluation.comparison import compare as compare
 from .anchors.evaluation.simulation import simulate as simulate
 from .anchors.evaluation.tuning import Goal as Goal
 from .anchors.evaluation.tuning import tune as tune
+from .anchors.live.resampler import LiveRun as LiveRun
+from .anchors.live.resampler import Resampler as Resampler
+from .anchors.live.spec import Spec as Spec
 from .anchors.probe import Probe as Probe
 from .anchors.replay_sampler import Order as Order
 from .anchors.run import Run as Run
@@ -20,7 +23,9 @@ from .anchors.strategies import Hybrid as Hybrid
 from .anchors.strategies import Paper as Paper
 from .anchors.strategies import Sparse as Sparse
 from .anchors.strategies import Strategy as Strategy
+from .anchors.studies.running import Batch as Batch
 from .anchors.target import Target as Target
+from .answering import Answerer as Answerer
 from .answering import evaluate as evaluate
 from .answering import fit_probe as fit_probe
 from .answering import preview as preview
@@ -29,6 +34,7 @@ from .api import check as check
 from .api import findings as findings
 from .api import grade as grade
 from .api import search as search
+from .api import tag as tag
 from .api import trace as trace
 from .backends.model import Model as Model
 from .backends.money import Prices as Prices
@@ -44,6 +50,7 @@ from .common.errors import FrugalError as FrugalError
 from .datasets.readers.loading import load_traces as load_traces
 from .datasets.votes import load_votes as load_votes
 from .followups import alternatives as alternatives
+from .followups import follow_up as follow_up
 from .followups import links as links
 from .followups import resilience as resilience
 from .followups import transplant as transplant
@@ -51,6 +58,8 @@ from .followups import whatif as whatif
 from .results import Findings as Findings
 from .results import TraceResult as TraceResult
 from .results import open_run as open_run
+from .rollouts.gateway import Account as Account
+from .rollouts.monitor import Monitor as Monitor
 from .scoring.outcome import Outcome as Outcome
 from .study import Study as Study
 from .traces.trace import Trace as Trace

@@ -14,7 +14,7 @@ from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.evaluator import account_of, run_evaluation
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
-from frugal_core.branching.solver import Solver
+from frugal_core.branching.solver import Solver, Watch
 from frugal_core.branching.trial import Trial, check_trial, run_trial
 from frugal_core.common.arguments import checks_types
 from frugal_core.common.progress import Progress, quiet, shown_progress
@@ -27,6 +27,42 @@ from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.prompts import INSTRUCTION
 from frugal_core.traces.question import Question
+
+
+class Answerer:
+    """Live work on one question or on an evaluation's, with one solver. It opens the model, once."""
+
+    def __init__(
+        self,
+        solver: Solver,
+        model: Model,
+        questions: Question | Sequence[Question],
+        prices: ModelPrices,
+        monitor: Monitor,
+        *,
+        check: bool = True,
+        is_dry_run: bool = False,
+    ) -> None:
+        if isinstance(questions, Question):
+            self._questions, account = [questions], Account.of_question(questions.text, questions.scenario)
+        else:
+            self._questions, account = list(questions), account_of(questions, solver)
+        self._solver, self.monitor = solver, monitor
+        self._client = solver.connect(model, Gateway(prices, account, monitor, check, is_dry_run))
+
+    @property
+    def first_prompt(self) -> str:
+        return self._solver.prompt(self._questions[0], self._client.template).text
+
+    def solve(self, id: str = "", watch: Watch | None = None, always_signals: bool = False) -> Solution:
+        """Answer the question and save the run. The `id` of a saved run goes on with that one."""
+        solver = self._solver.calibrated(self._client, always_signals)
+        return solver.solve_and_save(self._questions[0], self._client, id, watch)
+
+    def evaluate(self, name: str, progress: Progress, limit: int | None = None) -> Evaluation:
+        """Answer the first `limit` questions, or all. Those that are already answered are kept."""
+        client = replace(self._client, monitor=replace(self.monitor, progress=progress))
+        return run_evaluation(name, self._questions, self._solver, client, limit)
 
 
 def _solver(method: Method | None, sampling: Sampling | None, labels: Sequence[str], extract: Extract | None) -> Solver:
@@ -60,10 +96,8 @@ def solve(
     # The usual instruction asks for an answer in words, which would change a conversation or prevent a call.
     if (asked.scenario.whole or asked.scenario.tools) and solver.method.instruction == INSTRUCTION:
         solver = replace(solver, method=solver.method.but(instruction=""))
-    gateway = Gateway(prices or Prices(), Account.of_question(asked.question, asked.scenario), check=check)
-    client = solver.connect(as_model(model), gateway)
     whole = Question(asked.question, gold, scenario=asked.scenario)
-    return solver.calibrated(client).solve_and_save(whole, client)
+    return Answerer(solver, as_model(model), whole, prices or Prices(), Monitor(), check=check).solve()
 
 
 @checks_types
@@ -105,10 +139,9 @@ def evaluate(
     for loss in file.losses:
         warnings.warn(loss, stacklevel=2)
     solver = with_examples(_solver(method, sampling, labels, extract), questions, file.questions, examples)
+    answerer = Answerer(solver, as_model(model), file.questions, prices or Prices(), Monitor(), check=check)
     with shown_progress("Questions") as bar:
-        gateway = Gateway(prices or Prices(), account_of(file.questions, solver), Monitor(progress or bar), check)
-        client = solver.connect(as_model(model), gateway)
-        return run_evaluation(Path(questions).name, file.questions, solver, client, limit)
+        return answerer.evaluate(Path(questions).name, progress or bar, limit)
 
 
 @checks_types

@@ -12,10 +12,11 @@ from frugal_core.anchors.findings.evidence import Evidence
 from frugal_core.anchors.findings.groups import CONFIDENCE, find, with_effects
 from frugal_core.anchors.findings.search import Query, matching
 from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.live.resampler import Resampler, only
+from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.anchors.strategies import Strategy, resolve
+from frugal_core.anchors.tagging.by_model import CATEGORIES, Tagged, account_of, tag_by_model
 from frugal_core.anchors.target import SHIFT, Target
 from frugal_core.answers import UNDECIDED, extract, is_right
 from frugal_core.answers.letters import letters
@@ -31,6 +32,7 @@ from frugal_core.datasets.studies import open_traces
 from frugal_core.reporting.sentence_table import sentence_table
 from frugal_core.results import Findings, TraceResult
 from frugal_core.rollouts import checking
+from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.checking import Check
 from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.monitor import Monitor
@@ -61,9 +63,15 @@ def grade(text: str, gold: str, choices: Sequence[str] = ()) -> Grade:
 
 
 @checks_types
-def check(model: Model | str = "", *, sampling: Sampling | None = None, prices: ModelPrices | None = None) -> Check:
+def check(
+    model: Model | str = "",
+    *,
+    sampling: Sampling | None = None,
+    prices: ModelPrices | None = None,
+    monitor: Monitor | None = None,
+) -> Check:
     """Test, with a few tokens, that a model continues a prefix, samples at the temperature and shows its reasoning."""
-    gateway = Gateway(prices or Prices(), checking.ACCOUNT, check=False)
+    gateway = Gateway(prices or Prices(), checking.ACCOUNT, monitor or Monitor(), check=False)
     return checking.check(gateway.connect(as_model(model)), sampling or Sampling())
 
 
@@ -112,6 +120,24 @@ def trace(
     for warning in result.warnings:
         monitor.warn(warning)
     return result
+
+
+@checks_types
+def tag(
+    traces: Sequence[Trace],
+    model: Model | str = "",
+    *,
+    categories: Mapping[str, str] | None = None,
+    again: bool = False,
+    prices: ModelPrices | None = None,
+    check: bool = True,
+    monitor: Monitor | None = None,
+) -> Tagged:
+    """Have a model put each sentence in a category. Calling it again resumes."""
+    client = Gateway(prices or Prices(), account_of(traces), monitor or Monitor(), check).connect(as_model(model))
+    chosen = CATEGORIES if categories is None else categories
+    with shown_progress("Tagging") as bar:
+        return tag_by_model(traces, chosen, client, again, monitor.progress if monitor else bar)
 
 
 def _sentences(traces: Traces, strategy: Strategy | str | None, rollouts: int | None) -> Sentences:

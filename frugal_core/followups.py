@@ -1,9 +1,10 @@
 """The Python API's questions about one sentence. Each takes the result of `trace`, and uses its model and settings."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -13,9 +14,10 @@ from frugal_core.anchors.followups import resilience as _resilience
 from frugal_core.anchors.followups import transplant as _transplant
 from frugal_core.anchors.followups.arms import WhatIf
 from frugal_core.anchors.followups.edits import Edit
+from frugal_core.anchors.followups.lab import Lab
 from frugal_core.anchors.followups.links import Links
 from frugal_core.anchors.followups.whatif import what_if
-from frugal_core.anchors.live.resampler import LiveRun, Resampler, only
+from frugal_core.anchors.live.resampler import LiveRun, Resampler
 from frugal_core.backends.model import Model, embed
 from frugal_core.backends.money import Prices
 from frugal_core.common.arguments import checks_types
@@ -23,8 +25,11 @@ from frugal_core.common.progress import shown_progress
 from frugal_core.datasets.links import folder_of, links_by
 from frugal_core.datasets.questions.conversations import whole_conversation
 from frugal_core.reporting.followup_sentences import alternative_table, likeness_warnings, what_if_warnings
+from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.traces.trace import Trace
+
+T = TypeVar("T")
 
 
 def resampler_for(traced: LiveRun, budget: Budget | None, prices: Prices | None, **options: Any) -> Resampler:
@@ -32,6 +37,14 @@ def resampler_for(traced: LiveRun, budget: Budget | None, prices: Prices | None,
     spec = traced.record.spec
     spec = spec.but(prices=prices or spec.prices, **options).within(budget or spec.budget)
     return Resampler(spec, traced.account, Monitor())
+
+
+def follow_up(
+    traced: LiveRun, method: Callable[[Lab], T], *, budget: Budget | None = None, prices: Prices | None = None
+) -> T:
+    """Run any method that draws rollouts from the trace, within the run's own limits unless others are given."""
+    with shown_progress("Follow-up") as progress:
+        return only(resampler_for(traced, budget, prices).follow_up([(traced.experiment, method)], progress))
 
 
 @checks_types
@@ -67,8 +80,7 @@ def resilience(
 ) -> _resilience.Resilience:
     """How often a removed sentence returns, and its effect where it doesn't."""
     work = partial(_resilience.resilience, position=chunk, settings=_resilience.Removing(**settings), embed=embed)
-    with shown_progress("Resilience") as progress:
-        return only(resampler_for(traced, budget, prices).follow_up([(traced.experiment, work)], progress))
+    return follow_up(traced, work, budget=budget, prices=prices)
 
 
 @checks_types

@@ -1,7 +1,7 @@
 """A study in Python: questions in, findings out."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +16,7 @@ from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy, resolve
 from frugal_core.anchors.studies.forecast import Forecast, forecast_of
-from frugal_core.anchors.studies.running import batches_to_go_on
+from frugal_core.anchors.studies.running import Batch, batches_to_go_on
 from frugal_core.anchors.studies.screening import check_condition
 from frugal_core.anchors.studies.study import (
     SavedStudy,
@@ -87,8 +87,8 @@ class Estimate:
 class Study:
     """Many traces, studied together. The command and the app know it by the same name.
 
-    It is stored by its first `add`. Later, `Study(name)` restores its settings, and those given replace only themselves.
-    The `options` are those of `trace`.
+    It is stored by its first `add`. Later, `Study(name)` restores its settings, and those given replace only
+    themselves. The `options` are those of `trace`.
     """
 
     @checks_types
@@ -163,14 +163,25 @@ class Study:
 
     def run(self) -> Self:
         """Do all that is left. At a limit it returns, and after that or an interrupt, calling it again goes on."""
-        monitor, check = Monitor(), self._options.get("check", True)
-        for batch in batches_to_go_on(self._to_run(), monitor, self._changed, None, check):
+        monitor = Monitor()
+        for batch in self.batches(monitor):
             with shown_progress(self.name) as progress:
                 batch.select(progress)
                 batch.run(progress)
         if errors := [row.error for row in load_study(self.name).rows if row.error]:
             monitor.warn(f"{count(len(errors), 'question')} failed, as `table()` shows. The first: {errors[0]}")
         return self
+
+    def batches(
+        self, monitor: Monitor, changed: Callable[[Spec], Spec] | None = None, trusted: Strategy | None = None
+    ) -> Iterator[Batch]:
+        """What is left to do, for a caller that shows its own progress: `select` and then `run` each batch.
+
+        `changed` gives each saved spec new limits, and `trusted` is the user's own strategy, if the study ran one.
+        """
+        return batches_to_go_on(
+            self._to_run(), monitor, changed or self._changed, trusted, self._options.get("check", True)
+        )
 
     def table(self) -> pd.DataFrame:
         """A row for each question, with what became of it."""

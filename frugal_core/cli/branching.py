@@ -1,13 +1,13 @@
 """`solve` and `eval`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from frugal_core import answering
+from frugal_core import Answerer, Monitor, answering
 from frugal_core.answers import Answer
 from frugal_core.answers.extractor import without_strays
 from frugal_core.backends.model import Model
@@ -16,7 +16,7 @@ from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.scenario import Scenario
 from frugal_core.branching.comparing import groupings
 from frugal_core.branching.evaluation import EVALUATION, Evaluation
-from frugal_core.branching.evaluator import Failure, Incomplete, account_of, run_evaluation
+from frugal_core.branching.evaluator import Failure, Incomplete
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import LIMIT
 from frugal_core.branching.solver import Solver
@@ -32,7 +32,6 @@ from frugal_core.datasets.questions.conversations import read_tools
 from frugal_core.datasets.shareable import shareable_evaluation
 from frugal_core.reporting.branching_sentences import answer_sentence, evaluation_sentence, failure_sentence
 from frugal_core.reporting.preview import Preview
-from frugal_core.rollouts.gateway import Gateway
 
 
 @with_flags
@@ -114,9 +113,8 @@ def evaluate(
     solver = answering.with_examples(Solver(method, sampling), questions, file.questions, examples)
     if not dry_run:
         announce_download(model)
-    gateway = Gateway(prices, account_of(file.questions, solver), check=not no_check, is_dry_run=dry_run)
-    client = solver.connect(model, gateway)
-    preview = Preview.of(file, solver.prompt(file.questions[0], client.template).text)
+    answerer = Answerer(solver, model, file.questions, prices, Monitor(), check=not no_check, is_dry_run=dry_run)
+    preview = Preview.of(file, answerer.first_prompt)
     if dry_run and not json:
         print(preview)
         return
@@ -131,15 +129,16 @@ def evaluate(
         if export:
             EVALUATION.write(export, shareable_evaluation(evaluation))
         more = {"failed": [failure._asdict() for failure in failures], "preview": asdict(preview)}
-        finish(evaluation.summary() | more | breakdown_fields(evaluation, groupings(evaluation)), gateway.monitor, json)
+        finish(
+            evaluation.summary() | more | breakdown_fields(evaluation, groupings(evaluation)), answerer.monitor, json
+        )
         if not json:
             print_breakdown(evaluation, groupings(evaluation))
             print(evaluation_sentence(evaluation))
 
     try:
         with progress_bar("Questions") as progress:
-            client = replace(client, monitor=replace(client.monitor, progress=progress))
-            evaluation = run_evaluation(Path(questions).name, file.questions, solver, client, limit)
+            evaluation = answerer.evaluate(Path(questions).name, progress, limit)
     except Incomplete as error:
         for failure in error.failures:
             tell(f"Skipped question {failure.number}, {shorten(failure.question, 60)}: {failure.error}")

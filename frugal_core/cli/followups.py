@@ -11,9 +11,6 @@ from frugal_core import followups
 from frugal_core.anchors.followups import resilience as removal
 from frugal_core.anchors.followups import transplant as moving
 from frugal_core.anchors.followups.links import METHODS
-from frugal_core.anchors.live.recorded import recorded_trace
-from frugal_core.anchors.live.records import find_record
-from frugal_core.anchors.live.resampler import only
 from frugal_core.backends.model import Model, embed
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
@@ -29,18 +26,15 @@ from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.followups import links_figure, transplant_figure
 from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence, transplant_sentence
-from frugal_core.rollouts.store import open_store
+from frugal_core.rollouts.batch import only
 from frugal_core.traces.trace import Trace
 
-Source = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of traces, a study's name or a run's id.")]
 Which = Annotated[str, typer.Option("--trace", metavar="ID", help="Which of them: its id, or the end of that.")]
 Figure = Annotated[Path | None, typer.Option(help="Write the chart as .svg, .png or .pdf.")]
 _LISTED = 20
 
 
 def _one_trace(path: Path, id: str, rollouts: int | None = None) -> Trace:
-    if not path.exists() and (record := find_record(str(path), open_store())):
-        return recorded_trace(record.experiment, open_store())
     traces = options.load(path, None, rollouts).traces
     if len(found := [trace for trace in traces if trace.id.endswith(id)]) != 1:
         raise FrugalError(f"Name one trace with --trace, such as: {', '.join(t.id for t in (found or traces)[:5])}.")
@@ -119,7 +113,7 @@ def transplant(
 
 
 def alternatives(
-    path: Source,
+    path: options.Traces,
     *,
     chunk: Annotated[int, typer.Option(help="The sentence's number.")],
     trace: Which = "",
@@ -145,7 +139,7 @@ def alternatives(
 
 @with_flags
 def links(
-    path: Source,
+    path: options.Traces,
     *,
     trace: Which = "",
     method: Annotated[str | None, typer.Option(help=", ".join(name.replace(" ", "-") for name in METHODS))] = None,

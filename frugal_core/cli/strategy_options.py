@@ -19,7 +19,9 @@ from frugal_core.datasets.readers.loading import remember_columns
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.datasets.studies import Opened, open_traces
 
-Traces = Annotated[Path, typer.Argument(metavar="PATH", help="A folder of traces, a table, or a study's name.")]
+Traces = Annotated[
+    Path, typer.Argument(metavar="PATH", help="A folder of traces, a table, a study's name or a run's id.")
+]
 Rollouts = Annotated[
     int | None, typer.Option(metavar="N", help="How many rollouts lie behind each rate, where the file doesn't say.")
 ]

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from frugal_core import Study
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy, resolve
-from frugal_core.anchors.studies.running import batches_to_go_on
 from frugal_core.anchors.studies.study import SavedStudy, all_studies, delete_study, load_study, problems_of_rows
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar
@@ -84,7 +84,7 @@ def studies(
 
 def _resume(study: SavedStudy, limits: NewLimits, trusted: Strategy | None, check: bool) -> None:
     monitor = Monitor()
-    for batch in batches_to_go_on(study, monitor, limits.applied, trusted, check):
+    for batch in Study(study.name, check=check).batches(monitor, limits.applied, trusted):
         with progress_bar(study.name) as progress:
             batch.select(progress)
             if estimate := batch.estimate():

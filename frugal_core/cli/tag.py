@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+import frugal_core as frugal
+from frugal_core import Monitor
 from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import CATEGORIES, account_of, read_categories, tag_by_model
+from frugal_core.anchors.tagging.by_model import read_categories
 from frugal_core.anchors.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
@@ -16,7 +18,6 @@ from frugal_core.cli.terminal import NoCheck, announce_download, finish, progres
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.datasets.downloads.published import downloads
-from frugal_core.rollouts.gateway import Gateway
 from frugal_core.traces.trace import Trace
 
 
@@ -60,12 +61,14 @@ def tag(
         _classify(traces, learn_from, rollouts, again)
     if ask:
         announce_download(model)
-        categories = read_categories(category) if category else CATEGORIES
-        gateway = Gateway(prices, account_of(traces), check=not no_check)
-        client = gateway.connect(model)
+        categories = read_categories(category) if category else None
         with progress_bar("Tagging") as progress:
-            print(tag_by_model(traces, categories, client, again, progress))
-        finish({}, gateway.monitor, json=False)
+            monitor = Monitor(progress)
+            tagged = frugal.tag(
+                traces, model, categories=categories, again=again, prices=prices, check=not no_check, monitor=monitor
+            )
+        print(tagged)
+        finish({}, monitor, json=False)
 
 
 def _classify(traces: Sequence[Trace], source: Path | None, rollouts: int | None, again: bool) -> None:

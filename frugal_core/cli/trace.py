@@ -5,12 +5,11 @@ from typing import Annotated
 
 import typer
 
+from frugal_core import Batch, Resampler
 from frugal_core.anchors.live.design import Design
 from frugal_core.anchors.live.estimate import Shape
 from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.studies.forecast import Forecaster
-from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.screening import check_condition
 from frugal_core.anchors.studies.study import Row, SavedStudy, rows_of, study_called, study_of_file
 from frugal_core.backends.money import Prices

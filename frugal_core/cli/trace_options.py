@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from frugal_core.anchors.live.resampler import Resampler
+from frugal_core import Account, Resampler
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.target import SHIFT
@@ -22,7 +22,6 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.conversations import Conversation, read_conversation, read_tools
 from frugal_core.datasets.readers.records import named
-from frugal_core.rollouts.gateway import Account
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import Outcome, Sees
@@ -151,7 +150,7 @@ class LiveOptions:
 
 
 def opened(spec: Spec, account: Account) -> Resampler:
-    """It first tells of any download that the models need."""
+    """Open the spec's models, after telling of any download that they need."""
     for model in spec.models:
         announce_download(model)
     return Resampler(spec, account, Monitor())

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from frugal_core import Batch, LiveRun
 from frugal_core.anchors.chunk_table import chunk_table, share_table
 from frugal_core.anchors.live.estimate import Costs
-from frugal_core.anchors.live.resampler import LiveRun
 from frugal_core.anchors.studies.forecast import Forecast
-from frugal_core.anchors.studies.running import Batch
 from frugal_core.anchors.studies.study import Row
 from frugal_core.cli.terminal import print_table
 from frugal_core.common.errors import FrugalError

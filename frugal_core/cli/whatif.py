@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.batches import EditRow, keep_batch, name_after
+from frugal_core.anchors.followups.batches import EditRow, account_of_edits, keep_batch, name_after
 from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.lab import Lab
 from frugal_core.anchors.followups.whatif import what_if
-from frugal_core.anchors.live.resampler import only
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, finish, progress_bar
 from frugal_core.cli.trace_options import LiveOptions, opened
@@ -24,7 +23,7 @@ from frugal_core.datasets.questions import QuestionFile
 from frugal_core.datasets.questions.edits import conditions_in, edit_in
 from frugal_core.datasets.readers.records import at
 from frugal_core.reporting.followup_sentences import what_if_note, what_if_sentence, what_if_warnings
-from frugal_core.rollouts.gateway import Account
+from frugal_core.rollouts.batch import only
 from frugal_core.traces.problems import problems_of
 
 
@@ -66,7 +65,7 @@ def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptio
         with at(f"Edit {number}"):
             tasks.append((live.given(row), partial(work, edit=edit_in(row))))
     name, kept, listed = live.what.study or name_after(path), list[EditRow](), list[dict[str, object]]()
-    resampler = opened(live.spec(), Account(key_of("edits", name), has_all_models=True))
+    resampler = opened(live.spec(), account_of_edits(name))
     with progress_bar("Edits") as progress:
         results = resampler.follow_up(tasks, progress)
     problems = problems_of([row.listed for row in rows])

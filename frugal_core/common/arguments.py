@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from frugal_core.common.errors import FrugalError
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _classes(annotation: Any) -> tuple[type, ...]:

@@ -1,9 +1,11 @@
-"""Traces by a path or by a study's name."""
+"""Traces by a path, by a study's name or by a run's id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from frugal_core.anchors.live.recorded import recorded_trace
+from frugal_core.anchors.live.records import find_record
 from frugal_core.anchors.studies.study import STUDY, SavedStudy, find_study
 from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.entries import study_traces
@@ -34,8 +36,11 @@ def study_in(folder: Path) -> SavedStudy | None:
 
 
 def open_traces(source: str | Path, columns: ColumnMap | None = None, rollouts: int | None = None) -> Opened:
-    """A path that exists comes before a study of that name."""
+    """The traces of a path, a study or a saved run. A path that exists comes before a name or an id."""
     path = Path(source).expanduser()
+    if not (path.exists() or find_study(str(source))) and (record := find_record(str(source), open_store())):
+        trace = replace(recorded_trace(record.experiment, open_store()), methods=record.methods(open_store()))
+        return Opened(trace.name, (trace,), (), None)
     if path.exists() or not (study := find_study(str(source))):
         loaded, study = read_traces(path, columns=columns, rollouts=rollouts), study_in(path)
         name = study.name if study else path.absolute().name

@@ -109,3 +109,11 @@ class _Workers(Generic[Item, T]):
             if self._unavailable == _OUTAGE:
                 self._outage = error
                 self._batch.monitor.stop.set()
+
+
+def only(results: Sequence[T | FrugalError]) -> T:
+    """The result of a batch of one, or its error raised."""
+    [result] = results
+    if isinstance(result, FrugalError):
+        raise result
+    return result

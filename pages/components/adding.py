@@ -20,9 +20,9 @@ from frugal_core.datasets.readers.rates import Uncounted
 from frugal_core.datasets.uploads import add_upload
 from frugal_core.reporting.markdown import plain
 from pages.components import columns, data_sets, frame, live
-from pages.state.jobs import Job, Jobs, Listing
+from pages.state.jobs import Job, JobKind, Listing
 
-_DOWNLOADS = Jobs[None]()
+_DOWNLOADS = JobKind[None]("download")
 _FOLDER_ROLES = {"outcome": "The field that says how a rollout ended, or that holds a chunk’s rate."}
 _TABLE_ROLES = {
     "trace": "Names the trace, where there are several.",

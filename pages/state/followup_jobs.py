@@ -1,24 +1,21 @@
 """Follow-ups in the background, started from a sentence in Explore."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from frugal_core import Resampler
 from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.lab import Lab
-from frugal_core.anchors.followups.resilience import Removing, resilience
 from frugal_core.anchors.followups.shelf import shelf_of
 from frugal_core.anchors.followups.transplant import transplant
-from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.resampler import Resampler, only
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput
-from frugal_core.backends.model import embed
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.errors import FrugalError
+from frugal_core.rollouts.batch import only
 from frugal_core.traces.trace import Trace
 from pages.state.jobs import Job, JobKind, Listing
 
@@ -50,12 +47,6 @@ class Subject:
     row: Experiment | TraceInput
     spec: Spec
 
-    def what_if(self, edit: Edit) -> None:
-        self._in_lab("What if", [edit.chunk], lambda lab, _, job: what_if(lab, edit, job.show, self._shelf))
-
-    def resilience(self, positions: list[int], settings: Removing) -> None:
-        self._in_lab("Resilience", positions, lambda lab, at, _: resilience(lab, at, settings, embed, self._shelf))
-
     def transplant(self, prompt: tuple[str, Scenario]) -> None:
         def work(job: Job[WhatIf]) -> None:
             transplant(Resampler(self.spec, self.row.account, job.monitor), self.row, prompt, job.report, self._shelf)
@@ -66,18 +57,18 @@ class Subject:
     def _shelf(self) -> str:
         return shelf_of(self.place.trace)
 
-    def _in_lab(self, kind: str, positions: list[int], work: Callable[[Lab, int, Job[WhatIf]], object]) -> None:
-        def checked(lab: Lab, position: int, job: Job[WhatIf]) -> None:
-            shown = self.place.trace.all_chunks
-            if len(lab.experiment.chunks) != len(shown):
-                raise FrugalError("This model’s tokenizer cuts the trace elsewhere. Repeat the trace on it first.")
-            work(lab, position, job)
+    def start(self, kind: str, positions: list[int], method: Callable[[Lab, int, Job[Any]], object]) -> None:
+        """Run a follow-up on each of these sentences, in the background. They share the budget."""
 
-        def run(job: Job[WhatIf]) -> None:
+        def checked(lab: Lab, position: int, job: Job[Any]) -> None:
+            if len(lab.experiment.chunks) != len(self.place.trace.all_chunks):
+                raise FrugalError("This model’s tokenizer cuts the trace elsewhere. Repeat the trace on it first.")
+            method(replace(lab, onto=self._shelf), position, job)
+
+        def run(job: Job[Any]) -> None:
             tasks = [(self.row, partial(checked, position=position, job=job)) for position in positions]
-            for result in Resampler(self.spec, self.row.account, job.monitor).follow_up(
-                tasks, job.report, parts=len(tasks)
-            ):
+            resampler = Resampler(self.spec, self.row.account, job.monitor)
+            for result in resampler.follow_up(tasks, job.report, parts=len(tasks)):
                 only([result])
 
         self.place.start(kind, run)

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from frugal_core import Answerer
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
 from frugal_core.branching.evaluation import EVALUATION, Evaluation
-from frugal_core.branching.evaluator import Incomplete, account_of, run_evaluation
+from frugal_core.branching.evaluator import Incomplete
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import Solution
 from frugal_core.branching.solver import Solver
 from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
-from frugal_core.rollouts.gateway import Account
 from frugal_core.traces.question import Question
 from pages.state.jobs import Job, JobKind, Listing
-from pages.state.spending import gateway_for
+from pages.state.spending import stored_spec
 
 JOBS, EVALUATIONS = JobKind[Solution]("solve"), JobKind[Evaluation]("evaluation")
 
@@ -29,17 +29,15 @@ def shipped() -> Evaluation:
 
 def start(question: Question, model: Model, method: Method, sampling: Sampling, id: str = "") -> str:
     """Solve in the background. The id names the job, and then the saved run. A saved run's id goes on with that."""
-    id, gateway = id or uuid.uuid4().hex[:12], gateway_for(Account.of_question(question.text, question.scenario))
+    id, spec = id or uuid.uuid4().hex[:12], stored_spec()
 
     def work(job: Job[Solution]) -> None:
         def watch(solution: Solution) -> None:
             job.report(solution.finished, method.max_branches, f"{count(solution.finished, 'branch')} finished")
             job.show(solution)
 
-        solver = Solver(method, sampling)
-        client = solver.connect(model, gateway(job.monitor))
-        solver = solver.calibrated(client, always_signals=method.mode != "static")
-        solver.solve_and_save(question, client, id, watch)
+        answerer = Answerer(Solver(method, sampling), model, question, spec.prices, job.monitor, check=spec.check)
+        answerer.solve(id, watch, always_signals=method.mode != "static")
 
     JOBS.start(id, work, Listing(f"Solving: {question.text}", "solve", {"run": id}))
     return id
@@ -47,11 +45,12 @@ def start(question: Question, model: Model, method: Method, sampling: Sampling, 
 
 def evaluate(name: str, questions: Sequence[Question], model: Model, solver: Solver) -> str:
     """Answer a file's questions in the background. Starting it again resumes."""
-    id, gateway = uuid.uuid4().hex[:12], gateway_for(account_of(questions, solver))
+    id, spec = uuid.uuid4().hex[:12], stored_spec()
 
     def work(job: Job[Evaluation]) -> None:
+        answerer = Answerer(solver, model, questions, spec.prices, job.monitor, check=spec.check)
         try:
-            job.show(run_evaluation(name, questions, solver, solver.connect(model, gateway(job.monitor))))
+            job.show(answerer.evaluate(name, job.report))
         except Incomplete as error:
             job.show(error.answered)
             raise

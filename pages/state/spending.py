@@ -1,13 +1,9 @@
 """What every page that spends takes from the view: the prices, their limits, and whether a server is tested."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.backends.money import Prices
-from frugal_core.rollouts.gateway import Account, Gateway
-from frugal_core.rollouts.monitor import Monitor
 from pages.state.settings import settings_keys, stored_settings
 
 LIMITS = ("max_cost", "max_total_cost")
@@ -16,12 +12,6 @@ LIMITS = ("max_cost", "max_total_cost")
 def stored_spec() -> Spec:
     """With the spec's own settings and the prices. Each page adds the rest."""
     return stored_settings("live", Spec()).but(prices=stored_settings("prices", Prices()))
-
-
-def gateway_for(account: Account) -> Callable[[Monitor], Gateway]:
-    """The view can be read only now, and the job that has the monitor runs later."""
-    spec = stored_spec()
-    return partial(Gateway, spec.prices, account, check=spec.check)
 
 
 def lent_prices(saved: Prices) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from frugal_core import Batch, Resampler, Study
 from frugal_core.anchors.live.estimate import CostEstimate
-from frugal_core.anchors.live.resampler import Resampler
 from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.running import Batch, batches_to_go_on
 from frugal_core.anchors.studies.study import SavedStudy, rows_of
 from frugal_core.common.keys import key_of
 from frugal_core.scoring.outcome import Outcome
@@ -41,7 +40,7 @@ def start(study: SavedStudy, file: str, questions: Sequence[Question], spec: Spe
 def resume(study: SavedStudy, with_limits: Callable[[Spec], Spec]) -> str:
     own = (choices.preset_strategy(row.spec.preset) for row in study.rows if row.spec.preset.strategy.endswith(".py"))
     trusted, check = next(own, None), stored_spec().check
-    return _run(study, lambda job: batches_to_go_on(study, job.monitor, with_limits, trusted, check))
+    return _run(study, lambda job: Study(study.name, check=check).batches(job.monitor, with_limits, trusted))
 
 
 def _run(study: SavedStudy, batches: Callable[[Job[Going]], Iterable[Batch]]) -> str:

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import frugal_core as frugal
+from frugal_core import Resampler
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.preparing import Revision
 from frugal_core.anchors.live.record import Record
 from frugal_core.anchors.live.recorded import blank_trace
 from frugal_core.anchors.live.records import experiment_id
-from frugal_core.anchors.live.resampler import Resampler, only
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.run import Run
 from frugal_core.common.keys import key_of
-from frugal_core.rollouts import checking
+from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.checking import Check
-from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.store import SavedRun, open_store
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.trace import Trace
@@ -54,8 +54,7 @@ def check_id(spec: Spec) -> str:
 def check(spec: Spec) -> None:
     def work(job: Job[Check]) -> None:
         job.report(0, 1, "Checking the server")
-        client = Gateway(spec.prices, checking.ACCOUNT, job.monitor, check=False).connect(spec.model)
-        job.show(checking.check(client, spec.sampling))
+        job.show(frugal.check(spec.model, sampling=spec.sampling, prices=spec.prices, monitor=job.monitor))
 
     CHECKS.start(check_id(spec), work, Listing("Checking a server", "trace", {}))
 

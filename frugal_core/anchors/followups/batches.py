@@ -16,6 +16,7 @@ from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home
+from frugal_core.rollouts.gateway import Account
 from frugal_core.traces.problems import Listed, conflict, problems_of
 
 CAVEAT = "Intervals are over problems, and need at least two."
@@ -135,3 +136,8 @@ def _with_fullest_result(row: EditRow, held: Collection[EditRow]) -> EditRow:
         return row
     fullest = max([row, *(each for each in held if each.id == row.id)], key=lambda each: each.samples)
     return replace(fullest, conditions=row.conditions, problem=row.problem)
+
+
+def account_of_edits(name: str) -> Account:
+    """The running total of a named batch of edits, over all its models."""
+    return Account(key_of("edits", name), has_all_models=True)

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
 
-from frugal_core.anchors.followups.shelf import shelf_key
+from frugal_core.anchors.followups.shelf import keep, shelf_key
 from frugal_core.anchors.live.experiment import Experiment, Restart
 from frugal_core.anchors.live.sampler import LiveSampler
 from frugal_core.anchors.live.spec import Spec
+from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.rollouts.client import Client
 from frugal_core.traces.trace import UNUSABLE
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,15 @@ class Lab:
     sampler: LiveSampler
     client: Client
     spec: Spec
+    onto: str = ""  # The key under which results are kept, where that isn't the experiment's own.
 
     @property
     def experiment(self) -> Experiment:
         return self.sampler.experiment
 
-    @property
-    def shelf(self) -> str:
-        return shelf_key(self.experiment.question, self.experiment.chunks)
+    def keep(self, format: Format[T], result: T) -> Path | None:
+        """Save a result with its trace. Returns its file, unless the very same was there already."""
+        return keep(self.onto or shelf_key(self.experiment.question, self.experiment.chunks), format, result)
 
     def sentence(self, position: int) -> str:
         if not 0 <= position < len(self.experiment.chunks):

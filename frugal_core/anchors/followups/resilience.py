@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Annotated, Literal
 
-from frugal_core.anchors.followups import shelf
 from frugal_core.anchors.followups.edits import bare
 from frugal_core.anchors.followups.lab import Lab, outcomes, scored
 from frugal_core.anchors.followups.meaning import Embed, likeness
@@ -67,7 +66,7 @@ RESILIENCE = Format(
 )
 
 
-def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: str = "") -> Resilience:
+def resilience(lab: Lab, position: int, settings: Removing, embed: Embed) -> Resilience:
     experiment, thinking = lab.experiment, lab.experiment.thinking
     sentence = bare(lab.sentence(position), thinking)
 
@@ -113,5 +112,5 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed, onto: 
         drawn=len(removed),
         status=lab.sampler.status,
     )
-    shelf.keep(onto or lab.shelf, RESILIENCE, result)
+    lab.keep(RESILIENCE, result)
     return result

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 from frugal_core.anchors.followups import shelf
-from frugal_core.anchors.live.resampler import LiveRun, Resampler, Row, only
+from frugal_core.anchors.live.resampler import LiveRun, Resampler, Row
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.documents import Format, unchanged
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.common.status import Status
+from frugal_core.rollouts.batch import only
 
 
 @dataclass(frozen=True)

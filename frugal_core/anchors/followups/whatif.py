@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from frugal_core.anchors.followups import shelf
 from frugal_core.anchors.followups.arms import WHAT_IF, Limits, WhatIf, rounds
 from frugal_core.anchors.followups.edits import Edit
 from frugal_core.anchors.followups.lab import Lab
@@ -19,8 +18,8 @@ _DOUBTFUL = 0.1  # A sentence with this chance of being an anchor may have been 
 _HARDLY_EVER = 6.9  # The surprisal of a token that has one chance in a thousand.
 
 
-def what_if(lab: Lab, edit: Edit, watch: Callable[[WhatIf], None] | None = None, onto: str = "") -> WhatIf:
-    """It is kept after each round, on the shelf `onto` or else on its trace's. Earlier results stay."""
+def what_if(lab: Lab, edit: Edit, watch: Callable[[WhatIf], None] | None = None) -> WhatIf:
+    """Measure an edit. The result so far is saved after each round, and earlier results stay."""
     experiment, sentence = lab.experiment, lab.sentence(edit.chunk)
     as_written, changed = _unchanged_arm(lab, edit.chunk), changed_arm(experiment, edit)
     start = WhatIf(edit, sentence.strip(), experiment.model, blank_trace(experiment).terms.rate_name)
@@ -31,7 +30,7 @@ def what_if(lab: Lab, edit: Edit, watch: Callable[[WhatIf], None] | None = None,
             result = replace(result, unlikely=_unlikely_token(lab, edit, changed))
         if result.ending != "running":
             result = replace(result, status=_status(result, lab))
-        outdated, draft = draft, shelf.keep(onto or lab.shelf, WHAT_IF, result)
+        outdated, draft = draft, lab.keep(WHAT_IF, result)
         if outdated:
             outdated.unlink(missing_ok=True)
         if watch:

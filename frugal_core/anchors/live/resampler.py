@@ -230,11 +230,3 @@ class Resampler:
             spent=client.monitor.purse.spent,
             total_spent=store.spending.of(experiment.account.key(experiment.identity)),
         )
-
-
-def only(results: Sequence[T | FrugalError]) -> T:
-    """The result of a batch of one, or its error raised."""
-    [result] = results
-    if isinstance(result, FrugalError):
-        raise result
-    return result

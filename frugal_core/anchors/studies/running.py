@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from frugal_core.anchors.live.estimate import CostEstimate, Shape, estimate
 from frugal_core.anchors.live.experiment import Experiment
@@ -13,7 +12,7 @@ from frugal_core.anchors.live.selection import Replies, Selection
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy
 from frugal_core.anchors.studies.screening import NOT_LISTED, check_condition, decisions, split_problems
-from frugal_core.anchors.studies.study import Row, SavedStudy, change_study
+from frugal_core.anchors.studies.study import Row, SavedStudy, change_study, specs_to_go_on
 from frugal_core.common.errors import FrugalError, OutOfMoney
 from frugal_core.common.formatting import count
 from frugal_core.common.progress import Progress, quiet
@@ -144,15 +143,6 @@ def _with_statuses(row: Row, statuses: Sequence[Status]) -> Row:
     short = [status for status in statuses if status not in AS_PLANNED]
     telling = [status_sentence(status, "Its run") for status in short if status != "unfinished"]
     return replace(row, finished=not short, shortfall=telling[0] if telling else "")
-
-
-def specs_to_go_on(study: SavedStudy, changed: Callable[[Spec], Spec]) -> list[Spec]:
-    """Those that have an unfinished row, or whose search is changed."""
-    specs = list[Spec]()
-    for spec, rows in groupby(study.rows, lambda row: row.spec):
-        if spec not in specs and (changed(spec).search != spec.search or not all(row.finished for row in rows)):
-            specs.append(spec)
-    return specs
 
 
 def batches_to_go_on(

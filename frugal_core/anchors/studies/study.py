@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -308,3 +309,12 @@ def delete_study(name: str) -> None:
         raise FrugalError(f"There is no study called {name}.")
     study_file(name).unlink()
     open_store().spending.forget(SavedStudy(name).account.key())
+
+
+def specs_to_go_on(study: SavedStudy, changed: Callable[[Spec], Spec]) -> list[Spec]:
+    """The study's specs that have an unfinished row, or whose search is changed."""
+    specs = list[Spec]()
+    for spec, rows in groupby(study.rows, lambda row: row.spec):
+        if spec not in specs and (changed(spec).search != spec.search or not all(row.finished for row in rows)):
+            specs.append(spec)
+    return specs

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
+import frugal_core as frugal
 from frugal_core.anchors.findings.sentences import Sentences
 from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import CATEGORIES, account_of, read_categories, tag_by_model
+from frugal_core.anchors.tagging.by_model import CATEGORIES, read_categories
 from frugal_core.anchors.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
 from frugal_core.common.formatting import count
@@ -19,7 +20,7 @@ from pages.state import view
 from pages.state.jobs import Job, JobKind, Listing
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
-from pages.state.spending import gateway_for, stored_spec
+from pages.state.spending import stored_spec
 
 _JOBS = JobKind[str]("tagging")
 
@@ -61,18 +62,27 @@ def _by_classifier(data: DataSet, again: bool) -> None:
 def _by_model(data: DataSet, again: bool) -> None:
     usual = "\n".join(f"{name}: {meaning}" for name, meaning in CATEGORIES.items())
     typed = st.text_area("Categories, one a line", usual, height=210, key="categories", persist_state="session")
-    model, gateway = stored_settings("llm", Model()), gateway_for(account_of(data.outlines))
+    model, spec = stored_settings("llm", Model()), stored_spec()
     with st.container(horizontal=True):
         controls.draw("llm", model, only=["model", "endpoint", "tokenizer", "identity"])
     if model.url:
         with st.container(horizontal=True):
-            controls.draw("prices", stored_spec().prices, advanced=False)
+            controls.draw("prices", spec.prices, advanced=False)
     sentences = sum(len(trace.all_chunks) for trace in data.outlines)
     st.caption(f"One short request for each sentence: {sentences:,} at most.")
 
     def work(job: Job[str]) -> None:
-        client = gateway(job.monitor).connect(model)
-        job.show(str(tag_by_model(data.outlines, read_categories(typed.splitlines()), client, again, job.report)))
+        categories = read_categories(typed.splitlines())
+        tagged = frugal.tag(
+            data.outlines,
+            model,
+            categories=categories,
+            again=again,
+            prices=spec.prices,
+            check=spec.check,
+            monitor=job.monitor,
+        )
+        job.show(str(tagged))
 
     if live.start_button("Ask the model", model):
         _start(data, work)

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from frugal_core.anchors.followups.resilience import RESILIENCE, Removing, Resilience
+from frugal_core.anchors.followups.resilience import RESILIENCE, Removing, Resilience, resilience
 from frugal_core.anchors.run import Run
+from frugal_core.backends.model import embed
 from frugal_core.common.formatting import count
 from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence
 from pages.components import controls, frame, live, text
@@ -42,7 +43,7 @@ def show(place: Place, subject: Subject | None, run: Run, position: int) -> None
         with st.container(horizontal=True), frame.explained():
             for label, positions in (("Remove this sentence", [at]), (f"The {len(top)} likeliest anchors", top)):
                 if live.start_button(label, *subject.spec.models, primary=positions is not top):
-                    subject.resilience(positions, settings)
+                    subject.start("Resilience", positions, lambda lab, each, _: resilience(lab, each, settings, embed))
                     st.rerun()
             with st.popover("Settings"):
                 controls.draw("removing", settings)

@@ -6,6 +6,7 @@ from frugal_core.anchors.followups.alternatives import alternatives
 from frugal_core.anchors.followups.arms import WHAT_IF, WhatIf
 from frugal_core.anchors.followups.edits import Edit, EditKind, bare
 from frugal_core.anchors.followups.lab import Rollout
+from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.backends.model import embed
 from frugal_core.common.formatting import count, shorten
 from frugal_core.reporting.figures.followups import arms_figure
@@ -100,7 +101,8 @@ def show(place: Place, subject: Subject | None, position: int) -> None:
             )
             if live.start_button("See what changes", *subject.spec.models):
                 with frame.explained():
-                    subject.what_if(Edit(at, kind, words))
+                    edit = Edit(at, kind, words)
+                    subject.start("What if", [at], lambda lab, _, job: what_if(lab, edit, job.show))
                     view.forget("edit")
                     st.rerun()
     if not results.is_running(place, "What if", _arms) and (found := results.kept(place, WHAT_IF)):

@@ -13,9 +13,15 @@ from frugal_core.anchors.live.pace import pace_of
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.studies.forecast import Forecaster
-from frugal_core.anchors.studies.running import specs_to_go_on
 from frugal_core.anchors.studies.screening import conditions_to_screen_on
-from frugal_core.anchors.studies.study import SavedStudy, delete_study, find_study, study_called, study_file
+from frugal_core.anchors.studies.study import (
+    SavedStudy,
+    delete_study,
+    find_study,
+    specs_to_go_on,
+    study_called,
+    study_file,
+)
 from frugal_core.common.formatting import count
 from frugal_core.datasets.export import export_study
 from frugal_core.reporting.cost_sentences import renewed_sentence, writing_sentence
