@@ -13,7 +13,7 @@ from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.signals import reference_questions
 from frugal_core.common.paths import SHIPPED
 from frugal_core.traces import prompts
-from frugal_core.traces.snapping import snap
+from frugal_core.traces.own_chunks import snap
 from frugal_core.traces.splitting import split
 
 QUESTIONS, BRANCHES = 32, 4

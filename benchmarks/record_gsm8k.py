@@ -16,8 +16,8 @@ from frugal_core.backends.local.text import Codec
 from frugal_core.backends.protocol import Completion
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.evaluator import run_evaluation
+from frugal_core.branching.probes import state_of
 from frugal_core.branching.solver import Solver
-from frugal_core.branching.states import state_of
 from frugal_core.datasets.questions import load_questions
 from frugal_core.rollouts.gateway import Account, Gateway
 

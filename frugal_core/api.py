@@ -29,7 +29,7 @@ from frugal_core.common.progress import shown_progress
 from frugal_core.datasets.questions.conversations import Asked, conversation_from
 from frugal_core.datasets.readers.notes import notes_on
 from frugal_core.datasets.studies import open_traces
-from frugal_core.reporting.sentence_table import sentence_table
+from frugal_core.reporting.findings_table import sentence_table
 from frugal_core.results import Findings, TraceResult
 from frugal_core.rollouts import checking
 from frugal_core.rollouts.batch import only

@@ -26,12 +26,12 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.reporting.figures import branching as _branching
 from frugal_core.reporting.figures import comparison as _comparison
 from frugal_core.reporting.figures import followups as _followups
+from frugal_core.reporting.figures.comparison import frontier_figure
 from frugal_core.reporting.figures.explainer import explainer
 from frugal_core.reporting.figures.files import save_figure
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.figures.measures import answers_along, answers_figure, measures_figure, tags_figure
 from frugal_core.reporting.figures.run import RunChart
-from frugal_core.reporting.figures.tuning import frontier_figure
 from frugal_core.reporting.measures import measure_table, tag_table
 from frugal_core.reporting.tables import confusion_table
 from frugal_core.traces.trace import Trace

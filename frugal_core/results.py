@@ -15,10 +15,10 @@ from frugal_core.anchors.followups.arms import WhatIf
 from frugal_core.anchors.followups.links import Links
 from frugal_core.anchors.followups.resilience import Resilience
 from frugal_core.anchors.followups.transplant import Transplant
-from frugal_core.anchors.live.confirming import USUAL_CONFIRMATION
 from frugal_core.anchors.live.record import Record
 from frugal_core.anchors.live.records import find_record
 from frugal_core.anchors.live.resampler import LiveRun
+from frugal_core.anchors.live.searching import USUAL_CONFIRMATION
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.backends.money import Prices
 from frugal_core.common.errors import FrugalError
@@ -26,7 +26,7 @@ from frugal_core.common.paths import write_whole
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.findings_sentences import findings_sentence, findings_warnings
 from frugal_core.reporting.findings_table import group_table
-from frugal_core.reporting.html.notebook import notebook_html
+from frugal_core.reporting.html.document import notebook_html
 from frugal_core.reporting.html.report import trace_report
 from frugal_core.reporting.tables import anchor_table
 from frugal_core.rollouts.gateway import Account

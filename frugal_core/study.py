@@ -42,8 +42,8 @@ from frugal_core.datasets.export import export_study
 from frugal_core.datasets.questions.keys import KeyStyle
 from frugal_core.datasets.questions.loading import read_questions, read_rows
 from frugal_core.reporting.cost_sentences import cost_sentence, range_sentence, writing_sentence
+from frugal_core.reporting.html.document import notebook_html
 from frugal_core.reporting.html.findings_report import findings_report
-from frugal_core.reporting.html.notebook import notebook_html
 from frugal_core.reporting.study_sentences import progress_sentence
 from frugal_core.reporting.study_table import row_table
 from frugal_core.results import Findings, TraceResult

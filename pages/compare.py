@@ -6,7 +6,7 @@ import streamlit as st
 
 from frugal_core.reporting.anchor_sentences import provenance
 from pages.components import controls, data_sets, frame, missing, text
-from pages.components.anchors import comparison_view, presets, sidebar
+from pages.components.anchors import comparison_view, sidebar
 from pages.state import choices
 
 with frame.page("Compare"):
@@ -16,8 +16,8 @@ with frame.page("Compare"):
         sidebar.draw_target(conditions.target)
         strategy = sidebar.pick_strategy("Strategy to adjust")
         sidebar.draw_settings(strategy, conditions)
-        presets.apply_control()
-        presets.save_control(strategy, conditions)
+        sidebar.apply_control()
+        sidebar.save_control(strategy, conditions)
 
     missing.data(data)
     missing.notice(

@@ -12,7 +12,7 @@ from frugal_core.reporting.figures.run import RunChart
 from frugal_core.reporting.html.report import trace_report
 from frugal_core.reporting.tables import anchor_table
 from pages.components import controls, data_sets, display, frame, missing, text
-from pages.components.anchors import chart_first, chunk_view, presets, run_view, side_by_side, sidebar
+from pages.components.anchors import chart_first, chunk_view, run_view, side_by_side, sidebar
 from pages.components.followups import links_view, panel
 from pages.state import choices, view
 from pages.state.explored import explored
@@ -48,8 +48,8 @@ with frame.page("Explore"):
         with st.sidebar:
             sidebar.draw_settings(strategy, conditions)
     with st.sidebar:
-        presets.apply_control()
-        presets.save_control(strategy, conditions)
+        sidebar.apply_control()
+        sidebar.save_control(strategy, conditions)
 
     names = [
         "Chunk",

@@ -5,7 +5,7 @@ import pandas as pd
 
 from frugal_core.anchors.run import Run, Selection
 from frugal_core.common.errors import FrugalError
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 
 

@@ -11,7 +11,7 @@ from frugal_core.anchors.run import Decision, Estimate
 from frugal_core.anchors.shares.estimate import interpolated
 from frugal_core.common.arrays import Flags, Floats, Ints
 from frugal_core.common.formatting import count
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 
 Interpolation = Literal["conservative", "nearest"]
 

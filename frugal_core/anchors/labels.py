@@ -8,7 +8,7 @@ from scipy.special import bdtr
 
 from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.statistics import clopper_pearson
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 
 Bootstrap = Literal["exact", "monte-carlo"]
 

@@ -5,17 +5,49 @@ Each kind is imported only when it is needed, since torch takes seconds.
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from frugal_core.backends.protocol import Backend
-from frugal_core.backends.templates import MessageTemplate, template_of
-from frugal_core.backends.unloaded import Unloaded
+from frugal_core.backends.money import Till
+from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, TokenReading
+from frugal_core.backends.templates import MessageTemplate, Template, template_of
 from frugal_core.backends.weight_files import Weights
-from frugal_core.common.errors import FrugalError
+from frugal_core.common.errors import FrugalError, Unavailable
 from frugal_core.common.forking import in_forked_child
-from frugal_core.common.stop import Stop
+from frugal_core.common.stop import Stop, ready
+
+_REFUSAL = "A dry run asks the model nothing."
+
+
+@dataclass(frozen=True)
+class Unloaded:
+    """A `Backend` that has the model's template and its place in the store, and writes nothing."""
+
+    weights: Weights
+    identity: str
+    template: Template
+    slots: int
+    doubts: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return self.weights.name
+
+    def root(self) -> Future[str]:
+        return ready(self.weights.root())
+
+    def unused(self, sampling: Sampling) -> Sequence[str]:
+        return ()
+
+    def submit(self, request: Request) -> Future[Completion]:
+        raise Unavailable(_REFUSAL)
+
+    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+        raise Unavailable(_REFUSAL)
+
 
 if TYPE_CHECKING:
     from frugal_core.backends.model import Model
@@ -79,7 +111,7 @@ def _loaded(key: tuple[object, ...], load: Callable[[], T], is_usable: Callable[
 
 def _server(model: "Model") -> Backend:
     """A server that isn't told which model to use is asked each time, since it may have been restarted with another."""
-    from frugal_core.backends.server.listing import only_model
+    from frugal_core.backends.server.context import only_model
     from frugal_core.backends.server.ollama import is_ollama
 
     if model.dialect == "auto" and is_ollama(_endpoint(model)):

@@ -14,11 +14,10 @@ from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.templates import Template
 from frugal_core.branching.course import Course
 from frugal_core.branching.method import Method
-from frugal_core.branching.probes import find_probe
+from frugal_core.branching.probes import find_probe, state_of
 from frugal_core.branching.problem_types import type_of
 from frugal_core.branching.signals import Calibration, Signals, calibrate
 from frugal_core.branching.solution import NO_MONEY, SOLUTION, STOPPED, Solution
-from frugal_core.branching.states import state_of
 from frugal_core.branching.voting import Branch
 from frugal_core.branching.writing import Writing
 from frugal_core.common.errors import FrugalError, OutOfMoney, Stopped, Unavailable

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from frugal_core.branching.evaluation import Evaluation
-from frugal_core.branching.probes import held_out_scores, keep_probe
+from frugal_core.branching.probes import held_out_scores, keep_probe, state_of
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.branching.signals import SIGNALS
 from frugal_core.branching.solver import Solver
-from frugal_core.branching.states import state_of
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.statistics import auroc

@@ -34,8 +34,7 @@ from frugal_core.reporting.findings_sentences import (
     findings_warnings,
     more_sentence,
 )
-from frugal_core.reporting.findings_table import group_table
-from frugal_core.reporting.sentence_table import sentence_table
+from frugal_core.reporting.findings_table import group_table, sentence_table
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,8 @@ from frugal_core.common.paths import SHIPPED, home
 from frugal_core.datasets.downloads.published import PUBLISHED, downloads
 from frugal_core.datasets.entries import Entry, Listing, saved_traces, study_traces
 from frugal_core.datasets.readers.columns import ColumnMap
-from frugal_core.datasets.readers.compact import SUFFIX
+from frugal_core.datasets.readers.compact import SUFFIX, skipped_in
 from frugal_core.datasets.readers.loading import Loaded, read_traces, remember_columns
-from frugal_core.datasets.readers.skipped import skipped_in
 from frugal_core.datasets.studies import study_in
 from frugal_core.datasets.uploads import uploads
 from frugal_core.rollouts.store import default_path, open_store

@@ -11,7 +11,6 @@ from frugal_core.datasets.questions.cells import choices_of
 from frugal_core.datasets.questions.golds import gold_of
 from frugal_core.datasets.questions.keys import Key, KeyStyle, key_of_cell, names_a_choice, read_keys
 from frugal_core.datasets.readers.columns import ColumnMap, Columns, lacking, locate, mapped
-from frugal_core.datasets.readers.nesting import names_in
 from frugal_core.datasets.readers.recorded_replies import (
     FAILED,
     REPLY_LISTS,
@@ -19,7 +18,7 @@ from frugal_core.datasets.readers.recorded_replies import (
     is_recording,
     replies_in,
 )
-from frugal_core.datasets.readers.records import Record, at, named, read_records
+from frugal_core.datasets.readers.records import Record, at, named, names_in, read_records
 from frugal_core.datasets.readers.values import BROKEN_TEXT, TOTAL, as_answer, has_broken_text, structured
 
 _COLUMNS = {

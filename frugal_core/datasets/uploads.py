@@ -18,9 +18,9 @@ from frugal_core.datasets.archives import read_archive
 from frugal_core.datasets.links import keep_links
 from frugal_core.datasets.readers import compact
 from frugal_core.datasets.readers.columns import ColumnMap
+from frugal_core.datasets.readers.compact import keep_skipped
 from frugal_core.datasets.readers.folders import KIND
 from frugal_core.datasets.readers.loading import LAYOUT_FILES, Loaded, find_traces, one_file_of_a_trace, read_traces
-from frugal_core.datasets.readers.skipped import keep_skipped
 from frugal_core.traces.trace import UNNAMED
 
 _SCRATCH = ".writing-"

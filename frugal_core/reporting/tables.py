@@ -11,7 +11,7 @@ from frugal_core.anchors.labels import shown_intervals
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.shares.estimate import Shares
 from frugal_core.anchors.trust.confirmation import confirmation
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 
 

@@ -22,12 +22,11 @@ from frugal_core.rollouts.backlog import Backlog
 from frugal_core.rollouts.engines import note_sampled
 from frugal_core.rollouts.limits import TokenLimits
 from frugal_core.rollouts.monitor import Monitor
-from frugal_core.rollouts.scheduler import Caller, Scheduler
+from frugal_core.rollouts.scheduler import Caller, Scheduler, Usage
 from frugal_core.rollouts.series import Sample
 from frugal_core.rollouts.store import Store
 from frugal_core.rollouts.stretches import SampleInProgress
 from frugal_core.rollouts.unused_settings import keep_unused, sampling_used
-from frugal_core.rollouts.usage import Usage
 
 _FAILURES_IN_A_ROW = 8
 

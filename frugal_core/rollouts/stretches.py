@@ -11,9 +11,22 @@ from functools import partial
 from frugal_core.backends.protocol import FULL_CONTEXT, MOST_TOKENS, REPEATING, Completion, Request
 from frugal_core.backends.templates import MessageTemplate, Template
 from frugal_core.rollouts.limits import FIRST_THINKING_STRETCH, TokenLimits, first_stretch, is_past_limit
-from frugal_core.rollouts.repetition import only_repeats
 from frugal_core.rollouts.series import Sample
 from frugal_core.rollouts.store import Store
+
+_PIECES, _PIECE_CHARACTERS = 8, 100
+_TIMES = 4  # A model may well copy a passage once or twice, as from its thinking into its reply.
+
+
+def only_repeats(text: str) -> bool:
+    """Whether every piece of the text's end stands in it several times, word for word.
+
+    Numbers count as words, since an enumeration of cases may differ in nothing else.
+    """
+    ending = text[-_PIECES * _PIECE_CHARACTERS :]
+    pieces = (ending[start : start + _PIECE_CHARACTERS] for start in range(0, len(ending), _PIECE_CHARACTERS))
+    return len(ending) == _PIECES * _PIECE_CHARACTERS and all(text.count(piece) >= _TIMES for piece in pieces)
+
 
 _LONGEST_STRETCH = FIRST_THINKING_STRETCH
 

@@ -1,8 +1,13 @@
-"""Chunks that the user supplies, merges or splits."""
+"""Cuts that aren't the splitter's: those that the user supplies, merges or splits, and those moved for a tokenizer.
+
+Qwen's tokenizer makes one token of a full stop and the blank line after it. From a prefix that ends at the full stop,
+the model would go on from tokens that it never writes. So cuts are moved onto its boundaries.
+"""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
+from frugal_core.backends.templates import Template
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
 
@@ -44,3 +49,15 @@ def divided(chunks: Sequence[str], position: int, words: str) -> tuple[str, ...]
         raise FrugalError(f"Give some words from inside chunk {position}, with which the new chunk is to begin.")
     first = chunk[:start].rstrip()
     return (*chunks[:position], first, chunk[len(first) :], *chunks[position + 1 :])
+
+
+def snap(prompt: str, chunks: Sequence[str], template: Template) -> list[str]:
+    """The same text, with each cut moved on to the end of its token. A chunk that leaves no room joins the last."""
+    whole = prompt + "".join(chunks)
+    first, *rest = accumulate(map(len, chunks), initial=len(prompt))
+    cuts = [first]
+    for cut, following in pairwise(rest):
+        last_room = cut + len(whole[cut:following].rstrip())
+        if snapped := next((end for end in range(cut, last_room) if template.ends_token(whole, end)), None):
+            cuts.append(snapped)
+    return [whole[start:end] for start, end in pairwise([*cuts, len(whole)])]

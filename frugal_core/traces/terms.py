@@ -1,11 +1,20 @@
-"""What the outcome of a rollout means in each kind of data."""
+"""What the outcome of a rollout means in each kind of data, and what a chunk can be labelled."""
 
 import re
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TypeVar
 
 from frugal_core.common.arrays import Floats
-from frugal_core.traces.label import Label
+
+
+class Label(IntEnum):
+    """The sign of the importance, `base − rate`, where its interval excludes zero."""
+
+    NEGLIGIBLE = -1
+    UNCERTAIN = 0
+    IMPORTANT = 1
+
 
 Rate = TypeVar("Rate", float, Floats)
 

@@ -1,9 +1,26 @@
 """Buttons that save a chart for a paper. The browser draws it anew, in black on white at a fixed size."""
 
+from pathlib import Path
+
+import plotly
 import streamlit as st
+from streamlit.components.v1 import declare_component
 
 from frugal_core.reporting.figures.files import PAPER, PNG_SCALE
-from pages.components.plotly_script import LOAD_JS, plotly_url
+
+# The script leaves itself in a global, which Streamlit's own charts may later take over.
+LOAD_JS = """
+const loadPlotly = (url) => (window.frugalPlotly ??= new Promise((onload, onerror) =>
+  document.head.append(Object.assign(document.createElement("script"), { src: url, onload, onerror }))
+).then(() => window.Plotly));
+"""
+
+
+def plotly_url() -> str:
+    """Streamlit serves a declared component's folder, and the browser caches what it gets from there."""
+    folder = declare_component("plotly", Path(plotly.__file__).with_name("package_data"))
+    return f"component/{folder.name}/plotly.min.js?version={plotly.__version__}"
+
 
 _HTML = "<button>SVG</button><button>PNG</button>"
 _CSS = """

@@ -16,7 +16,7 @@ from frugal_core.reporting.markdown import plain
 from frugal_core.traces.trace import Trace
 from pages.components import controls, frame
 from pages.state import findings, view
-from pages.state.progress import progress_bar
+from pages.state.memo import progress_bar
 from pages.state.sharing import read_only
 
 

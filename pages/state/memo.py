@@ -4,13 +4,37 @@ Unlike `st.cache_data`, it lets the work draw a progress bar, and doesn't copy w
 """
 
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+import streamlit as st
+
 from frugal_core.common.progress import Progress, quiet
-from pages.state.progress import progress_bar
+from frugal_core.reporting.markdown import plain
+
+_SECONDS_APART = 0.2  # Quick work shows no bar at all.
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that goes when the work is done. Touching any control stops the work."""
+    slot, drawn = st.empty(), time.monotonic()
+
+    def report(done: float, total: float, words: str) -> None:
+        nonlocal drawn
+        if time.monotonic() - drawn > _SECONDS_APART:
+            slot.progress(min(done / max(total, 1), 1.0), plain(words))
+            drawn = time.monotonic()
+
+    try:
+        yield report
+    finally:
+        slot.empty()
+
 
 T = TypeVar("T")
 

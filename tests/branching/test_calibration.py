@@ -9,8 +9,7 @@ import pytest
 
 from frugal_core import FrugalError, Stopping, calibrate, load_votes
 from frugal_core.branching.recorded.calibration import savings_curve
-from frugal_core.branching.recorded.close_calls import worst_change
-from frugal_core.branching.recorded.ladder import Ladder
+from frugal_core.branching.recorded.ladder import Ladder, worst_change
 from frugal_core.branching.recorded.replay import Orders
 from frugal_core.common.statistics import upper_bound
 from tests.support.votes import among_four, voted, with_rare_ties

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import FrugalError
-from frugal_core.common import json_size, limits
+from frugal_core.common import documents, limits
 from frugal_core.datasets.questions import read_questions
 
 # It prints each command's exit status and seconds of CPU, without those of starting Python.
@@ -106,14 +106,14 @@ TRICKY = st.text('{[,"\\é ', max_size=8)
 def test_brackets_count_only_outside_strings(value, block):
     text, count = json.dumps([value, value], ensure_ascii=False), containers_in([value, value])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_size, "_BLOCK", block)
+        patch.setattr(documents, "_BLOCK", block)
         patch.setattr(limits, "OBJECTS", count)
-        json_size.check_json_size(text, most_rows=2)
+        documents.check_json_size(text, most_rows=2)
         with pytest.raises(FrugalError, match="rows in one file"):
-            json_size.check_json_size(text, most_rows=1)
+            documents.check_json_size(text, most_rows=1)
         patch.setattr(limits, "OBJECTS", count - 1)
         with pytest.raises(FrugalError, match="objects and lists"):
-            json_size.check_json_size(text)
+            documents.check_json_size(text)
 
 
 def test_empty_rows_and_the_lines_of_a_cell_are_not_questions(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 
 from frugal_core import Budget, Method, Model, Prices, Sampling, solve, trace, whatif
 from frugal_core.backends.protocol import MOST_TOKENS
-from frugal_core.rollouts.repetition import only_repeats
+from frugal_core.rollouts.stretches import only_repeats
 from tests.support.cases import FILES
 from tests.support.chat import ChatServer
 from tests.support.live import TEXT, live

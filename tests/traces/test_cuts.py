@@ -15,7 +15,7 @@ from frugal_core.anchors.live import preparing
 from frugal_core.backends import templates
 from frugal_core.backends.templates import Template
 from frugal_core.traces import splitting
-from frugal_core.traces.snapping import snap
+from frugal_core.traces.own_chunks import snap
 from frugal_core.traces.splitting import split
 from tests.support.live import TEXT, anchored, live
 from tests.support.models import Scripted

@@ -1,4 +1,7 @@
-"""What brute force would conclude: the drawn outcomes are known, and the rest up to the cap are predicted."""
+"""What brute force would conclude, and how much a few more rollouts at each chunk are expected to settle that.
+
+The drawn outcomes are known, and the rest up to the cap are predicted.
+"""
 
 import math
 from dataclasses import dataclass
@@ -112,3 +115,32 @@ class RealForecaster:
     def __call__(self, posterior: Posterior) -> Forecast:
         left, right = posterior.over_pairs(self._apart * posterior.step)
         return Forecast(1, left, right, own_left=np.zeros(len(left)), own_right=np.zeros(len(left)))
+
+
+_REACH = 12  # Chunks further apart than this are taken to say nothing about each other.
+
+
+def expected_gain(posterior: Posterior, forecast: Forecast, draws: Ints, curiosity: float) -> Floats:
+    """The variance of the verdicts that the mean of `draws[j]` rollouts at chunk j would explain, linearly.
+
+    Each verdict's part is divided by its variance to the power `curiosity`. At 0 that is the expected fall in the
+    Brier score. At 1 it is close to the information gained, which also values looking for what is unlikely.
+    """
+    span, probability = forecast.span, forecast.probability
+    weight = (probability * (1 - probability) + 0.001) ** -curiosity
+    explained = np.zeros(len(draws))
+    for distance, influence in enumerate(posterior.influences(_REACH, ahead=True)):
+        verdicts = len(influence) - span
+        covariance = np.einsum("ij,ij->i", forecast.right[:verdicts], influence[span:])
+        if not distance:
+            covariance += forecast.own_right
+        explained[span + distance :] += weight[:verdicts] * covariance**2
+    for distance, influence in enumerate(posterior.influences(_REACH, ahead=False)):
+        if distance or span:  # A verdict on a single chunk has had that chunk counted above.
+            verdicts = len(influence) - span
+            covariance = np.einsum("ij,ij->i", forecast.left[distance:], influence[:verdicts])
+            if not distance:
+                covariance += forecast.own_left
+            explained[:verdicts] += weight[distance:] * covariance**2
+    variance = posterior.states @ SHARES**2 - posterior.mean**2 + posterior.states @ NOISE / np.maximum(draws, 1)
+    return np.asarray(explained / variance)

@@ -10,7 +10,7 @@ from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.target import Target
 from frugal_core.common.arrays import Flags, Ints
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 
 

@@ -28,8 +28,7 @@ from frugal_core.scoring.judge import Judge
 from frugal_core.scoring.outcome import Outcome
 from frugal_core.scoring.prefixes import Prefix
 from frugal_core.scoring.scorer import NO_RULING
-from frugal_core.traces.own_chunks import aligned, joined
-from frugal_core.traces.snapping import snap
+from frugal_core.traces.own_chunks import aligned, joined, snap
 from frugal_core.traces.splitting import split
 from frugal_core.traces.trace import UNUSABLE
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 from frugal_core.anchors.budget import Allowance, Budget
 from frugal_core.anchors.followups.lab import Lab
 from frugal_core.anchors.live import searching
-from frugal_core.anchors.live.confirming import USUAL_CONFIRMATION
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.pace import record_pace
 from frugal_core.anchors.live.precedents import Precedents
@@ -19,6 +18,7 @@ from frugal_core.anchors.live.record import Record
 from frugal_core.anchors.live.recorded import recorded_trace
 from frugal_core.anchors.live.records import upgrade_records
 from frugal_core.anchors.live.sampler import LiveSampler
+from frugal_core.anchors.live.searching import USUAL_CONFIRMATION
 from frugal_core.anchors.live.selection import Replies, Selection
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.live.trace_input import TraceInput

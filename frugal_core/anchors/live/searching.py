@@ -1,10 +1,9 @@
-"""One trace's search for its anchors, from its first rollout to its record."""
+"""One trace's search for its anchors, from its first rollout to the fresh ones that confirm them, and its record."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from frugal_core.anchors.live.confirming import can_confirm, confirm_shifts
 from frugal_core.anchors.live.drawn import Drawn
 from frugal_core.anchors.live.experiment import FORCED_ROLLOUTS
 from frugal_core.anchors.live.record import Record
@@ -15,7 +14,28 @@ from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import concluded, search
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import count
 from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.monitor import Monitor
+
+USUAL_CONFIRMATION = 50  # Rollouts a side, where one shift is confirmed and the spec doesn't say.
+
+
+def can_confirm(sampler: LiveSampler, sides: Collection[int], rollouts: int) -> bool:
+    """Whether the budget has room for all of it. Half a confirmation would tell little."""
+    return sampler.allowance.covers(rollouts * len(sides), rollouts * sampler.layout.ceilings[sorted(sides)].sum())
+
+
+def confirm_shifts(sampler: LiveSampler, run: Run, rollouts: int, monitor: Monitor) -> None:
+    """The likeliest first, as far as what is left of the budget goes."""
+    shifts = run.likeliest[run.anchors[run.likeliest]].tolist()
+    chosen = set[int]()
+    for done, position in enumerate(shifts):
+        if not can_confirm(sampler, sides := chosen | {position, position + 1}, rollouts):
+            monitor.warn(f"The budget left no room to confirm {count(len(shifts) - done, 'shift')}. Raise it to go on.")
+            break
+        chosen = sides
+    sampler.confirm(chosen, rollouts)
 
 
 def find_anchors(

@@ -5,10 +5,8 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from frugal_core.anchors.bayes.band import band
-from frugal_core.anchors.bayes.forecast import Forecast, LabelForecaster, RealForecaster, ShiftForecaster
-from frugal_core.anchors.bayes.gain import expected_gain
-from frugal_core.anchors.bayes.posterior import Posterior
+from frugal_core.anchors.bayes.forecast import Forecast, LabelForecaster, RealForecaster, ShiftForecaster, expected_gain
+from frugal_core.anchors.bayes.posterior import Posterior, band
 from frugal_core.anchors.bayes.prior import FITTED, Prior
 from frugal_core.anchors.bayes.real import real_probability
 from frugal_core.anchors.interpolation import NOTHING_AFTER
@@ -22,7 +20,7 @@ from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.anchors.target import TargetKind
 from frugal_core.common.arrays import Flags, Floats, Ints
 from frugal_core.common.settings import setting
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 
 _USUAL_EFFORT = 5.0
 _AMPLE_ROUNDS = 20  # With fewer, draws grow in proportion.

@@ -10,7 +10,7 @@ from frugal_core.anchors.run import Decision, Estimate, Selection
 from frugal_core.anchors.strategies.base import Strategy
 from frugal_core.common.arrays import Flags, Floats, Ints
 from frugal_core.common.settings import setting
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 
 
 class Exact(Strategy):

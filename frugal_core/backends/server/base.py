@@ -16,12 +16,11 @@ from typing import Any, ClassVar
 from frugal_core.backends.money import Till
 from frugal_core.backends.protocol import MOST_TOKENS, Completion, Request, Sampling
 from frugal_core.backends.server import connections
-from frugal_core.backends.server.context import fitted_limit, output_limit, usual_limit
+from frugal_core.backends.server.context import fitted_limit, output_limit, root_of, usual_limit
 from frugal_core.backends.server.deltas import ReplySoFar
 from frugal_core.backends.server.dialects import DIALECTS, by_address
 from frugal_core.backends.server.endpoint import UNVETTED, Endpoint, Faulted, Filtered, Receiver, Refused
 from frugal_core.backends.server.extra_body import merged
-from frugal_core.backends.server.listing import root_of
 from frugal_core.backends.server.replies import BROKEN, FILTERED_OUT
 from frugal_core.backends.server.streams import OnChunk
 from frugal_core.backends.server.vetting import Vetting

@@ -20,8 +20,8 @@ from frugal_core.common.progress import Progress, quiet
 from frugal_core.datasets.downloads.published import PUBLISHED, SAMPLING_FOLDER, downloads, published
 from frugal_core.datasets.readers import compact, schemas
 from frugal_core.datasets.readers.chunk_data import token_count
+from frugal_core.datasets.readers.compact import keep_skipped
 from frugal_core.datasets.readers.folders import read_folder, set_aside
-from frugal_core.datasets.readers.skipped import keep_skipped
 from frugal_core.traces.trace import SENTENCE_CHARACTERS
 
 # Local paths are built from these groups alone, and none can be "..": a shard can't write outside its folder.

@@ -1,15 +1,23 @@
-"""What each column of a question file holds. To read another data set's names, add them here."""
+"""What each column of a question file holds. To read another data set's names, add them here.
+
+A file with no header is known by the shape that every one of its rows has.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from frugal_core.answers.choices import LETTERS
+from frugal_core.common import limits
+from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.questions.conversations import may_be_tools, turns_in
 from frugal_core.datasets.readers.columns import ColumnMap, Columns, Unmapped, locate, mapped, plain
 from frugal_core.datasets.readers.recorded_replies import REPLY_LISTS, is_recording, speaker_of
-from frugal_core.datasets.readers.records import Record
+from frugal_core.datasets.readers.records import Record, headerless_records
 
 SOLUTIONS = ("solution", "worked_solution", "rationale")
 ROLES: Columns = {
@@ -154,3 +162,26 @@ def layout_of(record: Record, given: ColumnMap, as_traces: bool) -> Layout:
     if "answer" in roles:
         roles.pop("solution", None)
     return Layout(roles, choices, wrong)
+
+
+ADVICE = "If the file has no header, number its columns: --column question=1 --column answer=2"
+
+
+def _fits(cells: Sequence[str]) -> bool:
+    """MGSM has a question and a number. MMLU's original files have a question, its choices and one's letter."""
+    question, *others = (cell.strip() for cell in cells)
+    if len(others) == 1:
+        return bool(re.search(r"[^\w.,-]", question) and re.fullmatch(r"-?\d[\d.,]*", others[0]))
+    return len(others) >= 3 and " " in question and others[-1] in [*LETTERS[: len(others) - 1]]
+
+
+def columns_by_shape(path: Path) -> ColumnMap | None:
+    headings: tuple[str, ...] = ()
+    with suppress(FrugalError):
+        for record in headerless_records(path, limits.QUESTIONS):
+            if not _fits(record.values):
+                return None
+            headings = record.headings
+        if headings:
+            return {"question": headings[0], "choices": ",".join(headings[1:-1]), "answer": headings[-1]}
+    return None

@@ -13,12 +13,11 @@ import pandas as pd
 from frugal_core.answers.choices import LETTERS, choices_in
 from frugal_core.common import limits
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.questions import headerless
+from frugal_core.datasets.questions import layout as headerless
 from frugal_core.datasets.questions.benchmarks import BENCHMARKS, benchmark_named, download_benchmark
 from frugal_core.datasets.questions.keys import STYLES, Key, KeyStyle, read_keys
 from frugal_core.datasets.questions.layout import Layout, flattened, layout_of, roles_with, shape_of
-from frugal_core.datasets.questions.rows import Read, is_summary, read_record
-from frugal_core.datasets.questions.traces import replies_in_cells, traces_of
+from frugal_core.datasets.questions.rows import Read, is_summary, read_record, replies_in_cells, traces_of
 from frugal_core.datasets.readers.columns import ColumnMap, Unmapped, lacking
 from frugal_core.datasets.readers.recorded_replies import FAILED, is_failed_request, is_recording, once_each
 from frugal_core.datasets.readers.records import (

@@ -1,10 +1,12 @@
-"""One record of a question file, as a question."""
+"""One record of a question file, as a question with the recorded replies that it holds."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from frugal_core.answers.choices import LETTERS, choices_in, lettered
+from frugal_core.backends.blocks import CLOSING, as_one_text
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.keys import key_of
 from frugal_core.datasets.questions.cells import choices_of, items_in, text_of
@@ -13,7 +15,7 @@ from frugal_core.datasets.questions.golds import gold_in_solution, gold_of
 from frugal_core.datasets.questions.keys import Key, key_of_cell
 from frugal_core.datasets.questions.layout import IDS, SOLUTIONS, Layout
 from frugal_core.datasets.readers.columns import plain
-from frugal_core.datasets.readers.recorded_replies import RecordedReply, is_recording, replies_in
+from frugal_core.datasets.readers.recorded_replies import FAILED, RecordedReply, is_recording, replies_in
 from frugal_core.datasets.readers.records import Record
 from frugal_core.datasets.readers.values import TOTAL, as_conditions, structured
 from frugal_core.traces.problems import problem_in
@@ -109,3 +111,38 @@ def read_record(record: Record, layout: Layout) -> Read:
     workings = [solution, *map(question.cells.get, SOLUTIONS), worked_answer, *(reply.text for reply in replies)]
     working = next((each for each in workings if isinstance(each, str) and each), "")
     return Read(replace(question, working=working), key, replies)
+
+
+_TEMPLATED = re.compile(r"<[|\uff5c][^>]{1,40}[|\uff5c]>|<s>|<bos>|<start_of_turn>|\[INST\]")
+
+
+def replies_in_cells(trace: Any, reasoning: Any) -> list[RecordedReply]:
+    """A table may have the reasoning in a column of its own. A request that failed is one empty reply."""
+    listed = structured(trace)
+    replies = replies_in(listed if isinstance(listed, list) else trace)
+    if not (thinking := replies_in(listed if isinstance(listed := structured(reasoning), list) else reasoning)):
+        return replies or ([RecordedReply("")] if isinstance(trace, dict) else [])
+    if len(replies := replies or [RecordedReply("")]) != len(thinking):
+        raise FrugalError(f"it has {len(replies)} replies, but reasoning for {len(thinking)}.")
+    return [
+        reply if CLOSING in reply.text else reply._replace(text=as_one_text(thought.text, reply.text))
+        for reply, thought in zip(replies, thinking, strict=True)
+    ]
+
+
+def traces_of(question: Question, replies: list[RecordedReply]) -> Iterator[Question | str]:
+    """The question once for each reply, or else why that reply can't be studied."""
+    if len(replies) > 1 and question.chunks:
+        raise FrugalError(f"it has {len(replies)} replies, and chunks for one. Pick it, as in --column trace=NAME.0")
+    if replies and (mark := _TEMPLATED.match(question.text)):
+        raise FrugalError(
+            f"the question begins with {mark[0]}, so it has been through a chat template and would get a second. "
+            "Name a column with the bare question or its messages, as in --column question=NAME."
+        )
+    if not replies:
+        yield question
+    for reply in replies:
+        if reply.why_no_trace:
+            yield reply.why_no_trace
+        else:
+            yield replace(question, trace=text_of(reply.text)) if reply.text.strip() else FAILED

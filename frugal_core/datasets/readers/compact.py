@@ -1,7 +1,11 @@
-"""The compact trace file, and the cache that saves reading full rollouts twice."""
+"""The compact trace file, and the cache that saves reading full rollouts twice.
+
+A list of what was skipped stays beside the files, since their source may be gone.
+"""
 
 import hashlib
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,3 +54,18 @@ def read_cached(folder: Path, warnings: list[str], outcome: str, counting: Count
                 stale.unlink()
             TRACE.write(entry, trace)
     return trace
+
+
+_SKIPPED = Format("frugal-skipped", list[str])
+_FILE = "skipped.json"
+
+
+def skipped_in(folder: Path) -> list[str]:
+    return _SKIPPED.read(folder / _FILE) if (folder / _FILE).is_file() else []
+
+
+def keep_skipped(folder: Path, problems: Sequence[str]) -> None:
+    if problems:
+        _SKIPPED.write(folder / _FILE, list(problems))
+    else:
+        (folder / _FILE).unlink(missing_ok=True)

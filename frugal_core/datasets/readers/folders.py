@@ -1,9 +1,13 @@
-"""Reads one trace from a Thought Anchors folder. docs/data.md has the layout."""
+"""Reads one trace from a Thought Anchors folder. docs/data.md has the layout.
+
+The published data is told apart for its credit, since a fork's own runs have the same folders and often its problems.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -14,8 +18,9 @@ from frugal_core.backends.scenario import BARE, Scenario
 from frugal_core.common import limits
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
+from frugal_core.common.keys import key_of
+from frugal_core.common.paths import SHIPPED, home
 from frugal_core.datasets.readers import chunk_data, rates, schemas
-from frugal_core.datasets.readers.credit import is_published
 from frugal_core.datasets.readers.notes import ASSUMED_ROLLOUTS
 from frugal_core.datasets.readers.outcome_fields import own_field
 from frugal_core.datasets.readers.schemas import LabeledChunk, ReplyRecord, Task
@@ -23,6 +28,31 @@ from frugal_core.datasets.readers.sizes import check_trace
 from frugal_core.datasets.readers.values import as_conditions
 from frugal_core.traces.terms import OWN_RESULTS, TERMS
 from frugal_core.traces.trace import Chunk, DataSource, TokenBasis, Trace
+
+
+def fingerprint(chunks: Sequence[Chunk]) -> str:
+    return key_of([chunk.text.strip() for chunk in chunks[:20]])
+
+
+@cache
+def _known() -> frozenset[str]:
+    return frozenset((SHIPPED / "published.txt").read_text("utf-8").split())
+
+
+def is_known(fingerprint: str) -> bool:
+    return fingerprint in _known()
+
+
+def is_published(chunks: Sequence[Chunk], place: Path) -> bool:
+    """Frugal downloaded it, or it opens with the very sentences of a published trace."""
+    return place.absolute().is_relative_to(home().absolute() / "downloads") or is_known(fingerprint(chunks))
+
+
+def credited(trace: Trace, place: Path) -> Trace:
+    if is_published(trace.all_chunks, place):
+        return replace(trace, published=True)
+    return replace(trace, published=False, source="rates" if trace.source == "published rates" else trace.source)
+
 
 T = TypeVar("T")
 

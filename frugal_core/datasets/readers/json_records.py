@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from frugal_core.common import limits
+from frugal_core.common.documents import check_json_size
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.json_size import check_json_size
 
 IsRecord = Callable[[Any], bool]  # Whether a value has the fields that the reader needs.
 

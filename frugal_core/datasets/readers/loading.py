@@ -10,23 +10,21 @@ from pathlib import Path, PurePosixPath
 from frugal_core.common.errors import USER_ERRORS, FrugalError, describe
 from frugal_core.common.paths import natural
 from frugal_core.datasets.readers import compact
-from frugal_core.datasets.readers.columns import ColumnMap
-from frugal_core.datasets.readers.credit import credited
+from frugal_core.datasets.readers.columns import ColumnMap, Remembered, noting
 from frugal_core.datasets.readers.folders import (
     KIND,
     TASK_FILES,
     Counting,
     count_of_run,
+    credited,
     read_folder,
     rollout_files,
     set_aside,
 )
-from frugal_core.datasets.readers.half_characters import with_whole_characters
-from frugal_core.datasets.readers.notes import notes_on
+from frugal_core.datasets.readers.notes import notes_on, with_whole_characters
 from frugal_core.datasets.readers.outcome_fields import UnnamedOutcome
 from frugal_core.datasets.readers.rates import Uncounted, check_stated
 from frugal_core.datasets.readers.records import named
-from frugal_core.datasets.readers.remembered import Remembered, noting
 from frugal_core.datasets.readers.result_columns import left_open
 from frugal_core.datasets.readers.results import read_results
 from frugal_core.datasets.readers.sizes import RolloutTotal, check_trace

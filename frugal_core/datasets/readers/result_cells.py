@@ -1,10 +1,11 @@
-"""The verdicts, counts and rates in the cells of a table of results."""
+"""The cells of a table of results: their verdicts, counts and rates, and the rows of totals that are no chunk's."""
 
 import re
 from functools import lru_cache
 from typing import Literal
 
 from frugal_core.datasets.readers.tabular import Row
+from frugal_core.datasets.readers.values import TOTAL
 
 _NUMBER = re.compile(r"\+?\d{1,12}([.,]\d*)?([eE][-+]?0?\d)?")  # NumPy writes 21 as 2.100e+01.
 _RATE = re.compile(r"(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?\s?%?")
@@ -47,3 +48,23 @@ def rate_in(row: Row) -> float:
         if rate <= 1:
             return rate
     raise row.error(f"the rate is {text!r}. Write it as a share from 0 to 1, or with a % sign.")
+
+
+# A problem may well be called "sum" or "mean", so beside a chunk's number only these say for certain what a row is.
+_PLAIN_TOTAL = re.compile(r"((grand |sub ?)?totals?|gesamt|合计|总计)[ :]*", re.I)
+_AVERAGE = re.compile(r"(average|mean)[ :]*", re.I)
+
+
+def why_skipped(row: Row) -> str:
+    """Empty for a row that may hold a chunk's results."""
+    if row.cells.get("chunk", "").lstrip("+-")[:1].isdecimal():  # A spreadsheet adds up the chunks' numbers too.
+        names = (row.cells.get("trace", ""), row.cells.get("model", ""), row.others.get(row.headings[0], ""))
+        label = next(filter(_PLAIN_TOTAL.fullmatch, names), None)
+        return f"{label!r} is a row of totals" if label else ""
+    if label := next(filter(TOTAL.fullmatch, [*row.cells.values(), *row.others.values()]), None):
+        return f"{label!r} is a row of totals"
+    return "" if row.cells.keys() & {"outcome", "successes", "rate"} else "it has no chunk's number and no result"
+
+
+def names_an_average(name: str) -> bool:
+    return bool(_AVERAGE.fullmatch(name))

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from frugal_core.datasets.readers.columns import ColumnMap, Columns, Unmapped, locate, mapped, plain
 from frugal_core.datasets.readers.records import named, read_records
-from frugal_core.datasets.readers.result_cells import as_truth
+from frugal_core.datasets.readers.result_cells import as_truth, why_skipped
 from frugal_core.datasets.readers.tabular import Row, read_rows
-from frugal_core.datasets.readers.totals import why_skipped
 
 COLUMNS = {
     "chunk": ("chunk_idx", "chunk_index", "chunk", "sentence_idx", "sentence_num", "sentence_index"),

@@ -11,14 +11,12 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.datasets.readers import rates
 from frugal_core.datasets.readers.chunk_data import ends_in_success, with_counts
 from frugal_core.datasets.readers.columns import ColumnMap, Unmapped
-from frugal_core.datasets.readers.half_characters import with_whole_characters
-from frugal_core.datasets.readers.notes import ASSUMED_ROLLOUTS
+from frugal_core.datasets.readers.notes import ASSUMED_ROLLOUTS, with_whole_characters
 from frugal_core.datasets.readers.records import at, named
-from frugal_core.datasets.readers.result_cells import rate_in, truth_in, whole_in
+from frugal_core.datasets.readers.result_cells import names_an_average, rate_in, truth_in, whole_in, why_skipped
 from frugal_core.datasets.readers.result_columns import TraceKey, columns_of, where_it_belongs
 from frugal_core.datasets.readers.sizes import RolloutTotal, check_trace
 from frugal_core.datasets.readers.tabular import Row, read_rows
-from frugal_core.datasets.readers.totals import names_an_average, why_skipped
 from frugal_core.datasets.readers.values import as_label, plain_name
 from frugal_core.traces.problems import Listed, problem_in, problems_of
 from frugal_core.traces.terms import OWN_RESULTS

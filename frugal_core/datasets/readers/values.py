@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from frugal_core.common import limits
+from frugal_core.common.documents import check_json_size
 from frugal_core.common.errors import FrugalError
-from frugal_core.common.json_size import check_json_size
 
 TOTAL = re.compile(r"(?:(?:grand |sub ?)?totals?|sum|average|mean|summe|gesamt|合计|总计)(?: ?\(.*\))?[ :]*\d*", re.I)
 BROKEN_TEXT = "it has half of a character (a lone surrogate), as text that was cut inside an emoji does"

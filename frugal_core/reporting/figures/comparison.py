@@ -1,4 +1,4 @@
-"""Strategies side by side."""
+"""Strategies side by side, and the frontier of a search for their settings."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from frugal_core.anchors.evaluation.comparison import Comparison
+from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.common.formatting import decimal, tell_apart
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.figures.style import MEASURE_TITLES
@@ -107,3 +108,32 @@ def confusion_figure(table: pd.DataFrame, strategy: str) -> go.Figure:
     cells.update(texttemplate="%{z}", textfont_size=17, xgap=3, ygap=3, hoverinfo="skip")
     figure = style.finish(go.Figure(cells), 280, strategy, "Brute force")
     return figure.update_yaxes(autorange="reversed", showgrid=False)
+
+
+def frontier_figure(tuning: Tuning, chosen: int) -> go.Figure:
+    """A frontier point's `customdata` is its number."""
+    goal, frontier, title = tuning.goal, tuning.frontier, style.MEASURE_TITLES[tuning.goal.measure]
+    mark, faint = style.method_mark(frontier[0].strategy.name), style.faded(style.GREY, 0.45)
+    figure = go.Figure()
+    xs, ys = [goal.spent(score) for score in tuning.tried], [goal.quality(score) for score in tuning.tried]
+    figure.add_scatter(
+        x=xs, y=ys, mode="markers", name="every trial", marker={"color": faint, "size": 6}, hoverinfo="skip"
+    )
+    shared = {
+        "mode": "lines+markers",
+        "customdata": list(range(len(frontier))),
+        "text": [style.hover_text(settings) for settings in tuning.table()["settings"]],
+        "hovertemplate": "%{text}<br>%{x:.1%} spent, " + title + " %{y:.3f}",
+        "unselected": {"marker": {"opacity": 1}},
+    }
+    searched, held_out = [point.searched for point in frontier], [point.held_out for point in frontier]
+    for name, scores, line, size in (
+        ("frontier in the search", searched, {"color": style.GREY, "dash": "dot"}, 6),
+        ("the same on held-out traces", held_out, {"color": mark.colour}, 11),
+    ):
+        xs, ys = [goal.spent(score) for score in scores], [getattr(score, goal.measure) for score in scores]
+        figure.add_scatter(x=xs, y=ys, name=name, line=line, marker={"size": size, "symbol": mark.symbol}, **shared)
+    ring = {"symbol": "circle-open", "size": 22, "color": style.ORANGE, "line": {"width": 3}}
+    figure.add_scatter(x=[xs[chosen]], y=[ys[chosen]], mode="markers", name="chosen", marker=ring, hoverinfo="skip")
+    figure.add_hline(goal.at_least, line={"color": style.GREY, "dash": "dash", "width": 1}, annotation_text="goal")
+    return cost_axis(style.finish(figure, 400, f"{goal.cost.capitalize()} spent, as a share of brute force", title))

@@ -12,7 +12,7 @@ from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.common.formatting import shorten
 from frugal_core.common.statistics import Interval
 from frugal_core.reporting.figures import style
-from frugal_core.reporting.figures.layers import Spec, line_layer
+from frugal_core.reporting.figures.style import Spec, line_layer
 
 _DIVERGING = ((0, style.ORANGE), (0.5, "#F4F4F4"), (1, "#0B5E96"))
 _NOISE_FADED = 0.25

@@ -14,9 +14,9 @@ from frugal_core.anchors.evaluation.agreement import chunk_classes
 from frugal_core.anchors.run import PROBABLE, Run, Selection
 from frugal_core.common.arrays import Flags, Floats
 from frugal_core.reporting.figures import style
-from frugal_core.reporting.figures.layers import Spec, bar_layer, line_layer
 from frugal_core.reporting.figures.shares import shares_in_words, stacked_layers
-from frugal_core.traces.label import Label
+from frugal_core.reporting.figures.style import Spec, bar_layer, line_layer
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 
 _LONG = 160

@@ -8,7 +8,7 @@ from frugal_core.anchors.shares.estimate import Shares
 from frugal_core.common.arrays import Ints
 from frugal_core.common.formatting import shorten
 from frugal_core.reporting.figures import style
-from frugal_core.reporting.figures.layers import Spec, line_layer
+from frugal_core.reporting.figures.style import Spec, line_layer
 
 _COLOURS = (style.BLUE, style.GOLD, style.GREEN, style.PINK, style.SKY, style.ORANGE)  # Violet marks the forks.
 _NOTABLE = 0.05

@@ -1,15 +1,20 @@
-"""One colour and one shape for each label and strategy. All read on light and dark, and to colour-blind eyes."""
+"""One colour and one shape for each label and strategy. All read on light and dark, and to colour-blind eyes.
+
+A chart's layers are plain dictionaries, which Plotly needn't check.
+"""
 
 import html
 import textwrap
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import plotly.graph_objects as go
 
 from frugal_core.anchors.run import Selection
+from frugal_core.common.arrays import Floats, Ints
 from frugal_core.common.formatting import shorten
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 
 
 class Mark(NamedTuple):
@@ -95,3 +100,22 @@ def finish(figure: go.Figure, height: int, x: str | None = None, y: str | None =
         yaxis={"title": y, "automargin": True, "zeroline": False},
     )
     return figure.update_layout(**layout)
+
+
+Spec = dict[str, Any]
+
+
+def line_layer(name: str, x: Any, y: Any, **looks: Any) -> Spec:
+    values = {
+        "x": np.asarray(x).tolist(),
+        "y": [None if np.isnan(value) else value for value in np.round(y, 4).tolist()],
+    }
+    return {"type": "scatter", "name": name, "mode": "lines", "hoverinfo": "skip", **values, **looks}
+
+
+def bar_layer(name: str, x: Ints, heights: Ints | Floats, width: float, base: float = 0, **looks: Any) -> Spec:
+    """As one outline: a browser takes far longer over a shape for each bar."""
+    corners = np.add.outer(x, np.array([-1, -1, 1, 1]) * width / 2).ravel().round(2)
+    return line_layer(
+        name, corners, base + np.outer(heights, [0.0, 1, 1, 0]).ravel(), mode="none", fill="toself", **looks
+    )

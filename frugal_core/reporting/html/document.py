@@ -1,7 +1,7 @@
-"""One HTML file that opens offline."""
+"""HTML as one file that opens offline, or as a notebook shows it. Users' and models' text stays text."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 import pandas as pd
@@ -53,3 +53,13 @@ def document(
         f'<h1>{escape(title)}</h1><p class="lead">{escape(lead)}</p><p class="note">{escape(provenance(traces))}</p>'
         f'{body}<p class="note">Made with Frugal {__version__} on {datetime.date.today()}.</p></html>'
     ).encode(errors="replace")
+
+
+_MOST_ROWS = 20
+
+
+def notebook_html(headline: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
+    cells = table.to_html(index=False, border=0, max_rows=_MOST_ROWS, float_format="{:.2f}".format, na_rep="")
+    below = "".join(f"<p><small>{escape(note)}</small></p>" for note in notes if note)
+    # The classes keep MathJax from reading two prices as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(headline)}</b></p>{cells}{below}</div>'

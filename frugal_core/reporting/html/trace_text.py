@@ -11,7 +11,7 @@ from frugal_core.reporting.anchor_sentences import anchor_remarks
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.html.mathtext import rich
 from frugal_core.reporting.tables import anchor_table
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 
 _GLYPHS = {"IMPORTANT": "▲", "NEGLIGIBLE": "▼", "shift": "◆"}

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from frugal_core.common.paths import home
 from frugal_core.rollouts.store.database import Database
-from frugal_core.rollouts.store.measurements import Measurements
+from frugal_core.rollouts.store.measurements import Measurements, Spending
 from frugal_core.rollouts.store.rollouts import Rollouts, Verdicts
 from frugal_core.rollouts.store.runs import Runs
-from frugal_core.rollouts.store.spending import Spending
 
 
 class Store:

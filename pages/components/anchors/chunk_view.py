@@ -10,7 +10,7 @@ from frugal_core.anchors.run import Run, Selection
 from frugal_core.common.formatting import chance, count, decimal
 from frugal_core.reporting import tables
 from frugal_core.reporting.markdown import plain
-from frugal_core.traces.label import Label
+from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 from pages.components import annotating, display, text
 from pages.state import view

@@ -10,7 +10,7 @@ import streamlit as st
 
 from frugal_core.reporting.figures.run import RunChart
 from pages.components.anchors.reader import chunk_clicked
-from pages.components.plotly_script import LOAD_JS, plotly_url
+from pages.components.chart_files import LOAD_JS, plotly_url
 
 _HTML = '<div class="live-legend"></div><div class="live-chart"></div>'
 _CSS = """

@@ -7,9 +7,9 @@ from frugal_core.anchors.evaluation.tuning import Tuning, split_by_problem, tuna
 from frugal_core.common.formatting import count
 from frugal_core.common.settings import as_text
 from frugal_core.reporting.anchor_sentences import provenance, tuning_sentence
-from frugal_core.reporting.figures.tuning import frontier_figure
+from frugal_core.reporting.figures.comparison import frontier_figure
 from pages.components import data_sets, display, live, text
-from pages.components.anchors import presets
+from pages.components.anchors import sidebar
 from pages.state import choices, replays, view
 from pages.state.tune_jobs import Search
 
@@ -63,6 +63,6 @@ def result(search: Search, tuning: Tuning) -> None:
         if st.button("Open in Explore", type="primary"):
             shown = data_sets.trace_keys(search.data, tuning.held_out[0]) | {"order.seed": search.goal.seed}
             view.go("explore", shown | choices.strategy_keys(chosen))
-        presets.save_control(chosen, search.conditions)
+        sidebar.save_control(chosen, search.conditions)
     display.table(table, "frontier", hide=("samples", "tokens"))
     text.note(f"Scores from the third column on are for the held-out traces. {provenance(tuning.held_out)}")

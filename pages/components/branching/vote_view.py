@@ -21,8 +21,7 @@ from frugal_core.reporting.figures import branching as figures
 from frugal_core.reporting.markdown import plain
 from pages.components import controls, display, frame, text
 from pages.components.branching import log_view
-from pages.state.memo import Memo
-from pages.state.progress import progress_bar
+from pages.state.memo import Memo, progress_bar
 from pages.state.sharing import read_only
 from pages.state.solve_jobs import shipped
 

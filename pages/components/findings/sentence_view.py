@@ -10,10 +10,10 @@ from frugal_core.common.formatting import chance, count, decimal
 from frugal_core.datasets.library import DataSet
 from frugal_core.reporting import table_files
 from frugal_core.reporting.findings_sentences import group_name
-from frugal_core.reporting.sentence_table import sentence_table
+from frugal_core.reporting.findings_table import sentence_table
 from pages.components import annotating, controls, data_sets, display, text
 from pages.state import choices, view
-from pages.state.progress import progress_bar
+from pages.state.memo import progress_bar
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
 

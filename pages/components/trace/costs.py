@@ -1,14 +1,17 @@
-"""The estimate before a run."""
+"""What is shown before a run spends: its estimate, and the test of its server."""
 
 import pandas as pd
 import streamlit as st
 
 from frugal_core.anchors.live.estimate import CostEstimate
+from frugal_core.anchors.live.spec import Spec
 from frugal_core.backends.money import Prices
 from frugal_core.common.formatting import duration
 from frugal_core.reporting.cost_sentences import basis_sentence, limit_sentence, range_sentence, widening_sentence
-from pages.components import display, text
-from pages.state import view
+from frugal_core.reporting.markdown import plain
+from pages.components import display, live, text
+from pages.state import trace_jobs, view
+from pages.state.sharing import read_only
 
 
 def show(costs: CostEstimate, prices: Prices) -> None:
@@ -22,3 +25,29 @@ def show(costs: CostEstimate, prices: Prices) -> None:
         text.note(sentence)
         wider = {f"{costs.total.strategy.plan}.width": costs.widening.width}
         st.button("Use wider rounds", icon=":material/speed:", on_click=view.change, args=(wider,))
+
+
+def button(spec: Spec) -> None:
+    job, help = trace_jobs.CHECKS.get(trace_jobs.check_id(spec)), "A few tokens’ test of whether it can be resampled."
+    if (
+        spec.model.url
+        and not read_only()
+        and st.button("Check the server", help=help, disabled=bool(job and job.running))
+    ):
+        trace_jobs.check(spec)
+        st.rerun()
+
+
+def result(spec: Spec) -> None:
+    if not (job := trace_jobs.CHECKS.get(trace_jobs.check_id(spec))):
+        return
+    if job.running:
+        live.follow(job, lambda _: None)
+        return
+    live.show_outcome(job)
+    if (check := job.latest) and check.ok:
+        st.success(plain(" ".join([str(check), *(each.words for each in check.findings)])), icon=":material/check:")
+    elif check:
+        st.error(plain(str(check)), icon=":material/error:")
+    for warning in check.warnings if check else ():
+        st.warning(plain(warning), icon=":material/warning:")

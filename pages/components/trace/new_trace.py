@@ -22,7 +22,7 @@ from frugal_core.traces.own_chunks import aligned, joined
 from frugal_core.traces.question import Question
 from frugal_core.traces.splitting import split
 from pages.components import live, missing, question_file, text
-from pages.components.trace import costs, cuts, rulings, scenario_form, server_check
+from pages.components.trace import costs, cuts, rulings, scenario_form
 from pages.state import drafts, trace_jobs, view
 from pages.state.drafts import Draft
 from pages.state.sharing import read_only
@@ -113,8 +113,8 @@ def show(spec: Spec, outcome: Outcome, store: Store) -> None:
             if live.start_button("Have the model write the trace", spec.model, primary=False):
                 view.change({"writing": trace_jobs.write(draft, spec, key)})
                 st.rerun()
-            server_check.button(spec)
-    server_check.result(spec)
+            costs.button(spec)
+    costs.result(spec)
     if not read_only():
         with st.expander("A scenario: system prompt, turns and tools"):
             if changed := scenario_form.edit(draft, spec.model):

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.confirming import USUAL_CONFIRMATION
 from frugal_core.anchors.live.experiment import Experiment
 from frugal_core.anchors.live.preparing import Revision
 from frugal_core.anchors.live.record import Record
+from frugal_core.anchors.live.searching import USUAL_CONFIRMATION
 from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.anchors.run import Run

@@ -16,7 +16,7 @@ from frugal_core.reporting.study_sentences import spec_sentence
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import SUCCESS, Outcome
 from pages.components import controls, live, text
-from pages.components.anchors import presets, sidebar
+from pages.components.anchors import sidebar
 from pages.state import choices, view
 from pages.state.settings import settings_keys, stored_settings
 from pages.state.sharing import read_only
@@ -59,7 +59,7 @@ def pick() -> tuple[Spec, Outcome]:
             controls.draw(strategy.name, strategy, advanced=True)
         model, sampling = live.pick_model(Sampling())
         live.pick_prices(has_judge=outcome.kind == "judge")
-        presets.apply_control()
+        sidebar.apply_control()
     spec = spec.but(model=model, judge=judge.beside(model) if outcome.kind == "judge" else None, sampling=sampling)
     return spec.searching(strategy, conditions.target, conditions.budget), outcome
 

@@ -32,7 +32,7 @@ from frugal_core.scoring.outcome import Outcome
 from frugal_core.traces.question import Question
 from frugal_core.traces.splitting import split
 from pages.components import controls, data_sets, display, live, question_file, text
-from pages.components.trace import costs, rulings, server_check
+from pages.components.trace import costs, rulings
 from pages.state import study_jobs, view
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
@@ -96,8 +96,8 @@ def new(spec: Spec, outcome: Outcome) -> None:
                 st.rerun()
             if outcome.kind == "judge":
                 rulings.trial_button(TraceInput.of(chosen.shown, outcome), spec)
-            server_check.button(spec)
-        server_check.result(spec)
+            costs.button(spec)
+        costs.result(spec)
 
 
 def _rows(study: SavedStudy) -> None:
