@@ -3,10 +3,10 @@
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import Target, TargetKind
-from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.common.formatting import chance, count, decimal, percent, times
 from frugal_core.common.settings import knobs
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, confirmation_sentence, provenance

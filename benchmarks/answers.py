@@ -15,7 +15,7 @@ from benchmarks.common import reference
 from frugal_core import Bayes, Order, Strategy, Trace, load_traces, replay
 from frugal_core.anchors.bayes.prior import Prior
 from frugal_core.anchors.shares.estimate import Shares
-from frugal_core.anchors.shares.sticks import StickPriors, Sticks
+from frugal_core.anchors.shares.stick_breaking import StickPriors, Sticks
 from frugal_core.anchors.strategies import resolve
 from frugal_core.anchors.target import ANSWERS
 from frugal_core.common.arrays import Floats

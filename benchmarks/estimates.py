@@ -5,10 +5,10 @@ from statistics import median
 
 from benchmarks.common import published
 from frugal_core import Trace, load_traces, replay
-from frugal_core.anchors.live.estimate import Shape, estimate
-from frugal_core.anchors.live.pace import Pace
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.common.paths import SHIPPED
+from frugal_core.live.estimate import Shape, estimate
+from frugal_core.live.spec import Spec
+from frugal_core.live.throughput import Pace
 
 PACE = Pace(speed=30, slots=1, measured=False)
 

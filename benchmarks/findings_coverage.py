@@ -11,9 +11,9 @@ import pandas as pd
 from benchmarks.common import empty_home
 from benchmarks.simulated_studies import NO_DIFFERENCE, PLANTED, Case, true_effects
 from frugal_core import Bayes
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import find
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.groups import find
+from frugal_core.analysis.sentences import Sentences
 
 FIRST_SEED = 20  # Lower ones, and those from 1,000 on, served to choose the method's constants.
 EVIDENCE = {"brute force": Evidence(), "bayes": Evidence(Bayes())}

@@ -4,10 +4,10 @@ from itertools import product
 
 from benchmarks.common import published
 from frugal_core import Bayes, Order
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import Difference, find
-from frugal_core.anchors.findings.observed import CONTROLS
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.groups import Difference, find
+from frugal_core.analysis.observed import CONTROLS
+from frugal_core.analysis.sentences import Sentences
 
 LARGE = 500  # Sentences.
 ORDERS = 3

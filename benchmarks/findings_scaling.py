@@ -6,9 +6,9 @@ from functools import partial
 
 from benchmarks.common import empty_home, seconds
 from frugal_core import Trace, simulate
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import find
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.groups import find
+from frugal_core.analysis.sentences import Sentences
 
 
 def opened(traces: list[Trace]) -> Sentences:

@@ -9,7 +9,7 @@ import numpy as np
 from frugal_core import Outcome, Sampling, trace
 from frugal_core.backends.model import CPU_MODEL
 from frugal_core.common.paths import SHIPPED
-from frugal_core.datasets.questions import load_questions
+from frugal_core.readers.questions import load_questions
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.common import RELEASE, empty_home, release
 from frugal_core.common.paths import APP, SHIPPED
-from frugal_core.datasets.questions import load_questions
+from frugal_core.readers.questions import load_questions
 
 
 def commands() -> list[list[str]]:

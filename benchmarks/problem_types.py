@@ -6,7 +6,7 @@ from statistics import fmean
 from benchmarks.common import reference
 from frugal_core import calibrate, load_votes
 from frugal_core.branching.problem_types import classify, type_of
-from frugal_core.datasets.questions import load_questions
+from frugal_core.readers.questions import load_questions
 from frugal_core.reporting.calibration_sentences import calibration_sentence
 
 

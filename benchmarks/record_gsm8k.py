@@ -18,7 +18,7 @@ from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.probes import state_of
 from frugal_core.branching.solver import Solver
-from frugal_core.datasets.questions import load_questions
+from frugal_core.readers.questions import load_questions
 from frugal_core.rollouts.gateway import Account, Gateway
 
 MODEL = Model(model="HuggingFaceTB/SmolLM2-360M-Instruct", endpoint="local", dtype="float32", batch=96)

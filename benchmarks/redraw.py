@@ -13,7 +13,7 @@ from playwright.sync_api import Page
 
 from benchmarks.common import RELEASE
 from frugal_core.anchors.evaluation.simulation import simulate_trace
-from frugal_core.datasets.readers.compact import TRACE
+from frugal_core.readers.compact import TRACE
 from tests.support.browser import chromium, dashboard, new_tab, settle
 
 SLIDERS = {"hybrid": "hybrid-step", "bayes": "bayes-effort"}

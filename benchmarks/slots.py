@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.common import RELEASE, empty_home, release
 from benchmarks.scripted_server import ScriptedServer, scripted_server
 from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.catalogue.entries import saved_traces
 from frugal_core.common.paths import APP
-from frugal_core.datasets.entries import saved_traces
 from frugal_core.rollouts.store import open_store
 
 SLOTS, TRACES, QUESTIONS = 128, 60, 1500

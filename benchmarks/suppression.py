@@ -7,11 +7,11 @@ import torch
 
 from benchmarks.common import seconds
 from frugal_core import Model
-from frugal_core.anchors.followups.links import by_suppression
 from frugal_core.backends.local.engine import LocalEngine
 from frugal_core.backends.local.suppression import Suppression, log_divergences
 from frugal_core.common.paths import SHIPPED
-from frugal_core.datasets.questions import load_questions
+from frugal_core.followups.links import by_suppression
+from frugal_core.readers.questions import load_questions
 from frugal_core.traces import prompts
 from frugal_core.traces.splitting import split
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frugal_core.anchors.followups.arms import Limits, WhatIf, rounds
-from frugal_core.anchors.followups.edits import Edit
-from frugal_core.anchors.followups.lab import Rollout
+from frugal_core.followups.arms import Limits, WhatIf, rounds
+from frugal_core.followups.edits import Edit
+from frugal_core.live.followup_context import Rollout
 
 _MOST = 100
 

@@ -7,13 +7,10 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from frugal_core.analysis.groups import Findings
 from frugal_core.anchors.evaluation import sweeps
 from frugal_core.anchors.evaluation.comparison import Bench, Comparison
 from frugal_core.anchors.evaluation.tuning import Tuning
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.links import Links
-from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import brute_force
 from frugal_core.anchors.strategies import Strategy, resolve
@@ -23,6 +20,9 @@ from frugal_core.branching.recorded.replay import Orders
 from frugal_core.branching.recorded.votes import VotedQuestion
 from frugal_core.branching.solution import Solution
 from frugal_core.common.errors import FrugalError
+from frugal_core.followups.arms import WhatIf
+from frugal_core.followups.links import Links
+from frugal_core.followups.transplant import Transplant
 from frugal_core.reporting.figures import branching as _branching
 from frugal_core.reporting.figures import comparison as _comparison
 from frugal_core.reporting.figures import followups as _followups

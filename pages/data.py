@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
+from frugal_core.catalogue import library
 from frugal_core.common.formatting import count, size
-from frugal_core.datasets import library
 from frugal_core.rollouts.store import open_store
 from pages.components import adding, controls, data_sets, display, frame, saved_runs, text
 from pages.state.sharing import read_only

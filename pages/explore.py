@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from frugal_core.anchors.chunk_table import chunk_table
-from frugal_core.anchors.trust.warnings import run_warnings
-from frugal_core.datasets.links import folder_of
+from frugal_core.anchors.warnings import run_warnings
+from frugal_core.catalogue.links import folder_of
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.figures.run import RunChart
 from frugal_core.reporting.html.report import trace_report

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.followups.batches import batch_files
+from frugal_core.followups.batches import batch_files
 from frugal_core.reporting.anchor_sentences import provenance
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.findings_methods import methods_paragraph

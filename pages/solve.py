@@ -3,11 +3,11 @@
 import streamlit as st
 
 from frugal_core.backends.protocol import Sampling
-from frugal_core.branching.course import as_if
+from frugal_core.branching.running_vote import as_if
 from frugal_core.branching.solution import SOLUTION, Solution
 from frugal_core.branching.solver import Solver
+from frugal_core.catalogue.saved_runs import described
 from frugal_core.common.formatting import shorten
-from frugal_core.datasets.saved_runs import described
 from frugal_core.reporting.branching_sentences import answer_sentence
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question

@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.record import TRACE_RUN
-from frugal_core.anchors.live.records import load_record
-from frugal_core.anchors.studies.study import all_studies
-from frugal_core.datasets.saved_runs import described
+from frugal_core.catalogue.saved_runs import described
+from frugal_core.live.record import TRACE_RUN
+from frugal_core.live.records import load_record
 from frugal_core.rollouts.store import open_store
+from frugal_core.studies.saved import all_studies
 from pages.components import controls, frame, live, missing, saved_runs, text
 from pages.components.trace import live_view, new_trace, saved_view, sidebar, study_view
 from pages.state import study_jobs, trace_jobs, view

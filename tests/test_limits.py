@@ -8,8 +8,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from frugal_core import Budget, Prices, check, resilience, trace
-from frugal_core.anchors.studies.study import load_study
 from frugal_core.common.errors import OutOfMoney
+from frugal_core.studies.saved import load_study
 from pages.state.jobs import all_running
 from tests.support.apps import button, finished, open_page, rerun, words
 from tests.support.live import TEXT, live

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from frugal_core.anchors.bayes.real import Repeats
 from frugal_core.anchors.budget import Budget
+from frugal_core.anchors.left_out import barren
 from frugal_core.anchors.run import Decision, Ending, Selection
 from frugal_core.anchors.sampler import Draws, Sampler
 from frugal_core.anchors.shares.counts import AnswerCounts, total_variation
 from frugal_core.anchors.target import Target
-from frugal_core.anchors.trust.left_out import barren
 from frugal_core.common.arrays import Floats, Ints
 
 

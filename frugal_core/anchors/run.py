@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from frugal_core.anchors.bayes.real import Repeats, real_probability, unexplained_probability
+from frugal_core.anchors.left_out import bounds, least_distance, share_left_out
 from frugal_core.anchors.sampler import Draws
 from frugal_core.anchors.shares.estimate import Shares
 from frugal_core.anchors.target import Target
-from frugal_core.anchors.trust.left_out import bounds, least_distance, share_left_out
 from frugal_core.common.arrays import Flags, Floats, Ints
 
 PROBABLE = 0.5

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from frugal_core.answers.wording import FUNCTION_WORD
+from frugal_core.answers.vocabulary import FUNCTION_WORD
 
 FENCE = re.compile(r"```(?:[\w+-]{0,20}[ \t]*\r?\n)?(.*?)```", re.S)
 _BULLET = re.compile(r"\s*(?:[-*•+]|\d{1,3}[.)]) +(?=\S)")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from frugal_core.answers.equivalence import compare, equivalent
 from frugal_core.answers.letters import letters
 from frugal_core.answers.notation import canonical
-from frugal_core.answers.wording import DENIAL
+from frugal_core.answers.vocabulary import DENIAL
 
 LETTERS = "ABCDEFGHIJ"
 Choices = tuple[str, ...]  # Their texts, in the order of their letters.

@@ -24,7 +24,7 @@ from frugal_core.answers.notation import canonical, tidy
 from frugal_core.answers.quantities import QUANTITY, with_unit
 from frugal_core.answers.queries import as_query, opening_query
 from frugal_core.answers.statements import LONGEST, brackets, last_quantity, plain, stated
-from frugal_core.answers.wording import DENIAL, FUNCTION_WORD
+from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD
 
 LABEL, BOLD = "stated label", "bold"
 BARE_REPLY, CLOSING_NAME, LAST_NUMBER = WEAK_RULES = ("bare reply", "closing name", "last number")

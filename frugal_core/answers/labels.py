@@ -15,7 +15,7 @@ from frugal_core.answers.doubts import (
     sentence_before,
 )
 from frugal_core.answers.marks import PHRASE, marks_in
-from frugal_core.answers.wording import FUNCTION_WORD
+from frugal_core.answers.vocabulary import FUNCTION_WORD
 
 Labels = tuple[str, ...]
 OTHER_LABEL, SEVERAL_LABELS, NO_LABEL = "not one of the labels", "several labels", "no label"

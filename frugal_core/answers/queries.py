@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from frugal_core.answers.wording import FUNCTION_WORDS
+from frugal_core.answers.vocabulary import FUNCTION_WORDS
 
 _LONGEST = 20_000
 _NAME = r"""(?:[^\W\d][\w.]*+|"[^"\n]++"|`[^`\n]++`|\[[^\]\n]++\])"""

@@ -14,7 +14,7 @@ from frugal_core.answers.markup import without_markdown
 from frugal_core.answers.notation import REMEMBERED, canonical, items, shown, tidy
 from frugal_core.answers.quantities import QUANTITY, closing_maths, first_word, leading_maths, masked, with_unit
 from frugal_core.answers.units import MEASURE, MEASURE_OR_NOUN, split_unit
-from frugal_core.answers.wording import DENIAL, FUNCTION_WORD, FUNCTION_WORDS, OPERATIONS
+from frugal_core.answers.vocabulary import DENIAL, FUNCTION_WORD, FUNCTION_WORDS, OPERATIONS
 
 LONGEST = 1000
 _SENTENCE_END = re.compile(r"(?<!\b[A-Ja-j])\.(?:\s|$)|\.\s(?![\d$])|(?<![\dn)])!|[!?](?:\s*$|\s(?=[A-Z]))|[\n。]")

@@ -5,7 +5,7 @@ from collections import Counter
 from fractions import Fraction
 from typing import NamedTuple
 
-from frugal_core.answers.wording import FUNCTION_WORDS, OPERATIONS
+from frugal_core.answers.vocabulary import FUNCTION_WORDS, OPERATIONS
 
 SCALES = {
     **{"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},

@@ -1,20 +1,10 @@
-"""Answers that are words, and the English words that hold a sentence together but name nothing."""
+"""Answers that are words."""
 
 import re
 import unicodedata
 
 from frugal_core.answers.units import split_unit
-
-FUNCTION_WORDS = (
-    "an?|the|this|that|these|those|it|its|i|we|you|he|she|they|me|us|him|them|my|our|your|his|her|their|there|here"
-    "|is|are|was|were|be|been|has|have|had|do|does|did|will|would|can|could|may|might|must|should"
-    "|of|in|on|at|to|for|from|by|with|without|into|over|after|before|during|between|about|out|per|than|each|every|all"
-    "|and|or|but|so|if|as|because|since|when|where|which|who|what|while|then|thus|hence|therefore|not"
-)
-FUNCTION_WORD = re.compile(rf"\b(?:{FUNCTION_WORDS})\b", re.I)
-OPERATIONS = "plus|minus|divided|multiplied|below zero|to the (?:power|\\w+th)"  # After a number, they change it.
-DENIAL = re.compile(r"\b(?:not|neither|never|cannot|wrong|incorrect|false|out|eliminate\w*|except)\b|n['’]t", re.I)
-
+from frugal_core.answers.vocabulary import DENIAL
 
 _WORD = re.compile(r"(?<![\\\w{^])(?!and\b)(?:[^\W\d_]{3,}|[\u3040-\u9fff]+)(?![\w({])")
 _CODE = re.compile(r"[A-Za-z]+\d[A-Za-z\d]*|0[xb][\dA-Fa-f]+")  # `H2O`, `Nf3`, `0x1F`

@@ -12,21 +12,21 @@ from frugal_core.answers.extractor import Extract, Extractor
 from frugal_core.backends.model import Model
 from frugal_core.backends.protocol import Sampling
 from frugal_core.backends.templates import Template
-from frugal_core.branching.course import Course
 from frugal_core.branching.method import Method
 from frugal_core.branching.probes import find_probe, state_of
 from frugal_core.branching.problem_types import type_of
+from frugal_core.branching.running_vote import Course
 from frugal_core.branching.signals import Calibration, Signals, calibrate
 from frugal_core.branching.solution import NO_MONEY, SOLUTION, STOPPED, Solution
 from frugal_core.branching.voting import Branch
 from frugal_core.branching.writing import Writing
 from frugal_core.common.errors import FrugalError, OutOfMoney, Stopped, Unavailable
+from frugal_core.common.sameness import IDENTICAL, look_greedy
 from frugal_core.common.stop import result_of
 from frugal_core.rollouts.checking import Gate, check_sampling
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.limits import first_stretch
-from frugal_core.rollouts.sameness import IDENTICAL, look_greedy
 from frugal_core.rollouts.series import Sample, Series
 from frugal_core.traces import prompts
 from frugal_core.traces.question import Question

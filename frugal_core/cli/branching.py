@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from frugal_core import Answerer, Monitor, answering
+from frugal_core import Answerer, Monitor
 from frugal_core.answers import Answer
 from frugal_core.answers.extractor import without_strays
+from frugal_core.api import answering
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
 from frugal_core.backends.protocol import Sampling
@@ -20,6 +21,7 @@ from frugal_core.branching.evaluator import Failure, Incomplete
 from frugal_core.branching.method import Method
 from frugal_core.branching.solution import LIMIT
 from frugal_core.branching.solver import Solver
+from frugal_core.catalogue.shareable import shareable_evaluation
 from frugal_core.cli.columns import QuestionOptions
 from frugal_core.cli.evaluations import breakdown_fields, print_breakdown
 from frugal_core.cli.flags import with_flags
@@ -27,9 +29,8 @@ from frugal_core.cli.terminal import Json, NoCheck, announce_download, finish, p
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
 from frugal_core.common.progress import tell
-from frugal_core.datasets.questions import BENCHMARKS
-from frugal_core.datasets.questions.conversations import read_tools
-from frugal_core.datasets.shareable import shareable_evaluation
+from frugal_core.readers.questions import BENCHMARKS
+from frugal_core.readers.questions.conversations import read_tools
 from frugal_core.reporting.branching_sentences import answer_sentence, evaluation_sentence, failure_sentence
 from frugal_core.reporting.preview import Preview
 

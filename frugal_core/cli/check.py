@@ -1,4 +1,4 @@
-from frugal_core import api
+from frugal_core.api import traces
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
 from frugal_core.backends.protocol import Sampling
@@ -12,7 +12,7 @@ from frugal_core.common.progress import tell
 def check(*, json: Json = False, prices: ModelPrices, model: Model, sampling: Sampling) -> None:
     """Test, with a few tokens, whether a model can be resampled."""
     announce_download(model)
-    result = api.check(model, sampling=sampling, prices=prices)
+    result = traces.check(model, sampling=sampling, prices=prices)
     if json:
         tests = [finding._asdict() for finding in result.findings]
         print_json({"model": result.model, "ok": result.ok, "tests": tests, "warnings": result.warnings})

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.questions import QuestionFile, read_questions
-from frugal_core.datasets.questions.keys import KeyStyle
+from frugal_core.readers.questions import QuestionFile, read_questions
+from frugal_core.readers.questions.keys import KeyStyle
 
 Column = Annotated[
     list[str] | None,

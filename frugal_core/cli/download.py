@@ -4,18 +4,18 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import with_effects
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.groups import with_effects
+from frugal_core.analysis.sentences import Sentences
+from frugal_core.catalogue.downloads.published import PUBLISHED, download_rates
+from frugal_core.catalogue.downloads.rollouts import plan_rollouts
+from frugal_core.catalogue.votes import MODELS, download_votes
 from frugal_core.cli.terminal import print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, size
 from frugal_core.common.progress import tell
-from frugal_core.datasets.downloads.published import PUBLISHED, download_rates
-from frugal_core.datasets.downloads.rollouts import plan_rollouts
-from frugal_core.datasets.questions import BENCHMARKS, download_benchmark
-from frugal_core.datasets.readers.loading import read_traces
-from frugal_core.datasets.votes import MODELS, download_votes
+from frugal_core.readers.loading import read_traces
+from frugal_core.readers.questions import BENCHMARKS, download_benchmark
 
 
 def download(

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from frugal_core import answering
+from frugal_core.api import answering
 from frugal_core.backends.model import Model
 from frugal_core.branching.comparing import breakdown, compare_evaluations
 from frugal_core.branching.evaluation import Evaluation
+from frugal_core.catalogue.evaluations import open_evaluation
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table, progress_bar
 from frugal_core.common.formatting import decimal, percent, points
-from frugal_core.datasets.evaluations import open_evaluation
 from frugal_core.reporting import table_files
 from frugal_core.reporting.branching_sentences import comparison_sentence, evaluation_sentence
 

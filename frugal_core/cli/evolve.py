@@ -7,8 +7,6 @@ import typer
 
 from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.evaluation.tuning import Goal
-from frugal_core.anchors.evolution import search
-from frugal_core.anchors.evolution.scoring import Scoring
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import Target, TargetKind
@@ -20,6 +18,8 @@ from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, score_cells
 from frugal_core.common.progress import tell
+from frugal_core.evolution import search
+from frugal_core.evolution.scoring import Scoring
 
 _WARNING = (
     "This runs code that a model writes, on this machine and with your rights. Each candidate is screened, and gets "

@@ -5,14 +5,13 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.groups import CONFIDENCE, Findings, find, with_effects
-from frugal_core.anchors.findings.search import Query, matching
-from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.followups.batches import CAVEAT, find_batch
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.groups import CONFIDENCE, Findings, find, with_effects
+from frugal_core.analysis.search import Query, matching
+from frugal_core.analysis.sentences import Sentences
 from frugal_core.anchors.replay_sampler import Order
-from frugal_core.anchors.studies.study import find_study
 from frugal_core.anchors.target import SHIFT
+from frugal_core.catalogue.opening import Opened
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
@@ -22,7 +21,7 @@ from frugal_core.common.formatting import chance, count, decimal, shorten
 from frugal_core.common.formatting import points as signed
 from frugal_core.common.paths import write_whole
 from frugal_core.common.progress import tell
-from frugal_core.datasets.studies import Opened
+from frugal_core.followups.batches import CAVEAT, find_batch
 from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.findings import findings_figure
@@ -35,6 +34,7 @@ from frugal_core.reporting.findings_sentences import (
     more_sentence,
 )
 from frugal_core.reporting.findings_table import group_table, sentence_table
+from frugal_core.studies.saved import find_study
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,9 @@ from typing import Annotated
 
 import typer
 
-from frugal_core import followups
-from frugal_core.anchors.followups import resilience as removal
-from frugal_core.anchors.followups import transplant as moving
-from frugal_core.anchors.followups.links import METHODS
+from frugal_core.api import followups
 from frugal_core.backends.model import Model, embed
+from frugal_core.catalogue.links import folder_of, links_by
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, announce_download, finish, print_json, print_table, progress_bar
@@ -20,8 +18,10 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import decimal, percent, points, shorten
 from frugal_core.common.paths import write_whole
 from frugal_core.common.progress import tell
-from frugal_core.datasets.links import folder_of, links_by
-from frugal_core.datasets.questions.conversations import read_conversation
+from frugal_core.followups import resilience as removal
+from frugal_core.followups import transplant as moving
+from frugal_core.followups.links import METHODS
+from frugal_core.readers.questions.conversations import read_conversation
 from frugal_core.reporting import table_files
 from frugal_core.reporting.figures.files import check_format, save_figure
 from frugal_core.reporting.figures.followups import links_figure, transplant_figure

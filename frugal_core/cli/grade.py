@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from frugal_core import api
+from frugal_core.api import traces
+from frugal_core.catalogue.replies import read_replies
 from frugal_core.cli.columns import Answers, Column, column_map
 from frugal_core.cli.terminal import Json, print_json
 from frugal_core.common.progress import tell
-from frugal_core.datasets.replies import read_replies
 
-_CUT_OFF = api.Grade(None, False, "cut off")  # As in a live vote, where such a branch abstains.
+_CUT_OFF = traces.Grade(None, False, "cut off")  # As in a live vote, where such a branch abstains.
 
 
 def grade(
@@ -25,7 +25,7 @@ def grade(
             if json:  # Scripts pair the lines with their own rows.
                 print_json({"answer": None, "correct": None})
             continue
-        result = _CUT_OFF if reply.cut_off else api.grade(reply.text, reply.gold, reply.choices)
+        result = _CUT_OFF if reply.cut_off else traces.grade(reply.text, reply.gold, reply.choices)
         if json:
             print_json({"answer": result.answer, "correct": result.correct})
         else:

@@ -9,20 +9,20 @@ from typing import Annotated, Any
 import pandas as pd
 import typer
 
-from frugal_core import voting
 from frugal_core.answers.extractor import Extractor, checked_labels
+from frugal_core.api import voting
 from frugal_core.branching.method import Method
 from frugal_core.branching.recorded.calibration import Calibrated, check_points
 from frugal_core.branching.recorded.shuffles import check_replay
 from frugal_core.branching.recorded.votes import VotedQuestion
 from frugal_core.branching.stopping import RULES, Schedule
+from frugal_core.catalogue.votes import Match, read_votes
 from frugal_core.cli.columns import Column, column_map
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.formatting import UNDEFINED, count, percent
 from frugal_core.common.progress import tell
 from frugal_core.common.settings import knobs
-from frugal_core.datasets.votes import Match, read_votes
 from frugal_core.reporting.calibration_sentences import calibration_remarks, calibration_sentence, flags_of, loop_code
 
 _KNOBS = knobs(Method)

@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors.live.record import Record
-from frugal_core.anchors.live.records import find_record
-from frugal_core.anchors.live.reviews import Agreement, reviews, rule
 from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import shorten
+from frugal_core.live.record import Record
+from frugal_core.live.records import find_record
+from frugal_core.live.reviews import Agreement, reviews, rule
 from frugal_core.rollouts.store import open_store
 
 

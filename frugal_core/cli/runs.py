@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from frugal_core.catalogue.discarding import discard
+from frugal_core.catalogue.saved_runs import described
 from frugal_core.cli.terminal import Json, print_json, print_table
 from frugal_core.common.formatting import count, moment, shorten
 from frugal_core.common.progress import tell
-from frugal_core.datasets.discarding import discard
-from frugal_core.datasets.saved_runs import described
 from frugal_core.rollouts.store import open_store
 
 

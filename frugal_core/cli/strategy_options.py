@@ -11,13 +11,13 @@ from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.presets import load_preset
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target, TargetKind
+from frugal_core.catalogue.opening import Opened, open_traces
 from frugal_core.cli.columns import column_map
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import tell
 from frugal_core.common.settings import knobs
-from frugal_core.datasets.readers.loading import remember_columns
-from frugal_core.datasets.readers.notes import notes_on
-from frugal_core.datasets.studies import Opened, open_traces
+from frugal_core.readers.loading import remember_columns
+from frugal_core.readers.notes import notes_on
 
 Traces = Annotated[
     Path, typer.Argument(metavar="PATH", help="A folder of traces, a table, a study's name or a run's id.")

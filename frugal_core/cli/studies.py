@@ -5,18 +5,18 @@ from typing import Annotated, Any
 import typer
 
 from frugal_core import Study
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.strategies import Strategy, resolve
-from frugal_core.anchors.studies.study import SavedStudy, all_studies, delete_study, load_study, problems_of_rows
+from frugal_core.catalogue.export import export_study
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, NoCheck, print_json, print_table, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count, percent, shorten
 from frugal_core.common.progress import tell
-from frugal_core.datasets.export import export_study
+from frugal_core.live.spec import Spec
 from frugal_core.reporting.cost_sentences import renewed_sentence, spending_sentence
 from frugal_core.reporting.study_sentences import progress_sentence
 from frugal_core.rollouts.monitor import Monitor
+from frugal_core.studies.saved import SavedStudy, all_studies, delete_study, load_study, problems_of_rows
 
 _STATUSES = ("done", "unfinished", "left out", "failed")
 

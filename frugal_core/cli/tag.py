@@ -6,9 +6,9 @@ import typer
 
 import frugal_core as frugal
 from frugal_core import Monitor
-from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import read_categories
-from frugal_core.anchors.tagging.classifier import Classifier
+from frugal_core.analysis.tagging.assigning import clear_automatic, tag_by_pattern
+from frugal_core.analysis.tagging.by_model import read_categories
+from frugal_core.analysis.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import ModelPrices
 from frugal_core.cli import strategy_options as options
@@ -17,7 +17,7 @@ from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import NoCheck, announce_download, finish, progress_bar
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
-from frugal_core.datasets.downloads.published import downloads
+from frugal_core.common.paths import downloads
 from frugal_core.traces.trace import Trace
 
 

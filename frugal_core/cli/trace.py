@@ -6,13 +6,8 @@ from typing import Annotated
 import typer
 
 from frugal_core import Batch, Resampler
-from frugal_core.anchors.live.design import Design
-from frugal_core.anchors.live.estimate import Shape
-from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.studies.forecast import Forecaster
-from frugal_core.anchors.studies.screening import check_condition
-from frugal_core.anchors.studies.study import Row, SavedStudy, rows_of, study_called, study_of_file
 from frugal_core.backends.money import Prices
+from frugal_core.catalogue.export import export_runs, export_study
 from frugal_core.cli import trace_output as output
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.rulings import show_rulings
@@ -23,12 +18,17 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import count
 from frugal_core.common.limits import ROLLOUTS_PER_CHUNK
 from frugal_core.common.progress import tell
-from frugal_core.datasets.export import export_runs, export_study
+from frugal_core.live.design import Design
+from frugal_core.live.estimate import Shape
+from frugal_core.live.throughput import pace_of
 from frugal_core.reporting.cost_sentences import limit_sentence
 from frugal_core.reporting.preview import Preview
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
+from frugal_core.studies.forecast import Forecaster
+from frugal_core.studies.saved import Row, SavedStudy, rows_of, study_called, study_of_file
+from frugal_core.studies.screening import check_condition
 
 
 @with_flags

@@ -7,8 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from frugal_core import Account, Resampler
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.model import Model
 from frugal_core.backends.money import Prices
@@ -19,9 +17,11 @@ from frugal_core.cli.strategy_options import StrategyOptions
 from frugal_core.cli.terminal import announce_download
 from frugal_core.common.documents import read_json, read_text
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.questions import QuestionFile
-from frugal_core.datasets.questions.conversations import Conversation, read_conversation, read_tools
-from frugal_core.datasets.readers.records import named
+from frugal_core.live.spec import Spec
+from frugal_core.live.trace_input import TraceInput
+from frugal_core.readers.questions import QuestionFile
+from frugal_core.readers.questions.conversations import Conversation, read_conversation, read_tools
+from frugal_core.readers.records import named
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import Outcome, Sees

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from frugal_core import Batch, LiveRun
 from frugal_core.anchors.chunk_table import chunk_table, share_table
-from frugal_core.anchors.live.estimate import Costs
-from frugal_core.anchors.studies.forecast import Forecast
-from frugal_core.anchors.studies.study import Row
 from frugal_core.cli.terminal import print_table
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.formatting import chance, duration, percent, shorten
 from frugal_core.common.progress import tell
+from frugal_core.live.estimate import Costs
 from frugal_core.reporting import table_files
 from frugal_core.reporting.anchor_sentences import anchor_remarks, provenance, run_sentence
 from frugal_core.reporting.cost_sentences import (
@@ -22,6 +20,8 @@ from frugal_core.reporting.cost_sentences import (
     writing_sentence,
 )
 from frugal_core.reporting.tables import anchor_table
+from frugal_core.studies.forecast import Forecast
+from frugal_core.studies.saved import Row
 
 
 @dataclass

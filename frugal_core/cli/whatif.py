@@ -6,11 +6,6 @@ from typing import Annotated
 
 import typer
 
-from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.batches import EditRow, account_of_edits, keep_batch, name_after
-from frugal_core.anchors.followups.edits import Edit
-from frugal_core.anchors.followups.lab import Lab
-from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.cli.flags import with_flags
 from frugal_core.cli.terminal import Json, finish, progress_bar
 from frugal_core.cli.trace_options import LiveOptions, opened
@@ -19,9 +14,14 @@ from frugal_core.common.formatting import count
 from frugal_core.common.keys import key_of
 from frugal_core.common.privacy import shareable_model_name
 from frugal_core.common.progress import tell
-from frugal_core.datasets.questions import QuestionFile
-from frugal_core.datasets.questions.edits import conditions_in, edit_in
-from frugal_core.datasets.readers.records import at
+from frugal_core.followups.arms import WhatIf
+from frugal_core.followups.batches import EditRow, account_of_edits, keep_batch, name_after
+from frugal_core.followups.edit_rows import conditions_in, edit_in
+from frugal_core.followups.edits import Edit
+from frugal_core.followups.whatif import what_if
+from frugal_core.live.followup_context import Lab
+from frugal_core.readers.questions import QuestionFile
+from frugal_core.readers.records import at
 from frugal_core.reporting.followup_sentences import what_if_note, what_if_sentence, what_if_warnings
 from frugal_core.rollouts.batch import only
 from frugal_core.traces.problems import problems_of

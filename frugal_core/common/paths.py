@@ -29,3 +29,7 @@ def write_whole(path: Path, content: bytes) -> None:
 def natural(name: str) -> list[int | str]:
     """A sort key that puts problem_9 before problem_10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def downloads() -> Path:
+    return home() / "downloads"

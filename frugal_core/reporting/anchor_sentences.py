@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from frugal_core.anchors.confirmation import Confirmation
 from frugal_core.anchors.evaluation.agreement import Score, has_positives, positives, score
 from frugal_core.anchors.evaluation.comparison import Comparison
 from frugal_core.anchors.evaluation.timing import REFERENCE_SLOTS
 from frugal_core.anchors.evaluation.tuning import Tuning
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import PROBABLE, Run
-from frugal_core.anchors.trust.confirmation import Confirmation
-from frugal_core.anchors.trust.warnings import status_of
+from frugal_core.anchors.warnings import status_of
 from frugal_core.common.formatting import count, decimal, percent, points
 from frugal_core.common.status import status_sentence
-from frugal_core.datasets.readers.notes import notes_on
+from frugal_core.readers.notes import notes_on
 from frugal_core.traces.trace import Trace
 
 SPEEDUP_NOTE = (

@@ -1,9 +1,9 @@
 """The estimate before a live run, in words."""
 
-from frugal_core.anchors.live.estimate import Cost, CostEstimate
-from frugal_core.anchors.studies.forecast import Forecast
 from frugal_core.backends.money import Prices, Purse
 from frugal_core.common.formatting import count, duration, money
+from frugal_core.live.estimate import Cost, CostEstimate
+from frugal_core.studies.forecast import Forecast
 
 
 def cost_sentence(cost: Cost) -> str:

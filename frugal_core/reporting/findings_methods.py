@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from frugal_core.anchors.findings.grouping import OPEN_RATES
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.live.record import OVERRULED
+from frugal_core.analysis.grouping import OPEN_RATES
+from frugal_core.analysis.groups import Findings
+from frugal_core.analysis.sentences import Sentences
 from frugal_core.anchors.presets import Preset
-from frugal_core.anchors.studies.screening import split_problems
-from frugal_core.anchors.studies.study import SavedStudy
-from frugal_core.anchors.trust.warnings import WRONG_PROMPT
+from frugal_core.anchors.warnings import WRONG_PROMPT
 from frugal_core.common.formatting import count
 from frugal_core.common.privacy import without_folders
+from frugal_core.live.record import OVERRULED
 from frugal_core.reporting.anchor_sentences import provenance
 from frugal_core.reporting.findings_sentences import scope
 from frugal_core.reporting.study_sentences import screening_sentence
+from frugal_core.studies.saved import SavedStudy
+from frugal_core.studies.screening import split_problems
 from frugal_core.traces.annotations import tags_of
 from frugal_core.version import __version__
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from frugal_core.anchors.findings.grouping import BETWEEN_NAMES
-from frugal_core.anchors.findings.groups import FEWEST_PROBLEMS, Difference, Findings
-from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
-from frugal_core.anchors.studies.screening import split_problems
-from frugal_core.anchors.studies.study import SavedStudy
+from frugal_core.analysis.grouping import BETWEEN_NAMES
+from frugal_core.analysis.groups import FEWEST_PROBLEMS, Difference, Findings
+from frugal_core.analysis.sentences import UNTAGGED, Sentences
+from frugal_core.catalogue.downloads.published import PUBLISHED
 from frugal_core.common.formatting import count, decimal
-from frugal_core.datasets.downloads.published import PUBLISHED
-from frugal_core.datasets.readers.values import plain_name
+from frugal_core.readers.values import plain_name
+from frugal_core.studies.saved import SavedStudy
+from frugal_core.studies.screening import split_problems
 
 _FEW_ROLLOUTS = 50
 _MANY_LEFT_OUT = 0.1

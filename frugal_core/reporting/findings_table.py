@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.groups import Findings
+from frugal_core.analysis.sentences import Sentences
 from frugal_core.common.formatting import UNDEFINED
 from frugal_core.reporting.findings_sentences import by_words, in_points
 from frugal_core.traces.annotations import tags_of

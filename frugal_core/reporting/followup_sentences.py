@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from frugal_core.anchors.followups.alternatives import Alternative
-from frugal_core.anchors.followups.arms import MARGIN, WhatIf, ending_at
-from frugal_core.anchors.followups.links import Links
-from frugal_core.anchors.followups.resilience import Resilience
-from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.common.formatting import count, percent, points
 from frugal_core.common.status import status_sentence
+from frugal_core.followups.alternatives import Alternative
+from frugal_core.followups.arms import MARGIN, WhatIf, ending_at
+from frugal_core.followups.links import Links
+from frugal_core.followups.resilience import Resilience
+from frugal_core.followups.transplant import Transplant
 
 _MANY = 0.1  # Of the rollouts, left out.
 

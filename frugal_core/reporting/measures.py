@@ -13,7 +13,7 @@ import pandas as pd
 
 from frugal_core.anchors.evaluation.agreement import has_positives, positives
 from frugal_core.anchors.evaluation.comparison import Comparison
-from frugal_core.anchors.followups.meaning import Embed, likeness
+from frugal_core.followups.meaning import Embed, likeness
 from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE, Chunk, Trace
 
 SMOOTHING = 0.5  # Added to the count of each answer.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from frugal_core.common.formatting import count
-from frugal_core.datasets.questions import QuestionFile
+from frugal_core.readers.questions import QuestionFile
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from frugal_core.anchors.budget import UNLIMITED
-from frugal_core.anchors.live.design import Design
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.backends.protocol import SamplingUsed
 from frugal_core.common.formatting import count, money
 from frugal_core.common.privacy import shareable_model_name, shareable_setting
+from frugal_core.live.design import Design
+from frugal_core.live.spec import Spec
+from frugal_core.studies.saved import SavedStudy
 from frugal_core.traces.problems import problems_of
 from frugal_core.traces.question import Question
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from frugal_core.anchors.studies.study import SavedStudy
-from frugal_core.datasets.shareable import shareable_study
+from frugal_core.catalogue.shareable import shareable_study
 from frugal_core.reporting.findings_table import with_conditions
+from frugal_core.studies.saved import SavedStudy
 
 
 def row_table(study: SavedStudy) -> pd.DataFrame:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from frugal_core.anchors.chunk_table import chunk_table
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.anchors.evaluation.agreement import chunk_classes
 from frugal_core.anchors.labels import shown_intervals
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.shares.estimate import Shares
-from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.traces.terms import Label
 from frugal_core.traces.trace import Trace
 

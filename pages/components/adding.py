@@ -6,18 +6,18 @@ from pathlib import Path
 
 import streamlit as st
 
+from frugal_core.catalogue import library
+from frugal_core.catalogue.downloads.published import PUBLISHED
+from frugal_core.catalogue.downloads.rollouts import RolloutDownload, plan_rollouts
+from frugal_core.catalogue.uploads import add_upload
 from frugal_core.common import limits
 from frugal_core.common.errors import USER_ERRORS, describe
 from frugal_core.common.formatting import count, size
-from frugal_core.datasets import library
-from frugal_core.datasets.downloads.published import PUBLISHED
-from frugal_core.datasets.downloads.rollouts import RolloutDownload, plan_rollouts
-from frugal_core.datasets.readers.columns import ColumnMap, Unmapped
-from frugal_core.datasets.readers.loading import Loaded
-from frugal_core.datasets.readers.notes import ASSUMED_ROLLOUTS, notes_on
-from frugal_core.datasets.readers.outcome_fields import UnnamedOutcome
-from frugal_core.datasets.readers.rates import Uncounted
-from frugal_core.datasets.uploads import add_upload
+from frugal_core.readers.columns import ColumnMap, Unmapped
+from frugal_core.readers.loading import Loaded
+from frugal_core.readers.notes import ASSUMED_ROLLOUTS, notes_on
+from frugal_core.readers.outcome_fields import UnnamedOutcome
+from frugal_core.readers.rates import Uncounted
 from frugal_core.reporting.markdown import plain
 from pages.components import columns, data_sets, frame, live
 from pages.state.jobs import Job, JobKind, Listing

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from frugal_core.anchors.tagging.assigning import edit_tags
-from frugal_core.anchors.tagging.by_model import CATEGORIES
+from frugal_core.analysis.tagging.assigning import edit_tags
+from frugal_core.analysis.tagging.by_model import CATEGORIES
 from frugal_core.traces.annotations import annotate, annotated, tags_of
 from frugal_core.traces.trace import Trace
 from pages.components import frame, text

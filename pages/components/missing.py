@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from frugal_core.datasets.downloads.published import PUBLISHED
-from frugal_core.datasets.library import DataSet
+from frugal_core.catalogue.downloads.published import PUBLISHED
+from frugal_core.catalogue.library import DataSet
 from frugal_core.reporting.markdown import plain
 from frugal_core.traces.terms import TERMS
 from frugal_core.traces.trace import Trace

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from frugal_core.catalogue.discarding import discard
+from frugal_core.catalogue.saved_runs import Described, described
 from frugal_core.common.formatting import moment, shorten, tell_apart
-from frugal_core.datasets.discarding import discard
-from frugal_core.datasets.saved_runs import Described, described
 from frugal_core.rollouts.store import SavedRun, Store
 from pages.components import controls, display, frame
 from pages.state.jobs import JobKind

@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.presets import Preset, load_preset
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.library import DataSet
+from frugal_core.live.spec import Spec
 from pages.state import view
 from pages.state.settings import settings_keys, stored_settings
 

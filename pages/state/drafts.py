@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.trace_input import TraceInput, usual_instruction
 from frugal_core.common.documents import Format
 from frugal_core.common.keys import key_of
 from frugal_core.common.paths import home
+from frugal_core.live.trace_input import TraceInput, usual_instruction
 from frugal_core.scoring.outcome import Outcome, without_auto
 from frugal_core.traces.prompts import INSTRUCTION
 from pages.state.sharing import read_only

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from frugal_core.anchors.run import Run
-from frugal_core.datasets.library import DataSet
+from frugal_core.catalogue.library import DataSet
 from frugal_core.traces.trace import Trace
 from pages.state import ahead, choices, replays, view
 

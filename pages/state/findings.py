@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.grouping import Grouping
-from frugal_core.anchors.findings.groups import Findings, find
-from frugal_core.anchors.findings.sentences import Sentences
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.grouping import Grouping
+from frugal_core.analysis.groups import Findings, find
+from frugal_core.analysis.sentences import Sentences
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.progress import Progress
-from frugal_core.datasets.library import DataSet
 from frugal_core.traces import annotations
 from pages.state.memo import Memo
 

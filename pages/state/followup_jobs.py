@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from frugal_core import Resampler
-from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.lab import Lab
-from frugal_core.anchors.followups.shelf import shelf_of
-from frugal_core.anchors.followups.transplant import transplant
-from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.errors import FrugalError
+from frugal_core.followups.arms import WhatIf
+from frugal_core.followups.transplant import transplant
+from frugal_core.live.experiment import Experiment
+from frugal_core.live.followup_context import Lab
+from frugal_core.live.followup_store import shelf_of
+from frugal_core.live.spec import Spec
+from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.batch import only
 from frugal_core.traces.trace import Trace
 from pages.state.jobs import Job, JobKind, Listing

@@ -5,19 +5,19 @@ from functools import partial
 
 from frugal_core.anchors.evaluation.agreement import Score
 from frugal_core.anchors.evaluation.comparison import Bench, Comparison, Result
-from frugal_core.anchors.live.record import Record
-from frugal_core.anchors.live.records import fullest, records_of
 from frugal_core.anchors.presets import Preset
 from frugal_core.anchors.replay_sampler import OrderedRollouts
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import replay, run_strategy
 from frugal_core.anchors.strategies import Paper, Strategy
 from frugal_core.anchors.target import Target
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.cache import cached
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import Progress
-from frugal_core.datasets.library import DataSet
+from frugal_core.live.record import Record
+from frugal_core.live.records import fullest, records_of
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.trace import Trace
 from pages.state.ahead import Ahead, PatientSampler

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.backends.money import Prices
+from frugal_core.live.spec import Spec
 from pages.state.settings import settings_keys, stored_settings
 
 LIMITS = ("max_cost", "max_total_cost")

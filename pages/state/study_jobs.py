@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from frugal_core import Batch, Resampler, Study
-from frugal_core.anchors.live.estimate import CostEstimate
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import SavedStudy, rows_of
 from frugal_core.common.keys import key_of
+from frugal_core.live.estimate import CostEstimate
+from frugal_core.live.spec import Spec
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.studies.saved import SavedStudy, rows_of
 from frugal_core.traces.question import Question
 from pages.state import choices
 from pages.state.jobs import Job, JobKind, Listing

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import frugal_core as frugal
 from frugal_core import Resampler
-from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.preparing import Revision
-from frugal_core.anchors.live.record import Record
-from frugal_core.anchors.live.recorded import blank_trace
-from frugal_core.anchors.live.records import experiment_id
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.run import Run
 from frugal_core.common.keys import key_of
+from frugal_core.live.experiment import Experiment
+from frugal_core.live.preparing import Revision
+from frugal_core.live.record import Record
+from frugal_core.live.recorded import blank_trace
+from frugal_core.live.records import experiment_id
+from frugal_core.live.spec import Spec
+from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.checking import Check
 from frugal_core.rollouts.store import SavedRun, open_store

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from frugal_core.anchors.evaluation.tuning import Goal, Tuning, tune
 from frugal_core.anchors.strategies import Strategy
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.keys import key_of
-from frugal_core.datasets.library import DataSet
 from pages.state.choices import Conditions
 from pages.state.jobs import Job, JobKind, Listing
 from pages.state.replays import scorable

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from benchmarks.answers import measure
 from frugal_core import Bayes, Budget, FrugalError, Goal, Order, Outcome, Trace, compare, load_traces, replay, tune
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.anchors.shares.counts import AnswerCounts
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import ANSWERS, SHIFT
-from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.reporting.figures.run import RunChart
 from frugal_core.reporting.tables import anchor_table
 from frugal_core.traces.trace import Chunk

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from frugal_core import Outcome, Target, findings, load_traces, replay, search
-from frugal_core.anchors.trust.confirmation import confirmation
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.backends.protocol import Completion
-from frugal_core.datasets.export import export_runs
+from frugal_core.catalogue.export import export_runs
 from frugal_core.reporting.tables import anchor_table
 from tests.support.live import live
 from tests.support.models import Scripted

@@ -6,12 +6,12 @@ import pytest
 
 from benchmarks.real_shifts import PROCESSES, by_fifth, coming_back, stated_and_true
 from frugal_core import Bayes, Budget, compare, load_traces, replay
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.anchors.evaluation.comparison import twins_of
 from frugal_core.anchors.strategies import STRATEGIES
 from frugal_core.anchors.target import SHIFT
-from frugal_core.anchors.trust.confirmation import confirmation
-from frugal_core.anchors.trust.warnings import run_warnings
-from frugal_core.datasets.export import export_runs
+from frugal_core.anchors.warnings import run_warnings
+from frugal_core.catalogue.export import export_runs
 from frugal_core.rollouts.monitor import Monitor
 from tests.support.live import anchored, live
 from tests.support.models import Scripted

@@ -10,11 +10,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from benchmarks.suppression import plain
 from frugal_core import FrugalError, Sampling
-from frugal_core.anchors.followups.links import by_suppression
 from frugal_core.backends.local.loading import load
 from frugal_core.backends.local.packing import pack
 from frugal_core.backends.local.paged import PagedDecoder, supports
 from frugal_core.backends.local.suppression import Suppression
+from frugal_core.followups.links import by_suppression
 from tests.support.models import results
 
 WORDS = 96

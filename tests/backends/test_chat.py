@@ -6,7 +6,7 @@ import pytest
 
 from frugal_core import FrugalError, Method, Model, Outcome, Sampling, check, solve, trace
 from frugal_core.common.paths import SHIPPED
-from frugal_core.datasets.questions.conversations import read_conversation
+from frugal_core.readers.questions.conversations import read_conversation
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces import prompts
 from tests.support.chat import DECLINE, LEAK, TRACE, ChatServer

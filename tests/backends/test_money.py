@@ -3,8 +3,8 @@ import random
 import pytest
 
 from frugal_core import FrugalError, Model, Outcome, Prices, Sampling, trace
-from frugal_core.anchors.studies.study import load_study
 from frugal_core.backends.server import endpoint
+from frugal_core.studies.saved import load_study
 from tests.support.chat import TRACE, ChatServer
 from tests.support.servers import Crowd
 

@@ -10,10 +10,10 @@ import pytest
 
 import frugal_core as frugal
 from frugal_core import FrugalError, Model, Outcome, Sampling
-from frugal_core.anchors.followups.edits import Edit, bare
-from frugal_core.anchors.followups.whatif import changed_arm
 from frugal_core.backends.protocol import Completion
 from frugal_core.common.thinking import COMMON
+from frugal_core.followups.edits import Edit, bare
+from frugal_core.followups.whatif import changed_arm
 from frugal_core.traces.splitting import split
 from tests.support.models import Scripted, serving_as
 from tests.support.templates import NAMES, real_template, source_of, template_with

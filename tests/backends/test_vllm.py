@@ -6,8 +6,8 @@ from itertools import accumulate
 import pytest
 
 from frugal_core import Method, Model, Outcome, Sampling, check, solve, trace
-from frugal_core.anchors.live.preparing import write_trace
 from frugal_core.common.errors import Stopped
+from frugal_core.live.preparing import write_trace
 from tests.support.models import connect
 from tests.support.servers import until
 from tests.support.vllm import save_tokenizer, vllm_program, vllm_server

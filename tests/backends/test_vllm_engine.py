@@ -12,7 +12,6 @@ import pytest
 from pydantic import ValidationError
 
 from frugal_core import Method, Model, Prices, Sampling, solve
-from frugal_core.anchors.studies.study import find_study
 from frugal_core.backends import opening
 from frugal_core.backends.templates import Template
 from frugal_core.backends.vllm.arguments import options_of_content
@@ -25,6 +24,7 @@ from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.judge import JudgeChoice
+from frugal_core.studies.saved import find_study
 from tests.support import fake_vllm
 from tests.support.models import SMOL, Scripted, connect
 from tests.support.processes import is_running

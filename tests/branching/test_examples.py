@@ -5,7 +5,7 @@ import io
 import pandas as pd
 
 from frugal_core import Method, Model, evaluate, preview
-from frugal_core.datasets.questions import BENCHMARKS
+from frugal_core.readers.questions import BENCHMARKS
 from tests.support.models import Scripted, serving_as
 
 OFFLINE = Model(endpoint="http://127.0.0.1:1/v1", model="m", tokenizer="none")

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import Method, Model, Sampling, Solution, Stopping, evaluate, load_votes, replay_votes, solve
-from frugal_core.branching.course import as_if
 from frugal_core.branching.evaluation import EVALUATION
 from frugal_core.branching.recorded.schedules import run_votes
 from frugal_core.branching.recorded.votes import VotedQuestion
+from frugal_core.branching.running_vote import as_if
 from frugal_core.branching.stopping import RULES
 from frugal_core.branching.voting import Branch, vote
 from tests.support.models import Scripted, serving_as

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Method, Sampling, Solution
 from frugal_core.backends.protocol import Completion
-from frugal_core.branching.course import as_if
+from frugal_core.branching.running_vote import as_if
 from frugal_core.branching.signals import reference_questions
 from frugal_core.branching.solver import Solver
 from frugal_core.branching.stopping import RULES

@@ -6,8 +6,8 @@ from frugal_core import Method, Model, Prices, Sampling, evaluate, solve
 from frugal_core.backends.protocol import Completion
 from frugal_core.branching.evaluator import Incomplete
 from frugal_core.branching.recorded.votes import from_evaluation
+from frugal_core.catalogue.evaluations import stored_evaluations
 from frugal_core.common.errors import FrugalError
-from frugal_core.datasets.evaluations import stored_evaluations
 from frugal_core.reporting.branching_sentences import answer_sentence
 from tests.support.apps import open_page, use_model, words
 from tests.support.models import Scripted

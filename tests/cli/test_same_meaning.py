@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from frugal_core import load_traces
-from frugal_core.anchors.followups.batches import find_batch
 from frugal_core.anchors.presets import named_path
 from frugal_core.common.paths import SHIPPED
+from frugal_core.followups.batches import find_batch
 from tests.support.apps import use_model
 from tests.support.studies import STEPS, planning_model
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from frugal_core import findings, load_traces
-from frugal_core.anchors.live.design import Design
-from frugal_core.anchors.studies.study import study_file
+from frugal_core.catalogue.links import experiment_of
+from frugal_core.catalogue.opening import open_traces
 from frugal_core.common.errors import Unavailable
-from frugal_core.datasets.links import experiment_of
-from frugal_core.datasets.studies import open_traces
+from frugal_core.live.design import Design
 from frugal_core.reporting.study_sentences import screening_sentence
+from frugal_core.studies.saved import study_file
 from tests.support.apps import use_model
 from tests.support.models import Scripted
 from tests.support.studies import planner

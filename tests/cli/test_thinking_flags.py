@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from frugal_core import FrugalError, Method, Model, Sampling, solve
-from frugal_core.anchors.studies.study import load_study
 from frugal_core.common.settings import as_text
 from frugal_core.scoring.judge import JudgeChoice
+from frugal_core.studies.saved import load_study
 from tests.support.chat import ChatServer
 from tests.support.models import Scripted, serving_as, tiny_engine
 from tests.support.servers import CompletionServer

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from frugal_core.datasets.entries import saved_traces
+from frugal_core.catalogue.entries import saved_traces
 from frugal_core.rollouts.store import open_store
 from tests.support.live import TEXT, anchored, writes_then_resamples
 from tests.support.models import SMOL

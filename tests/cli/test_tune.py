@@ -2,7 +2,7 @@ import pytest
 
 from frugal_core import Goal, simulate, tune
 from frugal_core.anchors.evaluation.tuning import split_by_problem
-from frugal_core.datasets.readers.compact import TRACE
+from frugal_core.readers.compact import TRACE
 from pages.state.jobs import all_running
 from tests.support.apps import button, finished, open_page, rerun, words
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Outcome, load_traces
-from frugal_core.anchors.tagging.assigning import tag_by_pattern
+from frugal_core.analysis.tagging.assigning import tag_by_pattern
 from frugal_core.common.paths import SHIPPED
 from frugal_core.common.patterns import Pattern
 from tests.support.apps import open_link, use_model

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from frugal_core.anchors.strategies import STRATEGIES
+from frugal_core.catalogue.library import reload
 from frugal_core.common.paths import APP
-from frugal_core.datasets.library import reload
 from tests.support.apps import button, metrics, open_page, rerun, words
 from tests.support.mirrors import mount_traces
 from tests.support.traces import write_rates

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from frugal_core import Model
-from frugal_core.datasets.library import OWN_RUNS
+from frugal_core.catalogue.library import OWN_RUNS
 from tests.support.apps import button, finished, open_page, rerun, use_model, words
 from tests.support.live import TEXT, anchored, live
 from tests.support.models import Scripted

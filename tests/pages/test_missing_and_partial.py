@@ -2,8 +2,8 @@
 
 import pytest
 
-from frugal_core.datasets.library import load_library
-from frugal_core.datasets.uploads import add_upload
+from frugal_core.catalogue.library import load_library
+from frugal_core.catalogue.uploads import add_upload
 from tests.support.apps import button, open_page, rerun, words
 from tests.support.mirrors import VOTES, mount_traces
 

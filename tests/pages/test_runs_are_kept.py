@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from frugal_core.anchors.live.record import TRACE_RUN
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.server.replies import complaint_of
 from frugal_core.common.errors import Unavailable
+from frugal_core.live.record import TRACE_RUN
 from frugal_core.rollouts.store import open_store
 from pages.state.jobs import all_running
 from tests.support.apps import button, finished, metrics, open_page, rerun, use_model, words

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from frugal_core.anchors.live.trace_input import TraceInput
+from frugal_core.catalogue.entries import saved_traces
 from frugal_core.common.paths import SHIPPED
-from frugal_core.datasets.entries import saved_traces
+from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.prompts import INSTRUCTION
 from pages.components.trace.rulings import TAB

@@ -20,8 +20,8 @@ from frugal_core import (
     tune,
     whatif,
 )
-from frugal_core.branching.course import as_if
 from frugal_core.branching.evaluation import EVALUATION
+from frugal_core.branching.running_vote import as_if
 from frugal_core.common.paths import SHIPPED
 from frugal_core.reporting.figures.files import figure_table
 from tests.support.browser import CHROMIUM

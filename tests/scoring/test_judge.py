@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_core import FrugalError, Model, Outcome, findings, load_traces, trace
-from frugal_core.anchors.live.reviews import reviews
 from frugal_core.anchors.target import ANSWERS
 from frugal_core.answers.calls import tools_called
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.templates import Template
+from frugal_core.catalogue.entries import saved_traces
 from frugal_core.common.thinking import Thinking
-from frugal_core.datasets.entries import saved_traces
+from frugal_core.live.reviews import reviews
 from frugal_core.reporting.findings_methods import methods_paragraph
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.judge import Judge

@@ -1,12 +1,12 @@
 """A scripted model whose trace has one anchor, at chunk 5."""
 
 from frugal_core import Budget, Model, Outcome, Sampling
-from frugal_core.anchors.live.resampler import Resampler
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.live.trace_input import TraceInput
 from frugal_core.anchors.strategies import resolve
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.protocol import Completion
+from frugal_core.live.resampler import Resampler
+from frugal_core.live.spec import Spec
+from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.monitor import Monitor
 from tests.support.models import serving_as

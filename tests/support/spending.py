@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import frugal_core as frugal
 from frugal_core.branching.evaluator import Incomplete
-from frugal_core.datasets.library import OWN_RUNS
+from frugal_core.catalogue.library import OWN_RUNS
 from frugal_core.traces.question import Question
 from pages.components import question_file
 from tests.support.apps import button, open_page, rerun

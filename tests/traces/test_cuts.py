@@ -11,9 +11,9 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
 from frugal_core import FrugalError
-from frugal_core.anchors.live import preparing
 from frugal_core.backends import templates
 from frugal_core.backends.templates import Template
+from frugal_core.live import preparing
 from frugal_core.traces import splitting
 from frugal_core.traces.own_chunks import snap
 from frugal_core.traces.splitting import split

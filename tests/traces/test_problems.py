@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from frugal_core import load_traces
 from frugal_core.backends.scenario import Message, Scenario
-from frugal_core.datasets.questions import read_questions
+from frugal_core.readers.questions import read_questions
 from frugal_core.traces.problems import Listed, problems_of
 from tests.support.traces import write, write_rollouts
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from frugal_core.anchors.labels import TOLERANCE, shown_intervals
 from frugal_core.anchors.shares.counts import AnswerCounts, merged, same, total_variation
-from frugal_core.anchors.shares.sticks import FITTED, StickPriors, weighed
+from frugal_core.anchors.shares.stick_breaking import FITTED, StickPriors, weighed
 from frugal_core.common.arrays import Flags, Floats
 
 _NOTHING = 0.002  # No sample tells a share under this from none.

@@ -13,7 +13,7 @@ from frugal_core.anchors.interpolation import NOTHING_AFTER
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.probe import Probe
 from frugal_core.anchors.run import Decision, Estimate, Selection
-from frugal_core.anchors.shares import sticks
+from frugal_core.anchors.shares import stick_breaking
 from frugal_core.anchors.shares.estimate import smoothed
 from frugal_core.anchors.strategies import steps
 from frugal_core.anchors.strategies.base import Strategy
@@ -47,7 +47,7 @@ class Bayes(Strategy):
     name = "bayes"
     ladder = tuple({"effort": effort} for effort in (0.0, 2.0, 3.5, 5.0, 6.5, 8.0, 12.0, 25.0))
     prior: ClassVar[Prior] = FITTED
-    stick_priors: ClassVar[sticks.StickPriors] = sticks.FITTED
+    stick_priors: ClassVar[stick_breaking.StickPriors] = stick_breaking.FITTED
     tactics: ClassVar[dict[TargetKind, Tactics]] = {
         "label": Tactics(price=0.0028, shortness=0.2, curiosity=0.0, draw=6, grid=8),
         "shift": Tactics(price=0.0014, shortness=0.55, curiosity=1.0, draw=4, grid=3),
@@ -153,7 +153,7 @@ class Bayes(Strategy):
         def in_shares(draws: Ints) -> Floats:
             # Until a rollout has been scored, any one answer that was never given stands for the unknown ones.
             counts = probe.answers.counts if probe.answers.names else np.zeros((probe.size, 1), np.int64)
-            return sticks.Sticks(counts, self.stick_priors).expected_gain(draws)
+            return stick_breaking.Sticks(counts, self.stick_priors).expected_gain(draws)
 
         def in_verdicts(draws: Ints) -> Floats:
             posterior = Posterior(self.prior, probe.differing, probe.scored)

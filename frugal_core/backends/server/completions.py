@@ -13,7 +13,7 @@ from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, STREAMING, Server
 from frugal_core.backends.server.endpoint import Endpoint, Faulted, Receiver, Refused
-from frugal_core.backends.server.habits import Habits, examine
+from frugal_core.backends.server.quirks import Habits, examine
 from frugal_core.backends.server.replies import BROKEN, completion_of, readings_of
 from frugal_core.backends.templates import template_of
 from frugal_core.common.errors import Unavailable

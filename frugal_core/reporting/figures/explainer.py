@@ -5,9 +5,9 @@ from itertools import groupby
 import numpy as np
 import plotly.graph_objects as go
 
+from frugal_core.anchors.confirmation import confirmation
 from frugal_core.anchors.labels import decisive_label
 from frugal_core.anchors.run import PROBABLE, Run
-from frugal_core.anchors.trust.confirmation import confirmation
 from frugal_core.reporting.figures import style
 from frugal_core.traces.trace import Trace
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from frugal_core.anchors.findings.groups import Findings
+from frugal_core.analysis.groups import Findings
 from frugal_core.common.formatting import tell_apart
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.findings_sentences import by_words, group_name, rate_name

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from frugal_core.anchors.followups.arms import WhatIf
-from frugal_core.anchors.followups.links import Links
-from frugal_core.anchors.followups.transplant import Transplant
 from frugal_core.common.formatting import shorten
 from frugal_core.common.statistics import Interval
+from frugal_core.followups.arms import WhatIf
+from frugal_core.followups.links import Links
+from frugal_core.followups.transplant import Transplant
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.figures.style import Spec, line_layer
 

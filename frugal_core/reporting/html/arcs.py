@@ -1,7 +1,7 @@
 """A sentence's strongest links, as arcs beside the sentences that they join. The others are folded away."""
 
-from frugal_core.anchors.followups.links import Link, Links
 from frugal_core.common.formatting import shorten
+from frugal_core.followups.links import Link, Links
 from frugal_core.reporting.figures import style
 from frugal_core.reporting.html.trace_text import chunk_html
 from frugal_core.traces.trace import Trace

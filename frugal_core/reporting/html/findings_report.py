@@ -4,8 +4,7 @@ from html import escape
 
 import pandas as pd
 
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.studies.study import SavedStudy
+from frugal_core.analysis.groups import Findings
 from frugal_core.common.formatting import UNDEFINED, chance, shorten
 from frugal_core.reporting.figures.findings import findings_figure
 from frugal_core.reporting.findings_methods import methods_paragraph
@@ -21,6 +20,7 @@ from frugal_core.reporting.findings_table import group_table
 from frugal_core.reporting.html.document import document, figure_html
 from frugal_core.reporting.html.mathtext import rich
 from frugal_core.reporting.study_table import row_table
+from frugal_core.studies.saved import SavedStudy
 
 _MOST_SENTENCES = 20
 

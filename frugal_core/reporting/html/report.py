@@ -11,7 +11,7 @@ from frugal_core.anchors.evaluation.comparison import Comparison
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.runner import brute_force
-from frugal_core.anchors.trust.warnings import run_warnings
+from frugal_core.anchors.warnings import run_warnings
 from frugal_core.common.formatting import count, score_cells
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE, comparison_sentence, run_sentence
 from frugal_core.reporting.figures.comparison import cost_quality, heat_map

@@ -12,8 +12,8 @@ from frugal_core.anchors.evaluation import sweeps
 from frugal_core.anchors.evaluation.comparison import Comparison
 from frugal_core.anchors.strategies import Strategy
 from frugal_core.anchors.target import Target
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.settings import knobs
-from frugal_core.datasets.library import DataSet
 from frugal_core.reporting.anchor_sentences import comparison_sentence
 from frugal_core.reporting.figures import comparison as figures
 from frugal_core.reporting.figures.measures import tags_figure

@@ -10,11 +10,11 @@ import streamlit as st
 from frugal_core.anchors.chunk_table import chunk_table, share_table
 from frugal_core.anchors.evaluation.agreement import score
 from frugal_core.anchors.evaluation.timing import REFERENCE_SLOTS
-from frugal_core.anchors.live.repeating import can_repeat, repeated
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
+from frugal_core.catalogue.links import record_of
 from frugal_core.common.formatting import decimal, percent, times
-from frugal_core.datasets.links import record_of
+from frugal_core.live.repeating import can_repeat, repeated
 from frugal_core.reporting import tables
 from frugal_core.reporting.anchor_sentences import SPEEDUP_NOTE
 from frugal_core.reporting.figures.comparison import confusion_figure

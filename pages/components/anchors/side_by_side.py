@@ -3,8 +3,8 @@
 import streamlit as st
 
 from frugal_core.anchors.run import Run
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.formatting import count
-from frugal_core.datasets.library import DataSet
 from frugal_core.reporting.anchor_sentences import run_sentence
 from frugal_core.reporting.figures.run import RunChart
 from frugal_core.reporting.tables import difference_table

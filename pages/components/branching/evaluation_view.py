@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from frugal_core.branching.comparing import breakdown, groupings
-from frugal_core.branching.course import as_if
 from frugal_core.branching.evaluation import Evaluation
 from frugal_core.branching.method import Method
-from frugal_core.datasets.evaluations import told_apart
+from frugal_core.branching.running_vote import as_if
+from frugal_core.catalogue.evaluations import told_apart
 from pages.components import controls, display, text
 from pages.components.branching import vote_view
 from pages.state.memo import Memo

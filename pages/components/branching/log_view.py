@@ -6,9 +6,9 @@ import streamlit as st
 
 from frugal_core.answers.extractor import Extractor, checked_labels
 from frugal_core.branching.recorded.votes import VotedQuestion
+from frugal_core.catalogue.uploads import as_uploaded, received
+from frugal_core.catalogue.votes import read_votes
 from frugal_core.common import limits
-from frugal_core.datasets.uploads import as_uploaded, received
-from frugal_core.datasets.votes import read_votes
 from pages.components import frame
 from pages.state import view
 

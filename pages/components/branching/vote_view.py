@@ -12,10 +12,10 @@ from frugal_core.branching.recorded.replay import Orders, Performance
 from frugal_core.branching.recorded.votes import VotedQuestion, from_evaluation
 from frugal_core.branching.stopping import Schedule
 from frugal_core.branching.trial import trial_table
+from frugal_core.catalogue import votes
+from frugal_core.catalogue.evaluations import Stored, stored_evaluations, told_apart
 from frugal_core.common.formatting import UNDEFINED, count, percent, points, shorten
 from frugal_core.common.progress import Progress
-from frugal_core.datasets import votes
-from frugal_core.datasets.evaluations import Stored, stored_evaluations, told_apart
 from frugal_core.reporting.branching_sentences import gain_verdict
 from frugal_core.reporting.figures import branching as figures
 from frugal_core.reporting.markdown import plain

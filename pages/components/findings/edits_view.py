@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.followups.batches import CAVEAT, EDITS, batch_files
+from frugal_core.followups.batches import CAVEAT, EDITS, batch_files
 from frugal_core.reporting.figures.followups import edits_figure
 from pages.components import controls, display, text
 

@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.findings.search import Query, matching
-from frugal_core.anchors.findings.sentences import UNTAGGED
+from frugal_core.analysis.groups import Findings
+from frugal_core.analysis.search import Query, matching
+from frugal_core.analysis.sentences import UNTAGGED
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.formatting import chance, count, decimal
-from frugal_core.datasets.library import DataSet
 from frugal_core.reporting import table_files
 from frugal_core.reporting.findings_sentences import group_name
 from frugal_core.reporting.findings_table import sentence_table

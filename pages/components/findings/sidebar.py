@@ -2,12 +2,12 @@
 
 from streamlit.delta_generator import DeltaGenerator
 
-from frugal_core.anchors.findings.evidence import Evidence
-from frugal_core.anchors.findings.grouping import OPEN_RATES, Grouping, factors_in
-from frugal_core.anchors.findings.groups import Findings
-from frugal_core.anchors.findings.observed import CONTROLS
-from frugal_core.anchors.findings.sentences import UNTAGGED, Sentences
-from frugal_core.datasets.library import DataSet
+from frugal_core.analysis.evidence import Evidence
+from frugal_core.analysis.grouping import OPEN_RATES, Grouping, factors_in
+from frugal_core.analysis.groups import Findings
+from frugal_core.analysis.observed import CONTROLS
+from frugal_core.analysis.sentences import UNTAGGED, Sentences
+from frugal_core.catalogue.library import DataSet
 from frugal_core.reporting.findings_sentences import group_name
 from pages.components import controls, data_sets
 from pages.state import choices

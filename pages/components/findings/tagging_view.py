@@ -5,13 +5,13 @@ from collections.abc import Callable
 import streamlit as st
 
 import frugal_core as frugal
-from frugal_core.anchors.findings.sentences import Sentences
-from frugal_core.anchors.tagging.assigning import clear_automatic, tag_by_pattern
-from frugal_core.anchors.tagging.by_model import CATEGORIES, read_categories
-from frugal_core.anchors.tagging.classifier import Classifier
+from frugal_core.analysis.sentences import Sentences
+from frugal_core.analysis.tagging.assigning import clear_automatic, tag_by_pattern
+from frugal_core.analysis.tagging.by_model import CATEGORIES, read_categories
+from frugal_core.analysis.tagging.classifier import Classifier
 from frugal_core.backends.model import Model
+from frugal_core.catalogue.library import DataSet
 from frugal_core.common.formatting import count
-from frugal_core.datasets.library import DataSet
 from frugal_core.reporting.findings_methods import taggers_sentence
 from frugal_core.reporting.markdown import plain
 from frugal_core.traces.annotations import annotated

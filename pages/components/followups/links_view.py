@@ -4,11 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from frugal_core.anchors.followups.links import METHODS, Links
-from frugal_core.anchors.live.repeating import can_repeat
 from frugal_core.backends.model import Model
+from frugal_core.catalogue.links import has_rollout_texts, known_links, resampling_links, suppression_links
 from frugal_core.common.privacy import shareable_model_name
-from frugal_core.datasets.links import has_rollout_texts, known_links, resampling_links, suppression_links
+from frugal_core.followups.links import METHODS, Links
+from frugal_core.live.repeating import can_repeat
 from frugal_core.reporting.figures.followups import links_figure
 from frugal_core.reporting.followup_sentences import likeness_warnings
 from frugal_core.reporting.html.arcs import arcs_html

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.live.repeating import can_repeat, repeated
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.run import Run
 from frugal_core.anchors.target import SHIFT
 from frugal_core.backends.money import Prices
 from frugal_core.backends.protocol import Sampling
-from frugal_core.datasets.links import record_of
+from frugal_core.catalogue.links import record_of
+from frugal_core.live.repeating import can_repeat, repeated
+from frugal_core.live.spec import Spec
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import Outcome
 from pages.components import controls, live, text

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from frugal_core.anchors.followups.resilience import RESILIENCE, Removing, Resilience, resilience
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
 from frugal_core.common.formatting import count
+from frugal_core.followups.resilience import RESILIENCE, Removing, Resilience, resilience
 from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence
 from pages.components import controls, frame, live, text
 from pages.components.anchors import run_view

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import streamlit as st
 
-from frugal_core.anchors.followups import shelf
-from frugal_core.anchors.followups.arms import WhatIf
 from frugal_core.common.documents import Format
+from frugal_core.followups.arms import WhatIf
+from frugal_core.live import followup_store
 from frugal_core.reporting.markdown import plain
 from frugal_core.traces.trace import Trace
 from pages.components import live
@@ -28,7 +28,7 @@ def is_running(place: Place, kind: str, show: Callable[[WhatIf], None] = lambda 
 
 
 def kept(place: Place, format: Format[T]) -> list[T]:
-    results, problems = shelf.kept(shelf.shelf_of(place.trace), format)
+    results, problems = followup_store.kept(followup_store.shelf_of(place.trace), format)
     for problem in problems:
         st.warning(plain(problem), icon=":material/warning:")
     return results

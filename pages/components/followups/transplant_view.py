@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from frugal_core.anchors.followups.transplant import TRANSPLANT
 from frugal_core.common.formatting import shorten
+from frugal_core.followups.transplant import TRANSPLANT
 from frugal_core.reporting.figures.followups import transplant_figure
 from frugal_core.reporting.followup_sentences import transplant_sentence
 from pages.components import display, frame, live, text

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from frugal_core.anchors.followups.alternatives import alternatives
-from frugal_core.anchors.followups.arms import WHAT_IF, WhatIf
-from frugal_core.anchors.followups.edits import Edit, EditKind, bare
-from frugal_core.anchors.followups.lab import Rollout
-from frugal_core.anchors.followups.whatif import what_if
 from frugal_core.backends.model import embed
 from frugal_core.common.formatting import count, shorten
+from frugal_core.followups.alternatives import alternatives
+from frugal_core.followups.arms import WHAT_IF, WhatIf
+from frugal_core.followups.edits import Edit, EditKind, bare
+from frugal_core.followups.whatif import what_if
+from frugal_core.live.followup_context import Rollout
 from frugal_core.reporting.figures.followups import arms_figure
 from frugal_core.reporting.followup_sentences import alternative_table, what_if_note, what_if_sentence, what_if_warnings
 from pages.components import controls, display, frame, live, text

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.recorded import stored_verdicts
-from frugal_core.datasets.export import export_runs
+from frugal_core.catalogue.export import export_runs
+from frugal_core.live.experiment import Experiment
+from frugal_core.live.recorded import stored_verdicts
 from frugal_core.reporting.anchor_sentences import run_sentence
 from frugal_core.reporting.figures.run import RunChart
 from frugal_core.rollouts.store import Store

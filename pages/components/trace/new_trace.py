@@ -5,16 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.estimate import Shape, estimate
-from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.backends.scenario import BARE
 from frugal_core.backends.templates import Template
 from frugal_core.common import limits
 from frugal_core.common.formatting import count
 from frugal_core.common.paths import SHIPPED
 from frugal_core.common.thinking import Thinking
-from frugal_core.datasets.questions import load_questions
+from frugal_core.live.estimate import Shape, estimate
+from frugal_core.live.spec import Spec
+from frugal_core.live.throughput import pace_of
+from frugal_core.readers.questions import load_questions
 from frugal_core.reporting.html.trace_text import chunks_html
 from frugal_core.rollouts.store import Store
 from frugal_core.scoring.outcome import Outcome

@@ -5,16 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from frugal_core.anchors.live.experiment import Experiment
-from frugal_core.anchors.live.preparing import Revision
-from frugal_core.anchors.live.record import Record
-from frugal_core.anchors.live.searching import USUAL_CONFIRMATION
-from frugal_core.anchors.live.spec import Spec
 from frugal_core.anchors.replay_sampler import RECORDED
 from frugal_core.anchors.run import Run
-from frugal_core.anchors.trust.warnings import needs_more_tokens, run_warnings
+from frugal_core.anchors.warnings import needs_more_tokens, run_warnings
+from frugal_core.catalogue.library import OWN_RUNS
 from frugal_core.common.formatting import money
-from frugal_core.datasets.library import OWN_RUNS
+from frugal_core.live.experiment import Experiment
+from frugal_core.live.preparing import Revision
+from frugal_core.live.record import Record
+from frugal_core.live.searching import USUAL_CONFIRMATION
+from frugal_core.live.spec import Spec
 from frugal_core.reporting.anchor_sentences import provenance, run_sentence
 from frugal_core.reporting.html.report import trace_report
 from frugal_core.reporting.html.trace_text import anchor_headings_html, anchor_html, anchor_list_html

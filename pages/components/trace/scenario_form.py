@@ -6,10 +6,10 @@ from dataclasses import replace
 import streamlit as st
 
 from frugal_core.backends.model import Model
+from frugal_core.catalogue.uploads import received
 from frugal_core.common.documents import parse_json
 from frugal_core.common.formatting import count
-from frugal_core.datasets.questions.conversations import Conversation, read_conversation, whole_conversation
-from frugal_core.datasets.uploads import received
+from frugal_core.readers.questions.conversations import Conversation, read_conversation, whole_conversation
 from pages.components import frame, question_file
 from pages.state.drafts import Draft
 

@@ -7,14 +7,14 @@ from typing import Any
 import streamlit as st
 
 from frugal_core.anchors.budget import Budget
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.studies.study import SavedStudy
 from frugal_core.backends.protocol import Sampling
 from frugal_core.common.settings import knobs
+from frugal_core.live.spec import Spec
 from frugal_core.reporting.markdown import plain
 from frugal_core.reporting.study_sentences import spec_sentence
 from frugal_core.scoring.judge import JudgeChoice
 from frugal_core.scoring.outcome import SUCCESS, Outcome
+from frugal_core.studies.saved import SavedStudy
 from pages.components import controls, live, text
 from pages.components.anchors import sidebar
 from pages.state import choices, view

@@ -7,28 +7,21 @@ from pathlib import Path
 
 import streamlit as st
 
-from frugal_core.anchors.live.design import Design
-from frugal_core.anchors.live.estimate import Shape
-from frugal_core.anchors.live.pace import pace_of
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.live.trace_input import TraceInput
-from frugal_core.anchors.studies.forecast import Forecaster
-from frugal_core.anchors.studies.screening import conditions_to_screen_on
-from frugal_core.anchors.studies.study import (
-    SavedStudy,
-    delete_study,
-    find_study,
-    specs_to_go_on,
-    study_called,
-    study_file,
-)
+from frugal_core.catalogue.export import export_study
 from frugal_core.common.formatting import count
-from frugal_core.datasets.export import export_study
+from frugal_core.live.design import Design
+from frugal_core.live.estimate import Shape
+from frugal_core.live.spec import Spec
+from frugal_core.live.throughput import pace_of
+from frugal_core.live.trace_input import TraceInput
 from frugal_core.reporting.cost_sentences import renewed_sentence, writing_sentence
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
 from frugal_core.reporting.study_table import row_table
 from frugal_core.rollouts.store import open_store
 from frugal_core.scoring.outcome import Outcome
+from frugal_core.studies.forecast import Forecaster
+from frugal_core.studies.saved import SavedStudy, delete_study, find_study, specs_to_go_on, study_called, study_file
+from frugal_core.studies.screening import conditions_to_screen_on
 from frugal_core.traces.question import Question
 from frugal_core.traces.splitting import split
 from pages.components import controls, data_sets, display, live, question_file, text

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from frugal_core.datasets.entries import saved_traces
-from frugal_core.datasets.evaluations import stored_evaluations
+from frugal_core.catalogue.entries import saved_traces
+from frugal_core.catalogue.evaluations import stored_evaluations
 from frugal_core.rollouts.store import open_store
 from tests.support.apps import open_page, use_model, words
 from tests.support.models import Scripted

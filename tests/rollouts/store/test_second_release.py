@@ -14,17 +14,17 @@ from pathlib import Path
 import pytest
 
 from frugal_core import Model, findings, load_traces, replay
-from frugal_core.anchors.followups import shelf
-from frugal_core.anchors.followups.arms import WHAT_IF
-from frugal_core.anchors.followups.batches import find_batch
-from frugal_core.anchors.followups.links import LINKS
-from frugal_core.anchors.followups.resilience import RESILIENCE
-from frugal_core.anchors.followups.transplant import TRANSPLANT
-from frugal_core.anchors.live.records import load_record
 from frugal_core.anchors.presets import load_preset
 from frugal_core.branching.probes import find_probe
-from frugal_core.datasets.entries import saved_traces
-from frugal_core.datasets.evaluations import open_evaluation, stored_evaluations
+from frugal_core.catalogue.entries import saved_traces
+from frugal_core.catalogue.evaluations import open_evaluation, stored_evaluations
+from frugal_core.followups.arms import WHAT_IF
+from frugal_core.followups.batches import find_batch
+from frugal_core.followups.links import LINKS
+from frugal_core.followups.resilience import RESILIENCE
+from frugal_core.followups.transplant import TRANSPLANT
+from frugal_core.live import followup_store
+from frugal_core.live.records import load_record
 from frugal_core.rollouts.engines import with_engine
 from frugal_core.rollouts.store import open_store
 from tests.support import second_release
@@ -102,8 +102,10 @@ def test_an_overruling_is_kept(frugal):
 
 def test_every_kind_of_follow_up_opens():
     traces = [entry.trace for entry in saved_traces(open_store()).entries]
-    key = shelf.shelf_of(next(trace for trace in traces if trace.question == "Riddle 7?"))
-    [what_if], [removal], [moved], [links] = (shelf.kept(key, f)[0] for f in (WHAT_IF, RESILIENCE, TRANSPLANT, LINKS))
+    key = followup_store.shelf_of(next(trace for trace in traces if trace.question == "Riddle 7?"))
+    [what_if], [removal], [moved], [links] = (
+        followup_store.kept(key, f)[0] for f in (WHAT_IF, RESILIENCE, TRANSPLANT, LINKS)
+    )
     assert {name: getattr(what_if, name) for name in RESULTS["what-if"]} == RESULTS["what-if"]
     assert (len(removal.chains), moved.other.rate, links.method) == (2, (1,) * 5, "resampling")
     assert (links.by_wording_alone, removal.by_wording_alone) == (True, True)

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from frugal_core import FrugalError, Model, load_traces, replay
-from frugal_core.anchors.live.record import TRACE_RUN
-from frugal_core.anchors.live.resampler import Resampler
-from frugal_core.anchors.live.spec import Spec
-from frugal_core.anchors.trust.warnings import run_warnings
+from frugal_core.anchors.warnings import run_warnings
 from frugal_core.backends.server.endpoint import Endpoint
-from frugal_core.datasets.entries import saved_traces
-from frugal_core.datasets.export import export_runs
+from frugal_core.catalogue.entries import saved_traces
+from frugal_core.catalogue.export import export_runs
+from frugal_core.live.record import TRACE_RUN
+from frugal_core.live.resampler import Resampler
+from frugal_core.live.spec import Spec
 from frugal_core.rollouts.batch import only
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store

@@ -12,8 +12,8 @@ from frugal_core.anchors.presets import load_preset
 from frugal_core.branching.evaluator import run_evaluation
 from frugal_core.branching.solution import SOLUTION
 from frugal_core.branching.solver import Solver
-from frugal_core.datasets.entries import saved_traces
-from frugal_core.datasets.library import places
+from frugal_core.catalogue.entries import saved_traces
+from frugal_core.catalogue.library import places
 from frugal_core.rollouts.store import open_store
 from frugal_core.traces.question import Question
 from tests.support.apps import use_model

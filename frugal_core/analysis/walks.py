@@ -1,0 +1,78 @@
+"""Which steps the rates of many traces took, given their rollouts: the forward-backward algorithm, for all at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from frugal_core.analysis.steps import BANDS, DESTINATIONS, DISTANCES, KINDS, RATES, RATES_A_BAND
+from frugal_core.common.arrays import Ints, Singles
+
+# Rates are taken a band apart here, so that the long axes of an array are its last, which NumPy runs fastest.
+_ORDER = np.arange(len(RATES)).reshape(BANDS, RATES_A_BAND).T.ravel()
+_DESTINATIONS, _DISTANCES = (
+    each[_ORDER][:, :, _ORDER].reshape(-1, len(RATES)).astype(np.float32) for each in (DESTINATIONS, DISTANCES)
+)
+_LEAST = 1e-12  # Smaller chances would underflow in single precision.
+
+
+@dataclass(frozen=True)
+class Walked:
+    log_likelihood: float
+    starts: Singles  # By trace and rate: the chance that it began there.
+    steps: Singles  # By sentence, band and kind: the chance that it began there and took such a step.
+    sizes: Singles  # The same, times the size of the step. It is empty unless asked for.
+
+    @cached_property
+    def presence(self) -> Singles:
+        """By sentence, the chance that the rate before it was in each band."""
+        return np.asarray(np.einsum("sbk->sb", self.steps))
+
+
+@dataclass(frozen=True, eq=False)
+class Walks:
+    """The rollouts before each sentence of some traces, one trace after another."""
+
+    successes: Ints
+    scored: Ints
+    places: Ints  # Each sentence's, in its trace.
+
+    @cached_property
+    def _evidence(self) -> Singles:
+        logs = np.stack([self.successes, self.scored - self.successes], 1) @ np.log([RATES, 1 - RATES])[:, _ORDER]
+        return np.asarray(np.maximum(np.exp(logs - logs.max(1, keepdims=True)), _LEAST), np.float32)
+
+    @cached_property
+    def _by_place(self) -> list[Ints]:
+        return np.split(np.argsort(self.places, kind="stable"), np.bincount(self.places).cumsum()[:-1])
+
+    def given(self, chances: Singles, starts: Singles | float = 1, *, sized: bool = False) -> Walked:
+        """`chances` are those of each kind of step, by sentence and band, before any rollout is seen. `starts` are
+        those of each first rate, as `Walked` has them.
+        """
+
+        def ahead(rows: Ints, kernel: Singles) -> Singles:
+            return np.asarray(after[rows] @ kernel.T).reshape(-1, RATES_A_BAND, BANDS, KINDS)
+
+        # The likelihood of the rollouts after a sentence, by the rate after it and by the rate before it.
+        after, before, log_likelihood = np.ones_like(self._evidence), np.empty_like(self._evidence), 0.0
+        for rows in reversed(self._by_place):
+            before[rows] = np.einsum("trbk,tbk->trb", ahead(rows, _DESTINATIONS), chances[rows]).reshape(len(rows), -1)
+            likelihood = before[rows] * self._evidence[rows] * (1 if self.places[rows[0]] else starts)
+            totals = likelihood.sum(1, keepdims=True)
+            log_likelihood += np.log(totals, dtype=float).sum()
+            likelihood = np.maximum(likelihood / totals, _LEAST**2)
+            if self.places[rows[0]]:
+                after[rows - 1] = likelihood
+
+        rates = np.empty((len(after) + 1, len(RATES)), np.float32)
+        steps, sizes = np.empty(chances.shape, np.float32), np.empty(chances.shape if sized else 0, np.float32)
+        for rows in self._by_place:
+            here = rates[rows] if self.places[rows[0]] else likelihood
+            odds = (np.maximum(here, _LEAST) / before[rows]).reshape(-1, RATES_A_BAND, BANDS)
+            leaving = np.einsum("trb,tbk->trbk", odds, chances[rows])
+            steps[rows] = np.einsum("trbk,trbk->tbk", leaving, ahead(rows, _DESTINATIONS))
+            if sized:
+                sizes[rows] = np.einsum("trbk,trbk->tbk", leaving, ahead(rows, _DISTANCES))
+            rates[rows + 1] = leaving.reshape(len(rows), -1) @ _DESTINATIONS * after[rows]
+        return Walked(log_likelihood, likelihood, steps, sizes)

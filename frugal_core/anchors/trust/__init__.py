@@ -1,1 +1,0 @@
-"""How far a run can be trusted: rollouts left out, fresh ones that confirm it, and warnings."""

@@ -1,0 +1,1 @@
+"""The user's data sets, saved runs and studies, with their downloads, uploads and exports."""

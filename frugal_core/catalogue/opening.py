@@ -1,0 +1,51 @@
+"""Traces by a path, by a study's name or by a run's id."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from frugal_core.catalogue.entries import study_traces
+from frugal_core.catalogue.export_folder import STUDY_RECORD
+from frugal_core.common.errors import FrugalError
+from frugal_core.live.recorded import recorded_trace
+from frugal_core.live.records import find_record
+from frugal_core.readers.columns import ColumnMap
+from frugal_core.readers.loading import read_traces
+from frugal_core.rollouts.store import open_store
+from frugal_core.studies.saved import STUDY, SavedStudy, find_study
+from frugal_core.traces.annotations import annotated
+from frugal_core.traces.trace import Trace
+
+
+@dataclass(frozen=True)
+class Opened:
+    name: str
+    as_recorded: tuple[Trace, ...]
+    problems: tuple[str, ...]
+    study: SavedStudy | None
+
+    @cached_property
+    def traces(self) -> tuple[Trace, ...]:
+        """With the user's tags, stars and notes."""
+        return tuple(map(annotated, self.as_recorded))
+
+
+def study_in(folder: Path) -> SavedStudy | None:
+    """The record that an export leaves beside its traces."""
+    return STUDY.read(folder / STUDY_RECORD) if (folder / STUDY_RECORD).is_file() else None
+
+
+def open_traces(source: str | Path, columns: ColumnMap | None = None, rollouts: int | None = None) -> Opened:
+    """The traces of a path, a study or a saved run. A path that exists comes before a name or an id."""
+    path = Path(source).expanduser()
+    if not (path.exists() or find_study(str(source))) and (record := find_record(str(source), open_store())):
+        trace = replace(recorded_trace(record.experiment, open_store()), methods=record.methods(open_store()))
+        return Opened(trace.name, (trace,), (), None)
+    if path.exists() or not (study := find_study(str(source))):
+        loaded, study = read_traces(path, columns=columns, rollouts=rollouts), study_in(path)
+        name = study.name if study else path.absolute().name
+        return Opened(name, loaded.traces, loaded.problems, study)
+    listing = study_traces(study, open_store())
+    if not listing.entries:
+        raise FrugalError(f"The study {study.name} has no traces yet. `frugal studies` says what became of its rows.")
+    return Opened(study.name, tuple(entry.trace for entry in listing.entries), listing.problems, study)

@@ -1,1 +1,0 @@
-"""Reading and downloading traces, questions and votes."""

@@ -1,1 +1,0 @@
-"""Traces and tables, read from files."""

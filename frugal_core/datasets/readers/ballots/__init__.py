@@ -1,6 +1,0 @@
-"""Other people's recorded votes: a record for each question with all its branches, or a row for each branch."""
-
-from frugal_core.datasets.readers.ballots.layout import COLUMNS
-from frugal_core.datasets.readers.ballots.reading import Ballot, read_ballots
-
-__all__ = ["COLUMNS", "Ballot", "read_ballots"]

@@ -1,0 +1,116 @@
+"""Does a sentence's idea come back when it is removed, and what changes when it stays away? After Thought Branches."""
+
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Annotated, Literal
+
+from frugal_core.backends.protocol import Completion
+from frugal_core.common.documents import Format, unchanged
+from frugal_core.common.settings import Settings, setting
+from frugal_core.common.statistics import Interval, bounded_difference
+from frugal_core.common.status import Status
+from frugal_core.followups.edits import bare
+from frugal_core.followups.meaning import Embed, likeness
+from frugal_core.live.followup_context import Lab, outcomes, scored
+from frugal_core.live.recorded import blank_trace
+from frugal_core.rollouts.series import Sample
+from frugal_core.traces.splitting import split
+
+_MOST_REMOVALS = 100
+
+
+class Removing(Settings):
+    chains: Annotated[int, setting("Chains", "How many times the whole removal is tried.", 1, 50)] = 5
+    most_removals: Annotated[int, setting("Most removals", "A chain ends after this many.", 1, _MOST_REMOVALS)] = 20
+    alike: Annotated[float, setting("Alike from", "The cosine from which a sentence has returned.", 0.3, 1)] = 0.6
+    arm: Annotated[int, setting("Rollouts an arm", "For counterfactual++. 0 leaves it out.", 0, 200, step=5)] = 40
+
+
+@dataclass(frozen=True)
+class Return:
+    kept: str  # What the model wrote first, which stays.
+    sentence: str
+    likeness: float
+
+
+@dataclass(frozen=True)
+class Chain:
+    returns: tuple[Return, ...] = ()
+    ending: Literal["running", "stayed away", "kept returning", "cut short"] = "running"
+    rest: str = ""  # The rollout in which it stayed away.
+
+
+@dataclass(frozen=True)
+class Resilience:
+    chunk: int
+    sentence: str
+    model: str
+    rate_name: str
+    chains: tuple[Chain, ...]
+    # Counterfactual++: the rate with the sentence, less that of the rollouts in which nothing like it is written.
+    effect: Interval | None
+    without: int  # How many of those there were,
+    drawn: int  # of this many.
+    by_wording_alone: bool = False  # An earlier release took sentences with different numbers or answers as alike.
+    status: Status = "unrecorded"
+
+    @property
+    def returns(self) -> float | None:
+        """On average. Where a chain reached its limit, that is too low."""
+        counts = [len(chain.returns) for chain in self.chains if chain.ending != "cut short"]
+        return fmean(counts) if counts else None
+
+
+RESILIENCE = Format(
+    "frugal-resilience", Resilience, upgrades=(lambda result: result | {"by_wording_alone": True}, unchanged)
+)
+
+
+def resilience(lab: Lab, position: int, settings: Removing, embed: Embed) -> Resilience:
+    experiment, thinking = lab.experiment, lab.experiment.thinking
+    sentence = bare(lab.sentence(position), thinking)
+
+    def first_return(text: str) -> Return | None:
+        chunks = split(text, thinking)
+        scores = likeness([bare(chunk, thinking) for chunk in chunks], [sentence], embed, settings.alike)[:, 0].tolist()
+        place = next((place for place, score in enumerate(scores) if score), None)
+        return None if place is None else Return("".join(chunks[:place]), chunks[place].strip(), scores[place])
+
+    def extended(chain: Chain, reply: Completion) -> Chain:
+        if reply.finish != "error" and (found := first_return(reply.text)):
+            returns = (*chain.returns, found)
+            return Chain(returns, "kept returning" if len(returns) == settings.most_removals else "running")
+        if reply.finish == "error":
+            return Chain(chain.returns, "cut short")
+        # An empty reply without even a token for its end is a server's hiccup.
+        is_whole = reply.finish == "end" and (reply.tokens > 0 or not reply.is_empty)
+        return Chain(chain.returns, "stayed away" if is_whole else "cut short", reply.text)
+
+    chains, start = [Chain()] * settings.chains, replace(experiment.series[position], purpose="removal", context="")
+    while running := [number for number, chain in enumerate(chains) if chain.ending == "running"]:
+        prompts = {number: start.prompt + "".join(each.kept for each in chains[number].returns) for number in running}
+        samples = [
+            Sample(replace(start, prompt=prompts[n]), n * _MOST_REMOVALS + len(chains[n].returns)) for n in running
+        ]
+        replies = lab.sampler.texts(samples)
+        for number, sample in zip(running, samples, strict=True):
+            chain = chains[number]
+            chains[number] = (
+                extended(chain, replies[sample]) if sample in replies else Chain(chain.returns, "cut short")
+            )
+
+    removed, kept = lab.draw(*((lab.extended.fresh(at), settings.arm) for at in (position, position + 1)))
+    without = [rollout for rollout in removed if not first_return(rollout.text)]
+    result = Resilience(
+        chunk=position,
+        sentence=sentence,
+        model=experiment.model,
+        rate_name=blank_trace(experiment).terms.rate_name,
+        chains=tuple(chains),
+        effect=bounded_difference(outcomes(without), outcomes(kept)),
+        without=len(scored(without)),
+        drawn=len(removed),
+        status=lab.sampler.status,
+    )
+    lab.keep(RESILIENCE, result)
+    return result

@@ -1,0 +1,73 @@
+"""A trace's prefixes behind another prompt. If the rate follows them, they carry what that prompt lacks."""
+
+from dataclasses import dataclass, replace
+
+from frugal_core.backends.scenario import Scenario
+from frugal_core.common.documents import Format, unchanged
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.status import Status
+from frugal_core.live import followup_store
+from frugal_core.live.resampler import LiveRun, Resampler, Row
+from frugal_core.rollouts.batch import only
+
+
+@dataclass(frozen=True)
+class Curve:
+    prompt: str
+    run: str  # The id of the saved run.
+    rate: tuple[float | None, ...]
+    low: tuple[float | None, ...]
+    high: tuple[float | None, ...]
+    samples: int
+    warnings: tuple[str, ...]
+    status: Status = "unrecorded"
+
+    @classmethod
+    def of(cls, result: LiveRun) -> "Curve":
+        estimate = result.run.estimate
+        rate, low, high = (
+            tuple(None if value != value else value for value in values.tolist())
+            for values in (estimate.rate, estimate.low, estimate.high)
+        )
+        return cls(
+            result.experiment.task,
+            result.id,
+            rate,
+            low,
+            high,
+            samples=result.run.samples,
+            warnings=tuple(result.warnings),
+            status=result.status,
+        )
+
+
+@dataclass(frozen=True)
+class Transplant:
+    model: str
+    rate_name: str
+    chunks: tuple[str, ...]
+    own: Curve
+    other: Curve
+
+
+TRANSPLANT = Format("frugal-transplant", Transplant, upgrades=(unchanged,))
+
+
+def transplant(
+    resampler: Resampler, row: Row, prompt: tuple[str, Scenario], progress: Progress = quiet, onto: str = ""
+) -> Transplant:
+    """Two ordinary runs, each with half of the budget. `prompt` is the other question, with its scenario."""
+    own, (question, scenario) = resampler.ready(row), prompt
+    moved = replace(own.given, question=question, scenario=scenario)
+    if scenario.whole and not own.scenario.whole:
+        moved = replace(moved, instruction="")
+    other = resampler.ready(moved)
+    if other.prompt == own.prompt:
+        raise FrugalError("The other prompt is the same as the trace's own.")
+    if len(other.chunks) != len(own.chunks) or other.expected != own.expected:
+        raise FrugalError("Behind the other prompt the trace has other chunks or another answer. Give its gold answer.")
+    first, second = (only([result]) for result in resampler.run([own, other], progress, parts=2))
+    result = Transplant(own.model, first.trace.terms.rate_name, own.chunks, Curve.of(first), Curve.of(second))
+    followup_store.keep(onto or followup_store.shelf_key(own.question, own.chunks), TRANSPLANT, result)
+    return result

@@ -1,0 +1,227 @@
+"""What a live run is likely to cost, before any rollout is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from frugal_core.anchors.evaluation.simulation import simulate_trace
+from frugal_core.anchors.evaluation.timing import rounds_time
+from frugal_core.anchors.runner import replay
+from frugal_core.anchors.strategies import Bayes
+from frugal_core.backends.money import Prices
+from frugal_core.common.arrays import Floats
+from frugal_core.common.thinking import COMMON
+from frugal_core.live.spec import Spec
+from frugal_core.live.throughput import Pace
+from frugal_core.live.trace_input import TraceInput
+from frugal_core.rollouts.limits import FIRST_STRETCH, FIRST_THINKING_STRETCH
+from frugal_core.rollouts.stretches import next_stretch
+from frugal_core.scoring.judge import RULING_TOKENS
+from frugal_core.traces.trace import CHARACTERS_PER_TOKEN, rest_tokens
+
+_SIMULATIONS = 5  # In all, however large the batch: the model stands idle meanwhile.
+_RUBRIC_CHARACTERS = 400  # With the rest of the judge's prompt.
+_WORTH_SUGGESTING = 0.75  # Of the time.
+# The ends of the range. `python -m benchmarks.estimates` measures how often real traces fall between them.
+_MOST_ROLLOUTS = 2  # Times those of a simulated trace.
+_SHORTEST, _LONGEST = 0.5, 2  # A rollout's length, against the rest of its trace.
+_FEWEST_CHUNKS, _MOST_ASSUMED = 3, 4  # An unwritten trace has from so many chunks to so many times those assumed.
+
+_Runs = Sequence[Floats]  # Each as its rollouts by round and chunk.
+
+
+class Shape(NamedTuple):
+    """All that an estimate knows of a trace."""
+
+    question: str  # With its scenario.
+    chunks: Sequence[str]
+    judged: bool = False
+    is_assumed: bool = False  # The trace has yet to be written.
+
+    @classmethod
+    def of(cls, given: TraceInput, chunks: Sequence[str]) -> "Shape":
+        return cls(
+            f"{given.scenario.transcript(given.question)}\n\n{given.instruction}", chunks, given.outcome.kind == "judge"
+        )
+
+    @property
+    def shortest(self) -> "Shape":
+        return self._replace(chunks=self.chunks[:_FEWEST_CHUNKS]) if self.is_assumed else self
+
+    @property
+    def longest(self) -> "Shape":
+        return self._replace(chunks=[*self.chunks] * _MOST_ASSUMED) if self.is_assumed else self
+
+    @property
+    def first_stretch(self) -> int:
+        """An estimate opens no model, so it tells from the trace whether that thinks."""
+        return FIRST_THINKING_STRETCH if COMMON.is_in("".join(self.chunks)) else FIRST_STRETCH
+
+    def ruling_cost(self, prices: Prices) -> float:
+        """As if the judge read the whole reply, and didn't think first."""
+        characters = len(self.question) + sum(map(len, self.chunks)) + _RUBRIC_CHARACTERS
+        return prices.of_judge.of(characters / CHARACTERS_PER_TOKEN, RULING_TOKENS) if self.judged else 0.0
+
+
+class Cost(NamedTuple):
+    plan: str
+    rollouts: int
+    tokens: int
+    rounds: int
+    seconds: float
+    money: float
+
+
+class Costs(NamedTuple):
+    strategy: Cost
+    brute_force: Cost
+
+
+class Widening(NamedTuple):
+    """The `width` at which `bayes` would finish much sooner, and its cost then."""
+
+    width: int
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    traces: tuple[Costs, ...]  # Each as if it ran alone.
+    total: Costs  # Side by side, sharing the slots.
+    least: Cost  # The range of the strategy's total.
+    most: Cost
+    pace: Pace
+    widening: Widening | None
+
+
+def estimate(shapes: Sequence[Shape], spec: Spec, pace: Pace) -> CostEstimate:
+    """The strategy on simulated traces of these shapes, beside brute force. Stored rollouts count too."""
+    pricing, runs = _Pricing(pace, spec.prices, spec.sampling.max_tokens), _simulated_runs(shapes, spec)
+    planned = pricing.of_runs(spec.strategy.name, shapes, runs)
+    full = [pricing.cost("brute force", s, [np.full((1, len(s.chunks)), float(spec.rollouts))]) for s in shapes]
+    total = Costs(pricing.total(planned), pricing.total(full))
+    return CostEstimate(
+        traces=tuple(Costs(*pair) for pair in zip(planned, full, strict=True)),
+        total=total,
+        least=_least(shapes, runs, spec, pricing),
+        most=_most(shapes, runs, spec, pricing),
+        pace=pace,
+        widening=_widening(shapes, spec, pricing, total.strategy),
+    )
+
+
+def _least(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
+    """On traces whose outcome is never in doubt, with short rollouts."""
+    middle = sorted(shapes, key=lambda shape: len(shape.chunks))[len(shapes) // 2]
+    flat, short = _simulated_run(middle, spec, 0, is_flat=True), [shape.shortest for shape in shapes]
+    fewest = [
+        [min((_fitted(rounds, shape, spec) for rounds in (flat, *own)), key=np.sum)]
+        for shape, own in zip(short, runs, strict=True)
+    ]
+    pricing = replace(pricing, length=_SHORTEST)
+    return pricing.total(pricing.of_runs(spec.strategy.name, short, fewest))
+
+
+def _most(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
+    """On traces that are hard to settle, with long rollouts."""
+
+    def enlarged(rounds: Floats) -> Floats:
+        return rounds * min(_MOST_ROLLOUTS, spec.rollouts / max(rounds.sum(0).mean(), 1))
+
+    long = [shape.longest for shape in shapes]
+    most = [[_fitted(enlarged(max(own, key=np.sum)), shape, spec)] for shape, own in zip(long, runs, strict=True)]
+    pricing = replace(pricing, length=_LONGEST)
+    return pricing.total(pricing.of_runs(spec.strategy.name, long, most))
+
+
+def _widening(shapes: Sequence[Shape], spec: Spec, pricing: "_Pricing", usual: Cost) -> Widening | None:
+    enough = _WORTH_SUGGESTING * usual.seconds
+    strategy = spec.strategy
+    if not isinstance(strategy, Bayes) or strategy.width or pricing.with_full_slots(usual.tokens) > enough:
+        return None
+    width = max(1, pricing.pace.slots // len(shapes))
+    runs = _simulated_runs(shapes, spec.searching(strategy.but(width=width), spec.target, spec.budget))
+    wide = pricing.total(pricing.of_runs(usual.plan, shapes, runs))
+    return Widening(width, wide) if wide.seconds <= enough else None
+
+
+@dataclass(frozen=True)
+class _Pricing:
+    pace: Pace
+    prices: Prices
+    max_tokens: int  # With a limit, a reply is written in one request.
+    length: float = 1  # Of a rollout, against the rest of its trace.
+
+    def of_runs(self, plan: str, shapes: Sequence[Shape], runs: Sequence[_Runs]) -> list[Cost]:
+        return [self.cost(plan, shape, own) for shape, own in zip(shapes, runs, strict=True)]
+
+    def cost(self, plan: str, shape: Shape, runs: _Runs) -> Cost:
+        """The mean over runs."""
+        rest = rest_tokens(shape.chunks)
+        prompts = len(shape.question) / CHARACTERS_PER_TOKEN + rest[0] - rest
+        lengths = np.minimum(self.length * rest, self.max_tokens or np.inf)
+        prompts = prompts + (0 if self.max_tokens else _sent_again(prompts, lengths, shape.first_stretch))
+        rollouts = np.mean([rounds.sum(0) for rounds in runs], 0)
+        tokens = float(rollouts @ lengths)
+        return Cost(
+            plan=plan,
+            rollouts=round(rollouts.sum()),
+            tokens=round(tokens),
+            rounds=round(fmean(len(rounds) for rounds in runs)),
+            seconds=fmean(rounds_time(rounds, rounds * lengths, self.pace.slots) for rounds in runs) / self.pace.speed,
+            money=float(self.prices.of(rollouts @ prompts, tokens) + rollouts.sum() * shape.ruling_cost(self.prices)),
+        )
+
+    def total(self, costs: Sequence[Cost]) -> Cost:
+        """A batch lasts as long as its slowest trace, or as it takes the slots to write it all."""
+        tokens = sum(cost.tokens for cost in costs)
+        return Cost(
+            plan=costs[0].plan,
+            rollouts=sum(cost.rollouts for cost in costs),
+            tokens=tokens,
+            rounds=max(cost.rounds for cost in costs),
+            seconds=max(self.with_full_slots(tokens), *(cost.seconds for cost in costs)),
+            money=sum(cost.money for cost in costs),
+        )
+
+    def with_full_slots(self, tokens: int) -> float:
+        return tokens / self.pace.slots / self.pace.speed
+
+
+def _sent_again(prompts: Floats, lengths: Floats, first: int) -> Floats:
+    """The prompt tokens that a rollout's later stretches add, after a first stretch of so many tokens."""
+    again, written = np.zeros(len(lengths)), first
+    while written < lengths.max():
+        again += np.where(lengths > written, prompts + written, 0)
+        written += next_stretch(written, first)
+    return again
+
+
+def _simulated_runs(shapes: Sequence[Shape], spec: Spec) -> list[_Runs]:
+    """Some runs for each shape. Traces of similar length share theirs."""
+    by_length, found = np.argsort([len(shape.chunks) for shape in shapes], kind="stable"), dict[int, _Runs]()
+    groups = np.array_split(by_length, min(len(shapes), _SIMULATIONS))
+    for group, seeds in zip(groups, np.array_split(np.arange(_SIMULATIONS), len(groups)), strict=True):
+        runs = [_simulated_run(shapes[group[len(group) // 2]], spec, seed) for seed in seeds.tolist()]
+        found |= {place: [_fitted(rounds, shapes[place], spec) for rounds in runs] for place in group.tolist()}
+    return [found[place] for place in range(len(shapes))]
+
+
+def _simulated_run(shape: Shape, spec: Spec, seed: int, is_flat: bool = False) -> Floats:
+    simulated = simulate_trace(seed, len(shape.chunks), rollouts=spec.rollouts)
+    chunks = tuple(replace(chunk, text=text) for chunk, text in zip(simulated.chunks, shape.chunks, strict=True))
+    if is_flat:
+        chunks = tuple(replace(chunk, outcomes=(1 if simulated.base else 0,) * spec.rollouts) for chunk in chunks)
+    run = replay(replace(simulated, all_chunks=chunks), spec.strategy, target=spec.target, budget=spec.budget)
+    return np.array([draws.scored for draws in run.rounds], float).reshape(-1, len(chunks))
+
+
+def _fitted(rounds: Floats, shape: Shape, spec: Spec) -> Floats:
+    """A run on a trace of one length, stretched to another and kept within the budget."""
+    size, budget = len(shape.chunks), spec.budget
+    stretched = rounds[:, np.arange(size) * rounds.shape[1] // size]
+    spent = ((budget.rollouts, stretched.sum()), (budget.tokens, stretched.sum(0) @ rest_tokens(shape.chunks)))
+    return stretched * min((limit / used for limit, used in spent if 0 < limit < used), default=1.0)

@@ -1,0 +1,168 @@
+"""A trace made ready to resample: its chunks, the model that continues them, and what counts as success."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from frugal_core.answers.choices import choices_in
+from frugal_core.backends.protocol import Sampling
+from frugal_core.backends.scenario import BARE, Scenario
+from frugal_core.common.keys import key_of
+from frugal_core.common.thinking import COMMON, GPT_OSS, MISTRAL, THINK, Thinking
+from frugal_core.live.trace_input import TraceInput
+from frugal_core.rollouts.gateway import Account
+from frugal_core.rollouts.limits import is_past_limit
+from frugal_core.rollouts.series import Series
+from frugal_core.rollouts.store import Verdict
+from frugal_core.scoring.outcome import Outcome
+from frugal_core.scoring.prefixes import Prefix, concluding_chunk, prefix_at
+from frugal_core.scoring.scorer import Scorer, cut_off_at
+
+FORCED_ROLLOUTS = 10
+FORCED_TOKENS = 24
+
+
+class Restart(NamedTuple):
+    """A place from which the model goes on."""
+
+    series: Series
+    prefix: Prefix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    question: str
+    instruction: str
+    shots: int
+    prompt: str
+    chunks: tuple[str, ...]
+    model: str
+    identity: str
+    sampling: Sampling
+    outcome: Outcome
+    judge: str  # Its identity, where there is one.
+    expected: str
+    base: int
+    cap: int  # Rollouts a chunk in brute force.
+    own_cuts: bool = False  # The user cut the chunks, so the same text may be studied with other cuts too.
+    scenario: Scenario = BARE
+    key_limit: int = 0  # As its series have it.
+    earlier_scoring_key: str = ""  # For a saved run whose verdicts are under a key that its settings no longer give.
+    thinking: Thinking = COMMON  # How the model marks it.
+
+    @cached_property
+    def id(self) -> str:
+        whole = replace(self._start, prompt=self.prompt + "".join(self.chunks))
+        return key_of(whole.key, self._scoring, self.cap)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        thinking = self._thinking_at_start.implied_by("".join(self.chunks))
+        return Scorer(self.outcome, self.expected, choices_in(self.question), thinking)
+
+    @property
+    def task(self) -> str:
+        """What a judge is told that the model was asked."""
+        return self.scenario.transcript(self.question)
+
+    @property
+    def given(self) -> TraceInput:
+        """What a user would give to study the same trace in the same way, with any model."""
+        text = "".join(self.chunks)
+        return TraceInput(self.question, text, self.instruction, self.shots, self.outcome, self.scenario, self.chunks)
+
+    @property
+    def account(self) -> Account:
+        return Account.of_question(self.question, self.scenario)
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """The rollouts at each chunk."""
+        prompts = list(accumulate(self.chunks[:-1], initial=self.prompt))
+        return [replace(self._start, prompt=prompt, context=prompts[-1]) for prompt in prompts]
+
+    @property
+    def _start(self) -> Series:
+        return Series("rollout", self.identity, self.prompt, self.sampling, key_limit=self.key_limit)
+
+    def within_limit(self, verdict: Verdict) -> Verdict:
+        """A stored verdict as this experiment counts it, since a run with no limit may have extended its rollout."""
+        limit = self.sampling.max_tokens
+        return cut_off_at(limit, verdict) if is_past_limit(verdict.tokens, limit) else verdict
+
+    def restart(self, position: int) -> Restart:
+        prefix = prefix_at(self.chunks, position, self._thinking_at_start, self._conclusion, self.scorer.choices)
+        return Restart(self.series[position], prefix)
+
+    @cached_property
+    def _thinking_at_start(self) -> Thinking:
+        return self.thinking.after_prompt(self.prompt)
+
+    def fresh(self, position: int) -> Restart:
+        """Rollouts that no strategy sees, to confirm what one has found."""
+        series, prefix = self.restart(position)
+        return Restart(replace(series, purpose="confirmation"), prefix)
+
+    def forced(self, position: int) -> Restart:
+        """Rollouts that follow a demand for the answer at once."""
+        series, prefix = self.restart(position)
+        prefix, brief = prefix.with_demand(), self.sampling.but(max_tokens=FORCED_TOKENS)
+        return Restart(replace(series, prompt=self.prompt + prefix.text, sampling=brief), prefix)
+
+    @property
+    def forced_cost(self) -> tuple[int, int]:
+        """The most rollouts and tokens that forced answers take."""
+        rollouts = len(self.chunks) * FORCED_ROLLOUTS
+        return rollouts, rollouts * FORCED_TOKENS
+
+    @property
+    def warnings(self) -> list[str]:
+        """A pattern is searched for in the kept part of the reply too, so the trace's own text can settle it."""
+        if self.outcome.kind != "pattern":
+            return []
+        for index, kept in enumerate(accumulate(self.chunks[:-1])):
+            is_read = self.outcome.sees == "all" or not self.scorer.thinking.is_open(kept)
+            if is_read and self.scorer.matches(kept):
+                return [
+                    f"The pattern matches the trace's own text at chunk {index}, so every finished rollout after it "
+                    "succeeds. A shift there says only that."
+                ]
+        return []
+
+    def verdicts_key(self, series: Series) -> str:
+        return key_of("verdicts", series.key, self._scoring)
+
+    @cached_property
+    def _scoring(self) -> str:
+        outcome = (self.outcome.kind, self.outcome.pattern, self.outcome.rubric)
+        cuts = [len(chunk) for chunk in self.chunks] if self.own_cuts else []
+        key = key_of(
+            *outcome, self.judge, self.expected, self.prompt, *cuts, *self._later_settings(), *self.keyed_marks
+        )
+        return self.earlier_scoring_key or key
+
+    @property
+    def keyed_marks(self) -> list[tuple[str, str]]:
+        """The marks that verdicts go by. Those that every release has read are left out, so stored verdicts stand."""
+        own, stated = self.thinking.own, self.thinking.stated
+        if own and own.opening in (THINK.opening, MISTRAL.opening, GPT_OSS.opening):
+            own = None
+        return [(marks.opening, marks.closing) for marks in (own, stated) if marks]
+
+    def _later_settings(self) -> list[object]:
+        """Those that the first release didn't have. Its judges and patterns read everything, and said yes or no."""
+        outcome = self.outcome
+        if outcome.kind in ("tool", "function"):
+            return [outcome.tool, outcome.function_name, outcome.success, "all" if outcome.sees == "all" else "auto"]
+        if outcome.kind == "pattern" and outcome.sees != "all":
+            return [outcome.sees]
+        if outcome.kind == "judge" and (outcome.classes or outcome.success or outcome.sees != "all"):
+            return [outcome.classes, outcome.successes, outcome.sees]
+        return []
+
+    @cached_property
+    def _conclusion(self) -> int | None:
+        # Where the outcome isn't an answer, a trace's last number is no sign that it has finished.
+        explicit_only = not self.outcome.is_answer
+        return concluding_chunk(self.chunks, explicit_only, self.scorer.choices, self.thinking)

@@ -1,0 +1,232 @@
+"""Live work on one trace or many, under one spec. The commands, the pages and the Python API all start it here."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+from frugal_core.anchors.budget import Allowance, Budget
+from frugal_core.anchors.run import Run
+from frugal_core.anchors.warnings import looks_greedy, run_warnings
+from frugal_core.backends.templates import Template
+from frugal_core.common.errors import FrugalError
+from frugal_core.common.formatting import count
+from frugal_core.common.progress import Progress, quiet
+from frugal_core.common.status import Status
+from frugal_core.live import searching
+from frugal_core.live.earlier_runs import Precedents
+from frugal_core.live.experiment import Experiment
+from frugal_core.live.followup_context import Lab
+from frugal_core.live.preparing import Preparer, Revision, write_trace
+from frugal_core.live.record import Record
+from frugal_core.live.recorded import recorded_trace
+from frugal_core.live.records import upgrade_records
+from frugal_core.live.sampler import LiveSampler
+from frugal_core.live.searching import USUAL_CONFIRMATION
+from frugal_core.live.selection import Replies, Selection
+from frugal_core.live.spec import Spec
+from frugal_core.live.throughput import record_pace
+from frugal_core.live.trace_input import TraceInput
+from frugal_core.rollouts.batch import run_each
+from frugal_core.rollouts.checking import Gate, check
+from frugal_core.rollouts.client import Client
+from frugal_core.rollouts.gateway import Account, Gateway
+from frugal_core.rollouts.monitor import Monitor
+from frugal_core.traces.trace import Trace
+
+T = TypeVar("T")
+
+Row = TraceInput | Experiment | Revision  # As given, made ready or saved before, or to be revised.
+OnRound = Callable[[Experiment, Run], None]  # Given the run so far before each round, on the trace's own thread.
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveRun:
+    """A run with its record, its trace with all stored rollouts, and what had to be newly generated."""
+
+    record: Record
+    trace: Trace
+    run: Run
+    account: Account  # The one that it was paid from.
+    generated: int = 0
+    generated_tokens: int = 0
+    seconds: float = 0
+    spent: float = 0  # By its end, on everything that was started with it.
+    total_spent: float  # On its question, with its model, over all starts.
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def status(self) -> Status:
+        return self.record.status
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.record.experiment
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return self.experiment.warnings + run_warnings(self.trace, self.run)
+
+
+class Resampler:
+    """Opens the spec's model and judge, once. Each row's result is in its place, or the error that ended it."""
+
+    def __init__(self, spec: Spec, account: Account, monitor: Monitor, *, is_dry_run: bool = False) -> None:
+        gateway, model, judge = Gateway(spec.prices, account, monitor, spec.check, is_dry_run), spec.model, spec.judge
+        if judge and not (model.url or judge.url):  # vLLM would leave the second no memory.
+            model, judge = model.preferably_embedded(), judge.preferably_embedded()
+        upgrade_records(gateway.store)
+        client = gateway.connect(model).for_traces()
+        judging = gateway.connect_judge(judge, client)
+        self._with_tools = False  # Whether any scenario has tools, which the check then looks for.
+        test = Gate(client, lambda checked: check(checked, spec.sampling, self._with_tools))
+        self._gate = test if spec.check and model.url else None
+        self._client, self._judge = (replace(each, before_spending=self._gate) for each in (client, judging))
+        # It says which model and engine were chosen, so that the work goes on with the same.
+        self.spec = spec.but(
+            model=client.model.but(model=model.model or client.backend.name), judge=judge and judging.model
+        )
+        self.monitor, self._account = monitor, account
+        self._preparer = Preparer(self.spec, self._judge, Precedents(client))
+
+    def prompt(self, given: TraceInput) -> str:
+        return self._preparer.precedents.prompt(given)
+
+    @property
+    def template(self) -> Template:
+        return self._client.template
+
+    def known_chunks(self, given: TraceInput) -> tuple[str, ...]:
+        """The trace's chunks, without asking the model. There are none if it has yet to be written or chosen."""
+        if self.spec.design.selective and not (given.text or given.chunks):
+            return ()  # A stored first reply may not be the one that is chosen.
+        return self._preparer.known_chunks(given, self._client)
+
+    def write(self, given: TraceInput, on_text: Callable[[str], None]) -> str:
+        """The model's own trace."""
+        with self._task(given, self._client) as task:
+            return write_trace(self.prompt(given), self.spec.sampling, task, on_text)
+
+    def ready(self, row: Row) -> Experiment:
+        """The trace is written, split and scored if need be. No rollout is drawn."""
+        with self._task(row, self._client) as task:
+            return self._preparer.ready(row, task)
+
+    def screen(self, rows: Sequence[tuple[TraceInput, int]], progress: Progress = quiet) -> list[Replies | FrugalError]:
+        """Have so many whole replies to each question written and scored, which may be none."""
+
+        def work(row: tuple[TraceInput, int], client: Client) -> Replies:
+            replies = Replies(row[0], self._preparer)
+            if row[1]:
+                with self._task(row[0], client) as task:
+                    replies.screen(row[1], task)
+            return replies
+
+        self._with_tools |= any(given.scenario.tools for given, _ in rows)
+        return run_each(rows, work, self._client, partial(self._report_questions, progress, len(rows), "screened"))
+
+    def choose(self, rows: Sequence[Replies], progress: Progress = quiet) -> list[Selection | FrugalError]:
+        """Have the missing traces written and chosen, and split them. No rollout is drawn."""
+
+        def work(replies: Replies, client: Client) -> Selection:
+            with self._task(replies.given, client) as task:
+                return replies.choose(self.spec.design, task)
+
+        return run_each(rows, work, self._client, partial(self._report_questions, progress, len(rows), "ready"))
+
+    def _report_questions(self, progress: Progress, total: int, state: str, done: Sized) -> None:
+        progress(len(done), total, self.monitor.with_spending(f"{len(done)} of {count(total, 'question')} {state}"))
+
+    def run(
+        self, rows: Sequence[Row], progress: Progress = quiet, on_round: OnRound | None = None, parts: int = 1
+    ) -> list[LiveRun | FrugalError]:
+        """To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
+
+        Where a run is one of several `parts` of the work on a trace, it gets that share of the budget.
+        """
+        start, samplers = time.monotonic(), list[LiveSampler]()
+        spec = self.spec.within(self.spec.budget.share(parts))
+
+        def work(row: Row, client: Client) -> LiveRun:
+            with self._sampling(row, client, spec.budget) as (sampler, task):
+                samplers.append(sampler)
+                return self._search(self._blank_record(sampler.experiment, spec), sampler, task, on_round)
+
+        def report(done: dict[int, LiveRun | FrugalError]) -> None:
+            new = self.monitor.with_spending(f"{batch.usage.replies:,} newly generated")
+            if len(rows) > 1:
+                progress(len(done), len(rows), f"{len(done)} of {len(rows)} traces finished; {new}")
+            elif samplers:
+                scored, wanted = samplers[0].round_progress
+                progress(scored, wanted, f"{scored} of this round’s {wanted} rollouts; {new}")
+
+        with self._client.task() as batch:
+            results = run_each(rows, work, batch, report)
+        record_pace(batch, self.spec.model, time.monotonic() - start)
+        return results
+
+    def follow_up(
+        self, tasks: Sequence[tuple[Row, Callable[[Lab], T]]], progress: Progress = quiet, parts: int = 1
+    ) -> list[T | FrugalError]:
+        """Do some work on each trace, side by side. Each task gets the budget, or its share as one of `parts`."""
+        spec = self.spec.within(self.spec.budget.share(parts))
+
+        def work(task: tuple[Row, Callable[[Lab], T]], client: Client) -> T:
+            with self._sampling(task[0], client, spec.budget) as (sampler, own):
+                return task[1](Lab(sampler, own, spec))
+
+        def report(done: dict[int, T | FrugalError]) -> None:
+            progress(len(done), len(tasks), self.monitor.with_spending(f"{batch.usage.replies:,} newly generated"))
+
+        with self._client.task() as batch:
+            return run_each(tasks, work, batch, report)
+
+    def confirm(self, record: Record, position: int) -> Record:
+        """Draw fresh rollouts on each side of one sentence of a saved run."""
+        with self._sampling(record.experiment, self._client, self.spec.budget) as (sampler, task):
+            return searching.confirm_one(record, position, self.spec.confirm or USUAL_CONFIRMATION, sampler, task)
+
+    def try_rubric(self, row: Row, rollouts: int) -> Record:
+        with self._sampling(row, self._client, self.spec.budget) as (sampler, task):
+            return searching.try_rubric(self._blank_record(sampler.experiment, self.spec), rollouts, sampler, task)
+
+    @contextmanager
+    def _task(self, row: Row, client: Client) -> Iterator[Client]:
+        """The work on one row. In a batch, what it spends also enters the total of its own question."""
+        self._with_tools |= bool(row.scenario.tools)
+        if (account := row.account) != self._account:
+            client = replace(client, till=replace(client.till, ledger=account.ledger(client)))
+        with client.task() as task:
+            yield task
+
+    @contextmanager
+    def _sampling(self, row: Row, client: Client, budget: Budget) -> Iterator[tuple[LiveSampler, Client]]:
+        """The row's sampler, and a client whose usage leaves out the writing of the trace."""
+        with self._task(row, client) as task, task.task() as drawing:
+            yield LiveSampler(self._preparer.ready(row, task), drawing, self._judge, Allowance(budget)), drawing
+
+    def _blank_record(self, experiment: Experiment, spec: Spec) -> Record:
+        return Record(experiment=experiment, spec=spec, judge=self._judge.backend.name if spec.judge else "")
+
+    def _search(self, blank: Record, sampler: LiveSampler, client: Client, on_round: OnRound | None) -> LiveRun:
+        start, experiment, store = time.monotonic(), blank.experiment, client.store
+        record, run = searching.find_anchors(blank, sampler, client, on_round and partial(on_round, experiment))
+        trace = replace(recorded_trace(experiment, store), methods=record.methods(store))
+        if self._gate and looks_greedy(trace):  # Had they all been stored, the server wouldn't have been checked.
+            self._gate(client)
+        return LiveRun(
+            record=record,
+            trace=trace,
+            run=run,
+            account=self._account,
+            generated=client.usage.replies,
+            generated_tokens=client.usage.tokens,
+            seconds=time.monotonic() - start,
+            spent=client.monitor.purse.spent,
+            total_spent=store.spending.of(experiment.account.key(experiment.identity)),
+        )

@@ -1,0 +1,108 @@
+"""The spec: all the settings of a live run, as one value that is passed whole and stored whole."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from frugal_core.anchors.budget import UNLIMITED, Budget
+from frugal_core.anchors.presets import Preset
+from frugal_core.anchors.strategies import STRATEGIES, Bayes, Strategy
+from frugal_core.anchors.target import SHIFT, Target
+from frugal_core.backends.model import Model
+from frugal_core.backends.money import Prices
+from frugal_core.backends.protocol import Sampling
+from frugal_core.common.limits import ROLLOUTS_PER_CHUNK
+from frugal_core.common.settings import Settings, setting
+from frugal_core.live.design import Design
+
+_NOT_OF_THE_SEARCH = {"model", "judge", "prices", "check", "design"}
+
+
+class Spec(Settings):
+    """What all the traces of a run share.
+
+    A field with a `setting` is a flag, a widget and an argument of `trace`, and is saved with every run and study.
+    """
+
+    # What is measured. With the trace and the model's weights, this keys the rollouts.
+    sampling: Sampling = Sampling()
+    design: Design = Design()
+
+    # How it is searched. A record keeps this.
+    preset: Preset = Preset.of(Bayes(), SHIFT, UNLIMITED)
+    rollouts: Annotated[
+        int,
+        setting(
+            "Rollouts a chunk",
+            "What brute force would draw at each chunk. No strategy draws more.",
+            1,
+            ROLLOUTS_PER_CHUNK,
+            usual=200,
+        ),
+    ] = 100
+    forced: Annotated[
+        bool, setting("Forced-answer importance", "Also make the model answer at once, 10 times a chunk.")
+    ] = False
+    confirm: Annotated[
+        int,
+        setting(
+            "Rollouts to confirm",
+            "Fresh rollouts on each side of every shift that is found.",
+            0,
+            ROLLOUTS_PER_CHUNK,
+            step=5,
+            usual=200,
+        ),
+    ] = 0
+    # A user's strategy is code, which is never stored, and never run just because a stored spec names it.
+    own_strategy: Annotated[SkipJsonSchema[Strategy | None], Field(exclude=True, repr=False)] = None
+
+    # How the model is reached and paid.
+    model: Model = Model()
+    judge: Model | None = None  # By default, the model itself.
+    prices: Prices = Prices()
+    check: Annotated[
+        bool,
+        setting(
+            "Check a server first",
+            "That it has the weights whose replies are stored, that it samples, and that it continues a prefix.",
+        ),
+    ] = True
+
+    def searching(self, strategy: Strategy, target: Target, budget: Budget) -> Self:
+        is_built_in = type(strategy) is STRATEGIES.get(strategy.name)
+        return self.but(preset=Preset.of(strategy, target, budget), own_strategy=None if is_built_in else strategy)
+
+    def within(self, budget: Budget) -> Self:
+        return self.but(preset=self.preset.within(budget))
+
+    def with_limits(self, prices: Mapping[str, float], budget: Mapping[str, int]) -> Self:
+        """With these of its prices, its limits on money and its budget replaced."""
+        return self.but(prices=self.prices.but(**prices)).within(self.budget.but(**budget))
+
+    def trusting(self, strategy: Strategy | None) -> Self:
+        """A stored spec, ready to run. If it names a strategy's file, the user must have given that strategy."""
+        return self.searching(self.own_strategy or self.preset.build(strategy), self.target, self.budget)
+
+    @property
+    def strategy(self) -> Strategy:
+        return self.own_strategy or self.preset.build()
+
+    @property
+    def target(self) -> Target:
+        return self.preset.target
+
+    @property
+    def budget(self) -> Budget:
+        return self.preset.budget
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, self.judge] if self.judge else [self.model]
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """The settings that decide what is drawn for a given trace."""
+        return self.model_dump(mode="json", exclude=_NOT_OF_THE_SEARCH)
