@@ -15,7 +15,7 @@ from benchmarks.common import reference
 from frugal_core import Bayes, Order, Strategy, Trace, load_traces, replay
 from frugal_core.anchors.bayes.prior import Prior
 from frugal_core.anchors.shares.estimate import Shares
-from frugal_core.anchors.shares.stick_breaking import StickPriors, Sticks
+from frugal_core.anchors.shares.stick_breaking import StickBreaking, StickPriors
 from frugal_core.anchors.strategies import resolve
 from frugal_core.anchors.target import ANSWERS
 from frugal_core.common.arrays import Floats
@@ -79,7 +79,9 @@ def fit(traces: Sequence[Trace], twins: Sequence[Trace]) -> StickPriors:
         return StickPriors(Prior(*values[:9]), Prior(*[*values[9:], 0.0]))
 
     def error(logs: Floats) -> float:
-        gaps = [np.hypot(Sticks(counts, priors(logs)).mean - wanted, 0.003).sum(1) / 2 for counts, wanted in cases]
+        gaps = [
+            np.hypot(StickBreaking(counts, priors(logs)).mean - wanted, 0.003).sum(1) / 2 for counts, wanted in cases
+        ]
         return float(100 * np.concatenate(gaps).mean() + 0.003 * ((logs - start) ** 2).sum())
 
     start = np.log([*astuple(START), *astuple(START)[:-1]])

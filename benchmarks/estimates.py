@@ -8,16 +8,16 @@ from frugal_core import Trace, load_traces, replay
 from frugal_core.common.paths import SHIPPED
 from frugal_core.live.estimate import Shape, estimate
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import Pace
+from frugal_core.live.throughput import Throughput
 
-PACE = Pace(speed=30, slots=1, measured=False)
+THROUGHPUT = Throughput(speed=30, slots=1, measured=False)
 
 
 def report(name: str, traces: Sequence[Trace]) -> None:
     found = []
     for trace in traces:
         spec = Spec(rollouts=int(trace.caps.max()))
-        costs = estimate([Shape(trace.question, [chunk.text for chunk in trace.chunks])], spec, PACE)
+        costs = estimate([Shape(trace.question, [chunk.text for chunk in trace.chunks])], spec, THROUGHPUT)
         found.append((replay(trace, spec.strategy, target=spec.target), costs))
     rollouts = sum(costs.least.rollouts <= run.samples <= costs.most.rollouts for run, costs in found)
     width = median(costs.most.rollouts / costs.least.rollouts for _, costs in found)

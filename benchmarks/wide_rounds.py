@@ -37,7 +37,7 @@ def timed(traces: list[Trace]) -> None:
             for plan, flags in PLANS.items():
                 with empty_home():
                     mine = measured[plan] = server.run("trace", "--file", file, *flags)
-                    again = server.run("trace", "--file", file, *flags, "--dry-run")  # Now at the measured pace.
+                    again = server.run("trace", "--file", file, *flags, "--dry-run")  # Now at the measured throughput.
                 print(
                     f"{trace.id}, {len(trace.chunks)} chunks, {plan}: {mine.requests:,} rollouts "
                     f"({1 - mine.requests / measured['paper'].requests:.1%} saved), "

@@ -16,7 +16,7 @@ from pages.components.anchors import chart_first, chunk_view, run_view, side_by_
 from pages.components.followups import links_view, panel
 from pages.state import choices, view
 from pages.state.explored import explored
-from pages.state.followup_jobs import Place
+from pages.state.followup_jobs import ShownTrace
 
 with frame.page("Explore"):
     with st.sidebar:
@@ -70,7 +70,7 @@ with frame.page("Explore"):
         names.remove("Answers")
     beside = None
     tab = controls.tabs(names, "tab")
-    place = Place(
+    place = ShownTrace(
         trace,
         data_sets.trace_keys(data, trace)
         | {"tab": tab, "chunk": trace.chunks[position].index, "ask": view.peek("ask")},

@@ -21,7 +21,7 @@ from frugal_core.followups.arms import WhatIf
 from frugal_core.followups.edits import Edit
 from frugal_core.followups.links import Links
 from frugal_core.followups.whatif import what_if
-from frugal_core.live.followup_context import Lab
+from frugal_core.live.followup_context import FollowUpContext
 from frugal_core.live.resampler import LiveRun, Resampler
 from frugal_core.readers.questions.conversations import whole_conversation
 from frugal_core.reporting.followup_sentences import alternative_table, likeness_warnings, what_if_warnings
@@ -40,7 +40,11 @@ def resampler_for(traced: LiveRun, budget: Budget | None, prices: Prices | None,
 
 
 def follow_up(
-    traced: LiveRun, method: Callable[[Lab], T], *, budget: Budget | None = None, prices: Prices | None = None
+    traced: LiveRun,
+    method: Callable[[FollowUpContext], T],
+    *,
+    budget: Budget | None = None,
+    prices: Prices | None = None,
 ) -> T:
     """Run any method that draws rollouts from the trace, within the run's own limits unless others are given."""
     with shown_progress("Follow-up") as progress:
@@ -79,7 +83,9 @@ def resilience(
     traced: LiveRun, chunk: int, *, budget: Budget | None = None, prices: Prices | None = None, **settings: Any
 ) -> _resilience.Resilience:
     """How often a removed sentence returns, and its effect where it doesn't."""
-    work = partial(_resilience.resilience, position=chunk, settings=_resilience.Removing(**settings), embed=embed)
+    work = partial(
+        _resilience.resilience, position=chunk, settings=_resilience.RemovalSettings(**settings), embed=embed
+    )
     return follow_up(traced, work, budget=budget, prices=prices)
 
 

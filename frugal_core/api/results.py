@@ -81,7 +81,7 @@ class TraceResult(LiveRun):
             raise FrugalError(f"Confirm a chunk from 0 to {len(self.experiment.chunks) - 2}, with a rollout or more.")
         resampler = followups.resampler_for(self, budget, prices, confirm=rollouts)
         confirmed = self.of(resampler.confirm(self.record, chunk), self.account)
-        return replace(confirmed, spent=resampler.monitor.purse.spent)
+        return replace(confirmed, spent=resampler.monitor.cost_limit.spent)
 
     def whatif(
         self,

@@ -73,7 +73,7 @@ class Bill(NamedTuple):
     cut_off: bool = False
 
 
-class Purse:
+class CostLimit:
     """The money of one start, whichever models it goes to."""
 
     def __init__(self) -> None:
@@ -167,10 +167,10 @@ class Hold(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Till:
+class Billing:
     """Where a request is paid for."""
 
-    purse: Purse = field(default_factory=Purse)
+    cost_limit: CostLimit = field(default_factory=CostLimit)
     tariff: Tariff = field(default_factory=lambda: Tariff(Prices()))
     ruling: float = 0.0  # About what judging the reply will cost, for which money must be left.
     refused: threading.Event | None = None
@@ -181,36 +181,36 @@ class Till:
 
         A retry may fill a gap among samples that are paid for, so it goes first and is the last to be given up.
         """
-        purse = self.purse
+        cost_limit = self.cost_limit
         async with nullcontext() if is_retry else self.tariff.line:
             if self.refused and self.refused.is_set() and not is_retry:
                 raise self._refusal()
-            while purse.limit < math.inf and purse.open and not self._fits(prompt_tokens, tokens):
+            while cost_limit.limit < math.inf and cost_limit.open and not self._fits(prompt_tokens, tokens):
                 if not is_retry and self._waits_for_rulings(prompt_tokens, tokens):
                     raise self._refusal()
-                purse.settled.clear()
-                await purse.settled.wait()
+                cost_limit.settled.clear()
+                await cost_limit.settled.wait()
             tokens = self._affordable(prompt_tokens, tokens)
             amount = self.tariff.highest.of(prompt_tokens, tokens) + self.ruling
-            purse.held, purse.open = purse.held + amount, purse.open + 1
+            cost_limit.held, cost_limit.open = cost_limit.held + amount, cost_limit.open + 1
         return Hold(prompt_tokens, tokens, amount)
 
-    def in_order(self) -> "Till":
+    def in_order(self) -> "Billing":
         """For samples that are of use only up to the first that is missing: after one is refused, all are."""
         return replace(self, refused=threading.Event())
 
     def settle(self, hold: Hold, bill: Bill | None) -> None:
         """No bill means that nothing was charged. An empty one, that the worst may have been."""
-        purse, tariff = self.purse, self.tariff
-        purse.open -= 1
-        purse.held = purse.held - hold.amount if purse.open else 0.0
-        purse.settled.set()  # Those who wait for it run only after this has returned.
+        cost_limit, tariff = self.cost_limit, self.tariff
+        cost_limit.open -= 1
+        cost_limit.held = cost_limit.held - hold.amount if cost_limit.open else 0.0
+        cost_limit.settled.set()  # Those who wait for it run only after this has returned.
         if bill is None:
             return
         cost = self._cost(hold, bill)
         if bill.cost is None and None in (bill.prompt_tokens, bill.tokens):
-            purse.unsure += cost - tariff.highest.of(bill.prompt_tokens or 0, bill.tokens or 0)
-        purse.pay(cost)
+            cost_limit.unsure += cost - tariff.highest.of(bill.prompt_tokens or 0, bill.tokens or 0)
+        cost_limit.pay(cost)
         if cost and self.ledger:
             self.ledger(cost)
 
@@ -218,10 +218,10 @@ class Till:
         """A reply that was cut off only for want of money is no sample."""
         self.tariff.learn(bill)
         if bill.cut_off and hold.tokens < asked:
-            self.tariff.closed = not self.purse.promised
+            self.tariff.closed = not self.cost_limit.promised
             raise self._refusal()
         if not bill.cut_off:  # Only a whole reply is judged.
-            self.purse.promise(self.ruling)
+            self.cost_limit.promise(self.ruling)
 
     def _cost(self, hold: Hold, bill: Bill) -> float:
         if bill.cost is not None:
@@ -233,8 +233,13 @@ class Till:
 
     @property
     def _free(self) -> float:
-        purse = self.purse
-        return purse.limit - purse.spent - purse.held - (purse.promised + self.ruling if self.ruling else 0)
+        cost_limit = self.cost_limit
+        return (
+            cost_limit.limit
+            - cost_limit.spent
+            - cost_limit.held
+            - (cost_limit.promised + self.ruling if self.ruling else 0)
+        )
 
     def _fits(self, prompt_tokens: int, tokens: int) -> bool:
         """The first request goes alone, since its bill may show the prices to be too low."""
@@ -243,11 +248,11 @@ class Till:
     def _waits_for_rulings(self, prompt_tokens: int, tokens: int) -> bool:
         """Then it would only keep a slot from them."""
         worst = self.tariff.highest.of(prompt_tokens, tokens)
-        return bool(self.ruling and self.purse.promised) and worst > self._free + self.purse.held
+        return bool(self.ruling and self.cost_limit.promised) and worst > self._free + self.cost_limit.held
 
     def _affordable(self, prompt_tokens: int, tokens: int) -> int:
         prices = self.tariff.highest
-        if self.purse.limit == math.inf:
+        if self.cost_limit.limit == math.inf:
             return tokens
         if self.tariff.unpriced:
             raise Unavailable("The server reports no costs, so a limit on money needs --price and --prompt-price.")
@@ -262,31 +267,31 @@ class Till:
     def _refusal(self) -> OutOfMoney:
         if self.refused:
             self.refused.set()
-        return self.purse.refusal()
+        return self.cost_limit.refusal()
 
 
-class Tab:
+class Reservation:
     """One request's payments. Its hold lasts through attempts that cost nothing, so that a retry keeps its money."""
 
-    def __init__(self, till: Till, prompt_tokens: int, tokens: int) -> None:
-        self._till, self._prompt_tokens, self._tokens = till, prompt_tokens, tokens
+    def __init__(self, billing: Billing, prompt_tokens: int, tokens: int) -> None:
+        self._billing, self._prompt_tokens, self._tokens = billing, prompt_tokens, tokens
         self._hold: Hold | None = None
         self._has_paid = False
 
     async def room(self) -> int:
         """The tokens that the next attempt may ask for."""
-        self._hold = self._hold or await self._till.hold(self._prompt_tokens, self._tokens, is_retry=self._has_paid)
+        self._hold = self._hold or await self._billing.hold(self._prompt_tokens, self._tokens, is_retry=self._has_paid)
         return self._hold.tokens
 
     def pay(self, bill: Bill | None) -> None:
-        """As `Till.settle` takes it."""
+        """As `Billing.settle` takes it."""
         hold, self._hold, self._has_paid = self._hold, None, True
         if hold:
-            self._till.settle(hold, bill)
+            self._billing.settle(hold, bill)
 
     def accept(self, bill: Bill) -> None:
         try:
             if self._hold:
-                self._till.accept(self._hold, bill, asked=self._tokens)
+                self._billing.accept(self._hold, bill, asked=self._tokens)
         finally:
             self.pay(bill)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, TokenReading
 from frugal_core.backends.templates import MessageTemplate, Template, template_of
 from frugal_core.backends.weight_files import Weights
@@ -45,7 +45,9 @@ class Unloaded:
     def submit(self, request: Request) -> Future[Completion]:
         raise Unavailable(_REFUSAL)
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
         raise Unavailable(_REFUSAL)
 
 

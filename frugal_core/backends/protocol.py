@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Protocol
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.templates import Template
 from frugal_core.common.settings import Settings, setting
 
@@ -73,7 +73,7 @@ class Request:
     wants_logprob: bool = False  # A server is asked for it only then.
     context: str = ""  # A text that this prompt and many others are prefixes of, and that is worth caching.
     on_text: Callable[[str], None] | None = None  # Given the reply so far, now and then, if the backend can.
-    till: Till | None = None  # Only servers charge.
+    billing: Billing | None = None  # Only servers charge.
     may_be_empty: bool = False  # The prompt may hold a whole reply already, so that a model can end at once.
     is_of_trace: bool = False  # It writes a trace or goes on with one, so no parser should rewrite its text.
 
@@ -145,6 +145,8 @@ class Backend(Protocol):
         """Continue a prompt. After a fault that may pass, the completion's `finish` is `error`."""
         ...
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
         """The tokens of `prompt[start:end]`, or None if the model can't tell."""
         ...

@@ -198,7 +198,7 @@ def _answer(
         if solution.reason == STOPPED:
             raise Stopped
         if solution.reason == NO_MONEY:
-            raise task.monitor.purse.refusal()
+            raise task.monitor.cost_limit.refusal()
         with lock:
             before, clock = clock, time.monotonic()
             seconds = clock - before + (earlier.seconds if earlier else 0)

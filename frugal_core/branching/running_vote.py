@@ -11,7 +11,7 @@ from frugal_core.branching.tally import Tally
 from frugal_core.branching.voting import CANCELLED, Branch
 
 
-class Course:
+class RunningVote:
     """Call `start` at first, and again after each `end`, until there is a `reason`."""
 
     def __init__(self, method: Method, signals: Signals | None) -> None:
@@ -79,16 +79,18 @@ def as_if(recorded: Solution, method: Method) -> Solution:
     method = method.but(
         max_branches=min(method.max_branches, held), min_branches=min(method.min_branches, held), by_type=""
     )
-    course = Course(method, recorded.signals)
-    course.start()
-    while not course.reason:
-        first = min(course.running, key=lambda n: (course.branches[n].start or 0) + recorded.branches[n].tokens)
-        course.end(first, recorded.branches[first])
-        course.start()
+    running_vote = RunningVote(method, recorded.signals)
+    running_vote.start()
+    while not running_vote.reason:
+        first = min(
+            running_vote.running, key=lambda n: (running_vote.branches[n].start or 0) + recorded.branches[n].tokens
+        )
+        running_vote.end(first, recorded.branches[first])
+        running_vote.start()
     branches = tuple(
         replace(branch, text=whole.text[: len(whole.text) * branch.tokens // max(whole.tokens, 1)])
         if branch.rule == CANCELLED
         else branch
-        for branch, whole in zip(course.branches, recorded.branches, strict=False)
+        for branch, whole in zip(running_vote.branches, recorded.branches, strict=False)
     )
-    return replace(recorded, method=method, branches=branches, vote=method.vote(branches), reason=course.reason)
+    return replace(recorded, method=method, branches=branches, vote=method.vote(branches), reason=running_vote.reason)

@@ -15,7 +15,7 @@ from frugal_core.backends.templates import Template
 from frugal_core.branching.method import Method
 from frugal_core.branching.probes import find_probe, state_of
 from frugal_core.branching.problem_types import type_of
-from frugal_core.branching.running_vote import Course
+from frugal_core.branching.running_vote import RunningVote
 from frugal_core.branching.signals import Calibration, Signals, calibrate
 from frugal_core.branching.solution import NO_MONEY, SOLUTION, STOPPED, Solution
 from frugal_core.branching.voting import Branch
@@ -23,7 +23,7 @@ from frugal_core.branching.writing import Writing
 from frugal_core.common.errors import FrugalError, OutOfMoney, Stopped, Unavailable
 from frugal_core.common.sameness import IDENTICAL, look_greedy
 from frugal_core.common.stop import result_of
-from frugal_core.rollouts.checking import Gate, check_sampling
+from frugal_core.rollouts.checking import CheckBeforeSpending, check_sampling
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.gateway import Gateway
 from frugal_core.rollouts.limits import first_stretch
@@ -34,19 +34,19 @@ from frugal_core.traces.question import Question
 Watch = Callable[[Solution], None]  # Given the solution so far whenever it changes, on any thread.
 
 
-def _run(course: Course, writing: Writing, client: Client, changed: Callable[[], None]) -> None:
-    waiting = deque(map(writing.first, course.start()))
+def _run(running_vote: RunningVote, writing: Writing, client: Client, changed: Callable[[], None]) -> None:
+    waiting = deque(map(writing.first, running_vote.start()))
     changed()
     for sample, completion in client.draw_from(waiting):
         if isinstance(step := writing.after(sample, completion), Sample):
             waiting.append(step)
             continue
-        course.end(sample.number, step)
-        if all(branch.finish == "error" for branch in course.branches):
-            raise Unavailable(f"Every branch failed: {course.branches[0].text}")
-        waiting.extend(map(writing.first, course.start()))
+        running_vote.end(sample.number, step)
+        if all(branch.finish == "error" for branch in running_vote.branches):
+            raise Unavailable(f"Every branch failed: {running_vote.branches[0].text}")
+        waiting.extend(map(writing.first, running_vote.start()))
         changed()
-        if course.reason:
+        if running_vote.reason:
             return
 
 
@@ -78,7 +78,9 @@ class Solver:
         client = gateway.connect(model.preferably_embedded() if self.method.probe else model)
         if not (gateway.check and model.url and self.method.max_branches > 1):
             return client
-        return replace(client, before_spending=Gate(client, lambda checked: check_sampling(checked, self.sampling)))
+        return replace(
+            client, before_spending=CheckBeforeSpending(client, lambda checked: check_sampling(checked, self.sampling))
+        )
 
     def calibrated(self, client: Client, always_signals: bool = False) -> "Solver":
         """Ready for this model. `always_signals` reads them, if it has them, even if the method doesn't use them."""
@@ -104,12 +106,12 @@ class Solver:
         start, series = time.monotonic(), self.series(question, client)
         signals = earlier.signals if earlier else self._signals(question, client)
         method, choices = self.method.for_type(type_of(question.text, question.conditions)), choices_in(question.text)
-        course, streamed = Course(method, signals), dict[int, str]()
+        running_vote, streamed = RunningVote(method, signals), dict[int, str]()
 
         def solution(reason: str = "") -> Solution:
             branches = tuple(
                 branch if branch.finish else replace(branch, text=streamed.get(number, ""))
-                for number, branch in enumerate(course.branches)
+                for number, branch in enumerate(running_vote.branches)
             )
             result, gold = method.vote(branches), question.gold
             is_right = self.extractor.is_right
@@ -138,21 +140,21 @@ class Solver:
                 watch(solution())
 
         def on_text(number: int, text: str) -> None:
-            if not course.reason:
+            if not running_vote.reason:
                 streamed[number] = text
                 changed()
 
         writing = Writing(question.text, series, method, self.extractor, client, on_text if watch else None)
         try:
             with client.task() as task:  # Its end cancels what a race still has running.
-                _run(course, writing, task, changed)
+                _run(running_vote, writing, task, changed)
         except Stopped:
             return solution(STOPPED)
         except OutOfMoney as error:
             client.monitor.warn(str(error))
             return solution(NO_MONEY)
-        self._look_over([branch for branch in course.branches if branch.finish], client)
-        return solution(course.reason)
+        self._look_over([branch for branch in running_vote.branches if branch.finish], client)
+        return solution(running_vote.reason)
 
     def _look_over(self, branches: list[Branch], client: Client) -> None:
         if self.sampling.temperature and look_greedy([[(branch.text, branch.tokens) for branch in branches]]):

@@ -62,7 +62,7 @@ def _series_of(experiment: Experiment) -> Iterator[Series]:
     extended = replace(experiment, chunks=(*experiment.chunks, ""))
     for position in range(len(extended.chunks)):
         yield from (restart(position).series for restart in (extended.restart, extended.fresh, extended.forced))
-    kept = followup_store.shelf_key(experiment.question, experiment.chunks)
+    kept = followup_store.key_of_chunks(experiment.question, experiment.chunks)
     for what_if in followup_store.kept(kept, WHAT_IF)[0]:
         yield changed_arm(experiment, what_if.edit).series
     for resilience in followup_store.kept(kept, RESILIENCE)[0]:

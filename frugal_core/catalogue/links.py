@@ -74,7 +74,7 @@ def folder_of(root: Path, trace: Trace) -> Path | None:
 
 def known_links(trace: Trace, folder: Path | None) -> tuple[list[Links], list[str]]:
     """Those that need no work, and what is wrong with any files. Of each method and model it gives the latest."""
-    kept, problems = followup_store.kept(followup_store.shelf_of(trace), LINKS)
+    kept, problems = followup_store.kept(followup_store.key_of_trace(trace), LINKS)
     latest = dict[tuple[Method, str], Links]()
     for links in kept:
         if links.method != "resampling" or links.model in ("", trace.model):  # Another's are of other rollouts.
@@ -140,7 +140,7 @@ def resampling_links(trace: Trace, folder: Path | None, progress: Progress = qui
         raise FrugalError("Links by resampling need the rollouts' text, which isn't recorded for this trace.")
     sentences = {chunk.index: chunk.text for chunk in trace.all_chunks}
     links = by_resampling(sentences, rollouts_at, embed, progress, experiment.thinking if experiment else COMMON)
-    followup_store.keep(followup_store.shelf_of(trace), LINKS, links := replace(links, model=trace.model))
+    followup_store.keep(followup_store.key_of_trace(trace), LINKS, links := replace(links, model=trace.model))
     return links
 
 
@@ -157,7 +157,7 @@ def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) ->
         chunks[0] = chunks[0].removeprefix(f"{opening}\n")
     sentences = dict(zip((chunk.index for chunk in trace.all_chunks), chunks, strict=True))
     links = by_suppression(prompt, sentences, backend, progress)
-    followup_store.keep(followup_store.shelf_of(trace), LINKS, links)
+    followup_store.keep(followup_store.key_of_trace(trace), LINKS, links)
     return links
 
 

@@ -18,7 +18,7 @@ from frugal_core.traces.trace import Trace
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedTraces:
     name: str
     as_recorded: tuple[Trace, ...]
     problems: tuple[str, ...]
@@ -35,17 +35,17 @@ def study_in(folder: Path) -> SavedStudy | None:
     return STUDY.read(folder / STUDY_RECORD) if (folder / STUDY_RECORD).is_file() else None
 
 
-def open_traces(source: str | Path, columns: ColumnMap | None = None, rollouts: int | None = None) -> Opened:
+def open_traces(source: str | Path, columns: ColumnMap | None = None, rollouts: int | None = None) -> OpenedTraces:
     """The traces of a path, a study or a saved run. A path that exists comes before a name or an id."""
     path = Path(source).expanduser()
     if not (path.exists() or find_study(str(source))) and (record := find_record(str(source), open_store())):
         trace = replace(recorded_trace(record.experiment, open_store()), methods=record.methods(open_store()))
-        return Opened(trace.name, (trace,), (), None)
+        return OpenedTraces(trace.name, (trace,), (), None)
     if path.exists() or not (study := find_study(str(source))):
         loaded, study = read_traces(path, columns=columns, rollouts=rollouts), study_in(path)
         name = study.name if study else path.absolute().name
-        return Opened(name, loaded.traces, loaded.problems, study)
+        return OpenedTraces(name, loaded.traces, loaded.problems, study)
     listing = study_traces(study, open_store())
     if not listing.entries:
         raise FrugalError(f"The study {study.name} has no traces yet. `frugal studies` says what became of its rows.")
-    return Opened(study.name, tuple(entry.trace for entry in listing.entries), listing.problems, study)
+    return OpenedTraces(study.name, tuple(entry.trace for entry in listing.entries), listing.problems, study)

@@ -17,7 +17,7 @@ from frugal_core.common.progress import Progress, quiet
 from frugal_core.readers.columns import ColumnMap
 from frugal_core.readers.records import named, tables_below
 from frugal_core.readers.remote import GitHub, is_fetched
-from frugal_core.readers.votes import read_ballots
+from frugal_core.readers.votes import read_logged_votes
 
 Match = Literal["auto", "meaning", "text"]  # `auto` is an older name for `meaning`.
 
@@ -107,19 +107,19 @@ def _read(path: Path, columns: ColumnMap, match: Match, extractor: Extractor) ->
         is_evaluation = read_unpacked(path).startswith(b'{"format": "frugal-')
     if is_evaluation:
         return from_evaluation(EVALUATION.read(path), extractor), []
-    (ballots, notes), stem = read_ballots(path, columns, extractor), path.stem.removeprefix("analysis_")
+    (logged_votes, notes), stem = read_logged_votes(path, columns, extractor), path.stem.removeprefix("analysis_")
     questions = [
         VotedQuestion(
-            title=f"{stem} #{ballot.name}" if ballot.name else stem,
-            gold=ballot.gold,
-            answers=ballot.answers,
-            tokens=ballot.tokens,
-            right=(ballot.gold,),
-            type=ballot.type,
-            problem=ballot.problem,
+            title=f"{stem} #{logged_vote.name}" if logged_vote.name else stem,
+            gold=logged_vote.gold,
+            answers=logged_vote.answers,
+            tokens=logged_vote.tokens,
+            right=(logged_vote.gold,),
+            type=logged_vote.type,
+            problem=logged_vote.problem,
             labels=extractor.labels,
-            early=ballot.early,
+            early=logged_vote.early,
         )
-        for ballot in ballots
+        for logged_vote in logged_votes
     ]
     return questions if match == "text" or extractor.is_exact else [each.by_meaning() for each in questions], notes

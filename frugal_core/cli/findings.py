@@ -11,7 +11,7 @@ from frugal_core.analysis.search import Query, matching
 from frugal_core.analysis.sentences import Sentences
 from frugal_core.anchors.replay_sampler import Order
 from frugal_core.anchors.target import SHIFT
-from frugal_core.catalogue.opening import Opened
+from frugal_core.catalogue.opening import OpenedTraces
 from frugal_core.cli import strategy_options as options
 from frugal_core.cli.columns import Column
 from frugal_core.cli.flags import with_flags
@@ -71,7 +71,7 @@ class GroupingOptions:
             )
 
 
-def measured(opened: Opened, plan: options.StrategyOptions, order: Order) -> Sentences:
+def measured(opened: OpenedTraces, plan: options.StrategyOptions, order: Order) -> Sentences:
     """From all the recorded rollouts, unless a strategy is named."""
     strategy, target, budget = plan.single(SHIFT, default="paper")
     with progress_bar("Sentences") as progress:

@@ -48,7 +48,7 @@ def resilience(
     chunk: Annotated[list[int] | None, typer.Option(help="The sentence's number; repeatable.")] = None,
     top: Annotated[int, typer.Option(min=1, help="Without --chunk: find the anchors, and take this many.")] = 3,
     json: Json = False,
-    removing: removal.Removing,
+    removing: removal.RemovalSettings,
     live: LiveOptions,
 ) -> None:
     """Remove a sentence until it stays away, and measure its effect where it does."""

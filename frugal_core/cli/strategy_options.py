@@ -11,7 +11,7 @@ from frugal_core.anchors.budget import Budget
 from frugal_core.anchors.presets import load_preset
 from frugal_core.anchors.strategies import STRATEGIES, Strategy, resolve
 from frugal_core.anchors.target import Target, TargetKind
-from frugal_core.catalogue.opening import Opened, open_traces
+from frugal_core.catalogue.opening import OpenedTraces, open_traces
 from frugal_core.cli.columns import column_map
 from frugal_core.common.errors import FrugalError
 from frugal_core.common.progress import tell
@@ -27,7 +27,7 @@ Rollouts = Annotated[
 ]
 
 
-def load(path: Path, column: list[str] | None, rollouts: int | None = None) -> Opened:
+def load(path: Path, column: list[str] | None, rollouts: int | None = None) -> OpenedTraces:
     columns = column_map(column)
     loaded = open_traces(path, columns, rollouts)
     if columns:

@@ -90,7 +90,7 @@ def _resume(study: SavedStudy, limits: NewLimits, trusted: Strategy | None, chec
             if estimate := batch.estimate():
                 tell(renewed_sentence(estimate))
             batch.run(progress)
-    if spending := spending_sentence(monitor.purse):
+    if spending := spending_sentence(monitor.cost_limit):
         tell(spending)
 
 

@@ -74,8 +74,8 @@ def announce_download(model: Model) -> None:
 
 def finish(fields: dict[str, Any], monitor: Monitor, json: bool) -> None:
     """End live work: tell what it has spent, and for --json print that with its fields and all its warnings."""
-    if spending := spending_sentence(monitor.purse):
+    if spending := spending_sentence(monitor.cost_limit):
         tell(spending)
     if json:
-        money = {"spent": monitor.purse.spent, "total_spent": monitor.purse.total}
+        money = {"spent": monitor.cost_limit.spent, "total_spent": monitor.cost_limit.total}
         print_json(fields | money | {"warnings": [*monitor.warnings, *fields.get("warnings", ())]})

@@ -20,7 +20,7 @@ from frugal_core.common.limits import ROLLOUTS_PER_CHUNK
 from frugal_core.common.progress import tell
 from frugal_core.live.design import Design
 from frugal_core.live.estimate import Shape
-from frugal_core.live.throughput import pace_of
+from frugal_core.live.throughput import throughput_of
 from frugal_core.reporting.cost_sentences import limit_sentence
 from frugal_core.reporting.preview import Preview
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
@@ -83,7 +83,7 @@ def trace(
     rows = rows_of(questions, resampler.spec, outcome, what.instruction, source)
     batch, single = Batch(study, rows, resampler, source), not file and not design.selective
 
-    forecaster = Forecaster(spec, pace_of(resampler.spec.model, open_store()), resampler.template.thinks)
+    forecaster = Forecaster(spec, throughput_of(resampler.spec.model, open_store()), resampler.template.thinks)
     if not dry_run and spec.prices != Prices() and not all(given.text or given.chunks for given in inputs):
         # Writing the traces costs money too.
         _estimated([_unprepared(row, resampler) for row in rows], forecaster, show_chunks=False)

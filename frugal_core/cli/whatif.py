@@ -19,7 +19,7 @@ from frugal_core.followups.batches import EditRow, account_of_edits, keep_batch,
 from frugal_core.followups.edit_rows import conditions_in, edit_in
 from frugal_core.followups.edits import Edit
 from frugal_core.followups.whatif import what_if
-from frugal_core.live.followup_context import Lab
+from frugal_core.live.followup_context import FollowUpContext
 from frugal_core.readers.questions import QuestionFile
 from frugal_core.readers.records import at
 from frugal_core.reporting.followup_sentences import what_if_note, what_if_sentence, what_if_warnings
@@ -57,8 +57,8 @@ def whatif(
 
 
 def _batch(question: str | None, path: Path, file: QuestionFile, live: LiveOptions, json: bool) -> None:
-    def work(lab: Lab, edit: Edit) -> tuple[str, WhatIf]:
-        return key_of(lab.experiment.id, repr(edit)), what_if(lab, edit)
+    def work(context: FollowUpContext, edit: Edit) -> tuple[str, WhatIf]:
+        return key_of(context.experiment.id, repr(edit)), what_if(context, edit)
 
     rows, tasks = live.what.questions(question, file, live.scoring.gold), []
     for number, row in enumerate(rows, 1):

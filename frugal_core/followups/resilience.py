@@ -11,7 +11,7 @@ from frugal_core.common.statistics import Interval, bounded_difference
 from frugal_core.common.status import Status
 from frugal_core.followups.edits import bare
 from frugal_core.followups.meaning import Embed, likeness
-from frugal_core.live.followup_context import Lab, outcomes, scored
+from frugal_core.live.followup_context import FollowUpContext, outcomes, scored
 from frugal_core.live.recorded import blank_trace
 from frugal_core.rollouts.series import Sample
 from frugal_core.traces.splitting import split
@@ -19,7 +19,7 @@ from frugal_core.traces.splitting import split
 _MOST_REMOVALS = 100
 
 
-class Removing(Settings):
+class RemovalSettings(Settings):
     chains: Annotated[int, setting("Chains", "How many times the whole removal is tried.", 1, 50)] = 5
     most_removals: Annotated[int, setting("Most removals", "A chain ends after this many.", 1, _MOST_REMOVALS)] = 20
     alike: Annotated[float, setting("Alike from", "The cosine from which a sentence has returned.", 0.3, 1)] = 0.6
@@ -66,9 +66,9 @@ RESILIENCE = Format(
 )
 
 
-def resilience(lab: Lab, position: int, settings: Removing, embed: Embed) -> Resilience:
-    experiment, thinking = lab.experiment, lab.experiment.thinking
-    sentence = bare(lab.sentence(position), thinking)
+def resilience(context: FollowUpContext, position: int, settings: RemovalSettings, embed: Embed) -> Resilience:
+    experiment, thinking = context.experiment, context.experiment.thinking
+    sentence = bare(context.sentence(position), thinking)
 
     def first_return(text: str) -> Return | None:
         chunks = split(text, thinking)
@@ -92,14 +92,14 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed) -> Res
         samples = [
             Sample(replace(start, prompt=prompts[n]), n * _MOST_REMOVALS + len(chains[n].returns)) for n in running
         ]
-        replies = lab.sampler.texts(samples)
+        replies = context.sampler.texts(samples)
         for number, sample in zip(running, samples, strict=True):
             chain = chains[number]
             chains[number] = (
                 extended(chain, replies[sample]) if sample in replies else Chain(chain.returns, "cut short")
             )
 
-    removed, kept = lab.draw(*((lab.extended.fresh(at), settings.arm) for at in (position, position + 1)))
+    removed, kept = context.draw(*((context.extended.fresh(at), settings.arm) for at in (position, position + 1)))
     without = [rollout for rollout in removed if not first_return(rollout.text)]
     result = Resilience(
         chunk=position,
@@ -110,7 +110,7 @@ def resilience(lab: Lab, position: int, settings: Removing, embed: Embed) -> Res
         effect=bounded_difference(outcomes(without), outcomes(kept)),
         without=len(scored(without)),
         drawn=len(removed),
-        status=lab.sampler.status,
+        status=context.sampler.status,
     )
-    lab.keep(RESILIENCE, result)
+    context.keep(RESILIENCE, result)
     return result

@@ -69,5 +69,5 @@ def transplant(
         raise FrugalError("Behind the other prompt the trace has other chunks or another answer. Give its gold answer.")
     first, second = (only([result]) for result in resampler.run([own, other], progress, parts=2))
     result = Transplant(own.model, first.trace.terms.rate_name, own.chunks, Curve.of(first), Curve.of(second))
-    followup_store.keep(onto or followup_store.shelf_key(own.question, own.chunks), TRANSPLANT, result)
+    followup_store.keep(onto or followup_store.key_of_chunks(own.question, own.chunks), TRANSPLANT, result)
     return result

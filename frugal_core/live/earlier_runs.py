@@ -16,7 +16,7 @@ _ANY_DATE = "\ue000"
 _RULED_ON = ("prompt", "chunks", "judge", "keyed_marks")
 
 
-class Precedents:
+class EarlierRuns:
     def __init__(self, client: Client) -> None:
         self._template, store = client.template, client.store
         self._by_question = defaultdict[str, list[Experiment]](list)  # The latest first.

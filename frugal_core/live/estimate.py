@@ -15,7 +15,7 @@ from frugal_core.backends.money import Prices
 from frugal_core.common.arrays import Floats
 from frugal_core.common.thinking import COMMON
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import Pace
+from frugal_core.live.throughput import Throughput
 from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.limits import FIRST_STRETCH, FIRST_THINKING_STRETCH
 from frugal_core.rollouts.stretches import next_stretch
@@ -93,13 +93,13 @@ class CostEstimate:
     total: Costs  # Side by side, sharing the slots.
     least: Cost  # The range of the strategy's total.
     most: Cost
-    pace: Pace
+    throughput: Throughput
     widening: Widening | None
 
 
-def estimate(shapes: Sequence[Shape], spec: Spec, pace: Pace) -> CostEstimate:
+def estimate(shapes: Sequence[Shape], spec: Spec, throughput: Throughput) -> CostEstimate:
     """The strategy on simulated traces of these shapes, beside brute force. Stored rollouts count too."""
-    pricing, runs = _Pricing(pace, spec.prices, spec.sampling.max_tokens), _simulated_runs(shapes, spec)
+    pricing, runs = _Pricing(throughput, spec.prices, spec.sampling.max_tokens), _simulated_runs(shapes, spec)
     planned = pricing.of_runs(spec.strategy.name, shapes, runs)
     full = [pricing.cost("brute force", s, [np.full((1, len(s.chunks)), float(spec.rollouts))]) for s in shapes]
     total = Costs(pricing.total(planned), pricing.total(full))
@@ -108,7 +108,7 @@ def estimate(shapes: Sequence[Shape], spec: Spec, pace: Pace) -> CostEstimate:
         total=total,
         least=_least(shapes, runs, spec, pricing),
         most=_most(shapes, runs, spec, pricing),
-        pace=pace,
+        throughput=throughput,
         widening=_widening(shapes, spec, pricing, total.strategy),
     )
 
@@ -142,7 +142,7 @@ def _widening(shapes: Sequence[Shape], spec: Spec, pricing: "_Pricing", usual: C
     strategy = spec.strategy
     if not isinstance(strategy, Bayes) or strategy.width or pricing.with_full_slots(usual.tokens) > enough:
         return None
-    width = max(1, pricing.pace.slots // len(shapes))
+    width = max(1, pricing.throughput.slots // len(shapes))
     runs = _simulated_runs(shapes, spec.searching(strategy.but(width=width), spec.target, spec.budget))
     wide = pricing.total(pricing.of_runs(usual.plan, shapes, runs))
     return Widening(width, wide) if wide.seconds <= enough else None
@@ -150,7 +150,7 @@ def _widening(shapes: Sequence[Shape], spec: Spec, pricing: "_Pricing", usual: C
 
 @dataclass(frozen=True)
 class _Pricing:
-    pace: Pace
+    throughput: Throughput
     prices: Prices
     max_tokens: int  # With a limit, a reply is written in one request.
     length: float = 1  # Of a rollout, against the rest of its trace.
@@ -171,7 +171,8 @@ class _Pricing:
             rollouts=round(rollouts.sum()),
             tokens=round(tokens),
             rounds=round(fmean(len(rounds) for rounds in runs)),
-            seconds=fmean(rounds_time(rounds, rounds * lengths, self.pace.slots) for rounds in runs) / self.pace.speed,
+            seconds=fmean(rounds_time(rounds, rounds * lengths, self.throughput.slots) for rounds in runs)
+            / self.throughput.speed,
             money=float(self.prices.of(rollouts @ prompts, tokens) + rollouts.sum() * shape.ruling_cost(self.prices)),
         )
 
@@ -188,7 +189,7 @@ class _Pricing:
         )
 
     def with_full_slots(self, tokens: int) -> float:
-        return tokens / self.pace.slots / self.pace.speed
+        return tokens / self.throughput.slots / self.throughput.speed
 
 
 def _sent_again(prompts: Floats, lengths: Floats, first: int) -> Floats:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from frugal_core.common.documents import Format
 from frugal_core.common.errors import FrugalError
 from frugal_core.live.experiment import Experiment, Restart
-from frugal_core.live.followup_store import keep, shelf_key
+from frugal_core.live.followup_store import keep, key_of_chunks
 from frugal_core.live.sampler import LiveSampler
 from frugal_core.live.spec import Spec
 from frugal_core.rollouts.client import Client
@@ -36,7 +36,7 @@ def scored(rollouts: Iterable[Rollout]) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Lab:
+class FollowUpContext:
     """One trace, and the sampler through which a follow-up draws all its rollouts."""
 
     sampler: LiveSampler
@@ -50,7 +50,7 @@ class Lab:
 
     def keep(self, format: Format[T], result: T) -> Path | None:
         """Save a result with its trace. Returns its file, unless the very same was there already."""
-        return keep(self.onto or shelf_key(self.experiment.question, self.experiment.chunks), format, result)
+        return keep(self.onto or key_of_chunks(self.experiment.question, self.experiment.chunks), format, result)
 
     def sentence(self, position: int) -> str:
         if not 0 <= position < len(self.experiment.chunks):

@@ -13,22 +13,22 @@ from frugal_core.traces.trace import Trace
 T = TypeVar("T")
 
 
-def shelf_key(question: str, chunks: Iterable[str]) -> str:
+def key_of_chunks(question: str, chunks: Iterable[str]) -> str:
     return key_of(question.strip(), [chunk.strip() for chunk in chunks])
 
 
-def shelf_of(trace: Trace) -> str:
+def key_of_trace(trace: Trace) -> str:
     texts = [chunk.text for chunk in trace.all_chunks]
-    return shelf_key(trace.question if any(texts) else trace.id, texts)
+    return key_of_chunks(trace.question if any(texts) else trace.id, texts)
 
 
-def _file(root: Path, shelf: str, format: Format[T], id: str) -> Path:
-    return root / "followups" / shelf / f"{format.name}-{id}.json.gz"
+def _file(root: Path, trace_key: str, format: Format[T], id: str) -> Path:
+    return root / "followups" / trace_key / f"{format.name}-{id}.json.gz"
 
 
-def keep(shelf: str, format: Format[T], result: T) -> Path | None:
+def keep(trace_key: str, format: Format[T], result: T) -> Path | None:
     """Add a result, which takes the place of no other. Returns its file, unless the very same was there already."""
-    file = _file(home(), shelf, format, key_of(format.dump(result)))
+    file = _file(home(), trace_key, format, key_of(format.dump(result)))
     if file.exists():
         file.touch()  # It is the latest again.
         return None
@@ -36,10 +36,10 @@ def keep(shelf: str, format: Format[T], result: T) -> Path | None:
     return file
 
 
-def kept(shelf: str, format: Format[T]) -> tuple[list[T], list[str]]:
+def kept(trace_key: str, format: Format[T]) -> tuple[list[T], list[str]]:
     """The latest first, then the shipped ones; and what is wrong with any that can't be read."""
     results, problems = list[T](), list[str]()
-    for pattern in (_file(root, shelf, format, "*") for root in (home(), SHIPPED)):
+    for pattern in (_file(root, trace_key, format, "*") for root in (home(), SHIPPED)):
         dated = list[tuple[int, T]]()
         for file in pattern.parent.glob(pattern.name):
             try:

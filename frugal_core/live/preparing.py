@@ -15,7 +15,7 @@ from frugal_core.common.errors import FrugalError, Unavailable
 from frugal_core.common.formatting import count, shorten
 from frugal_core.common.thinking import Thinking
 from frugal_core.live.continuation import as_continuation, in_own_marks
-from frugal_core.live.earlier_runs import Precedents
+from frugal_core.live.earlier_runs import EarlierRuns
 from frugal_core.live.experiment import Experiment
 from frugal_core.live.spec import Spec
 from frugal_core.live.trace_input import TraceInput
@@ -79,7 +79,7 @@ class Revision(NamedTuple):
 class Preparer:
     spec: Spec
     judge: Client
-    precedents: Precedents
+    earlier_runs: EarlierRuns
 
     @property
     def _judge_identity(self) -> str:
@@ -105,7 +105,7 @@ class Preparer:
     def known_chunks(self, given: TraceInput, client: Client) -> tuple[str, ...]:
         """The trace's chunks, without asking a model anything. None if it has yet to be written."""
         given.outcome.check()
-        prompt = self.precedents.prompt(given)
+        prompt = self.earlier_runs.prompt(given)
         given = in_own_marks(given, prompt, client.template)
         written = given.text or joined(given.chunks)
         series = base_series(prompt, self.spec.sampling, client)
@@ -119,7 +119,7 @@ class Preparer:
 
     def _prepare(self, given: TraceInput, client: Client) -> Experiment:
         given.outcome.check()
-        backend, sampling, prompt = client.backend, self.spec.sampling, self.precedents.prompt(given)
+        backend, sampling, prompt = client.backend, self.spec.sampling, self.earlier_runs.prompt(given)
         given = in_own_marks(given, prompt, client.template)
         written = given.text or joined(given.chunks)
         limits.check(len(written), limits.TEXT_CHARACTERS, "characters in a trace")
@@ -172,7 +172,7 @@ class Preparer:
 
     def _judged(self, experiment: Experiment, reply: Completion, client: Client) -> Experiment:
         outcome = experiment.outcome
-        if (base := self.precedents.base_ruling(experiment)) is not None:
+        if (base := self.earlier_runs.base_ruling(experiment)) is not None:
             return replace(experiment, base=base)
         if verdict := _own_verdict(experiment, reply):
             return _with_base(experiment, verdict)
@@ -193,7 +193,7 @@ class Preparer:
         if not text.strip():
             raise FrugalError("The trace is empty.")
         by_rule = _snapped(split(text, template.thinking), prompt, template)
-        usual = self.precedents.chunks(given.question, prompt, text) or by_rule
+        usual = self.earlier_runs.chunks(given.question, prompt, text) or by_rule
         if given.chunks:
             first = given.chunks[0].removeprefix(template.thinking.after_prompt(prompt).opened)
             own = _snapped(aligned([first, *given.chunks[1:]], text), prompt, template)

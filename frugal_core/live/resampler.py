@@ -16,9 +16,9 @@ from frugal_core.common.formatting import count
 from frugal_core.common.progress import Progress, quiet
 from frugal_core.common.status import Status
 from frugal_core.live import searching
-from frugal_core.live.earlier_runs import Precedents
+from frugal_core.live.earlier_runs import EarlierRuns
 from frugal_core.live.experiment import Experiment
-from frugal_core.live.followup_context import Lab
+from frugal_core.live.followup_context import FollowUpContext
 from frugal_core.live.preparing import Preparer, Revision, write_trace
 from frugal_core.live.record import Record
 from frugal_core.live.recorded import recorded_trace
@@ -27,10 +27,10 @@ from frugal_core.live.sampler import LiveSampler
 from frugal_core.live.searching import USUAL_CONFIRMATION
 from frugal_core.live.selection import Replies, Selection
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import record_pace
+from frugal_core.live.throughput import record_throughput
 from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.batch import run_each
-from frugal_core.rollouts.checking import Gate, check
+from frugal_core.rollouts.checking import CheckBeforeSpending, check
 from frugal_core.rollouts.client import Client
 from frugal_core.rollouts.gateway import Account, Gateway
 from frugal_core.rollouts.monitor import Monitor
@@ -84,7 +84,7 @@ class Resampler:
         client = gateway.connect(model).for_traces()
         judging = gateway.connect_judge(judge, client)
         self._with_tools = False  # Whether any scenario has tools, which the check then looks for.
-        test = Gate(client, lambda checked: check(checked, spec.sampling, self._with_tools))
+        test = CheckBeforeSpending(client, lambda checked: check(checked, spec.sampling, self._with_tools))
         self._gate = test if spec.check and model.url else None
         self._client, self._judge = (replace(each, before_spending=self._gate) for each in (client, judging))
         # It says which model and engine were chosen, so that the work goes on with the same.
@@ -92,10 +92,10 @@ class Resampler:
             model=client.model.but(model=model.model or client.backend.name), judge=judge and judging.model
         )
         self.monitor, self._account = monitor, account
-        self._preparer = Preparer(self.spec, self._judge, Precedents(client))
+        self._preparer = Preparer(self.spec, self._judge, EarlierRuns(client))
 
     def prompt(self, given: TraceInput) -> str:
-        return self._preparer.precedents.prompt(given)
+        return self._preparer.earlier_runs.prompt(given)
 
     @property
     def template(self) -> Template:
@@ -167,18 +167,18 @@ class Resampler:
 
         with self._client.task() as batch:
             results = run_each(rows, work, batch, report)
-        record_pace(batch, self.spec.model, time.monotonic() - start)
+        record_throughput(batch, self.spec.model, time.monotonic() - start)
         return results
 
     def follow_up(
-        self, tasks: Sequence[tuple[Row, Callable[[Lab], T]]], progress: Progress = quiet, parts: int = 1
+        self, tasks: Sequence[tuple[Row, Callable[[FollowUpContext], T]]], progress: Progress = quiet, parts: int = 1
     ) -> list[T | FrugalError]:
         """Do some work on each trace, side by side. Each task gets the budget, or its share as one of `parts`."""
         spec = self.spec.within(self.spec.budget.share(parts))
 
-        def work(task: tuple[Row, Callable[[Lab], T]], client: Client) -> T:
+        def work(task: tuple[Row, Callable[[FollowUpContext], T]], client: Client) -> T:
             with self._sampling(task[0], client, spec.budget) as (sampler, own):
-                return task[1](Lab(sampler, own, spec))
+                return task[1](FollowUpContext(sampler, own, spec))
 
         def report(done: dict[int, T | FrugalError]) -> None:
             progress(len(done), len(tasks), self.monitor.with_spending(f"{batch.usage.replies:,} newly generated"))
@@ -200,7 +200,7 @@ class Resampler:
         """The work on one row. In a batch, what it spends also enters the total of its own question."""
         self._with_tools |= bool(row.scenario.tools)
         if (account := row.account) != self._account:
-            client = replace(client, till=replace(client.till, ledger=account.ledger(client)))
+            client = replace(client, billing=replace(client.billing, ledger=account.ledger(client)))
         with client.task() as task:
             yield task
 
@@ -227,6 +227,6 @@ class Resampler:
             generated=client.usage.replies,
             generated_tokens=client.usage.tokens,
             seconds=time.monotonic() - start,
-            spent=client.monitor.purse.spent,
+            spent=client.monitor.cost_limit.spent,
             total_spent=store.spending.of(experiment.account.key(experiment.identity)),
         )

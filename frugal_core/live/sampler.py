@@ -45,7 +45,7 @@ class LiveSampler:
         self.is_over_budget = False  # The allowance has refused a rollout.
         self.fresh = dict[int, int]()  # By position, how many have been drawn to confirm.
         self._judge = Judge(judge.within(client), experiment.task, experiment.outcome)
-        self._client = replace(client, till=replace(client.till, ruling=_ruling_cost(experiment, self._judge)))
+        self._client = replace(client, billing=replace(client.billing, ruling=_ruling_cost(experiment, self._judge)))
         self._taken = np.zeros(len(experiment.chunks), np.int64)
         self._met = dict[_Place, Verdict]()  # So that a follow-up, which asks again for all so far, counts each once.
         self._unjudged = set[_Place]()  # Those whose judge failed.
@@ -207,7 +207,9 @@ class LiveSampler:
             if (verdict := known[series].get(number)) and (experiment.scorer.stands(verdict) or own[series].get(number))
         }
         missing = [sample for sample in samples if (sample.series, sample.number) not in found]
-        if self._client.till.purse.limit < math.inf:  # So that a round which is cut short still covers the trace.
+        if (
+            self._client.billing.cost_limit.limit < math.inf
+        ):  # So that a round which is cut short still covers the trace.
             missing.sort(key=lambda sample: sample.number)
         found |= self._buy(missing, prefixes, known)
         return {
@@ -227,7 +229,7 @@ class LiveSampler:
                 except OutOfMoney:
                     # What was set aside for rulings may come free, so it ends only once nothing more can arrive.
                     stuck, monitor = len(made) == len(samples) - len(left), self._client.monitor
-                    if stuck and not monitor.purse.may_come_free(monitor.stop):
+                    if stuck and not monitor.cost_limit.may_come_free(monitor.stop):
                         raise
         except FrugalError as error:
             self.interruption = error
@@ -242,11 +244,11 @@ class LiveSampler:
         self, samples: Sequence[Sample], prefixes: dict[Series, Prefix], known: _Known
     ) -> Iterator[tuple[Sample, Verdict]]:
         """A rollout goes to the judge the moment it arrives, so rulings are written beside the other rollouts."""
-        experiment, scorer, till = self.experiment, self.experiment.scorer, self._client.till
+        experiment, scorer, billing = self.experiment, self.experiment.scorer, self._client.billing
         asked, unpaid = list[Submitted](), None
         awaiting: dict[str, list[tuple[Sample, Completion]]] = {}  # By the judge's prompt: equal replies share one.
         try:
-            for sample, rollout in replace(self._client, till=till.in_order()).draw(samples):
+            for sample, rollout in replace(self._client, billing=billing.in_order()).draw(samples):
                 prefix, earlier = prefixes[sample.series], known[sample.series].get(sample.number)
                 if rollout.finish == "error":
                     self._failure = rollout.text
@@ -254,11 +256,11 @@ class LiveSampler:
                     self._failure = self._failure or "Its replies are empty."
                 if verdict := scorer.score(prefix, rollout, earlier):
                     if rollout.finish == "end":
-                        till.purse.promise(-till.ruling)
+                        billing.cost_limit.promise(-billing.ruling)
                     yield sample, verdict
                 else:
                     request, handle = self._judge.ask(scorer.seen(prefix.text + rollout.text))
-                    handle.add_done_callback(lambda _: till.purse.promise(-till.ruling))
+                    handle.add_done_callback(lambda _: billing.cost_limit.promise(-billing.ruling))
                     asked.append((request, handle))
                     awaiting.setdefault(request.series.prompt, []).append((sample, rollout))
         except OutOfMoney as error:
@@ -278,4 +280,4 @@ def _ruling_cost(experiment: Experiment, judge: Judge) -> float:
     if experiment.outcome.kind != "judge":
         return 0
     prompt = judge.prompt(experiment.scorer.seen("".join(experiment.chunks)))
-    return judge.client.till.tariff.highest.of(len(prompt) / 3, RULING_TOKENS)
+    return judge.client.billing.tariff.highest.of(len(prompt) / 3, RULING_TOKENS)

@@ -64,7 +64,7 @@ class Replies:
 
     def _draw_until(self, total: int, client: Client) -> None:
         asked = replace(self.given, text="", chunks=())
-        prompt = self._preparer.precedents.prompt(asked)
+        prompt = self._preparer.earlier_runs.prompt(asked)
         thinking = client.template.thinking.after_prompt(prompt)
         series = base_series(prompt, self._preparer.spec.sampling, client)
         arrived = client.draw(Sample(series, number) for number in range(self._drawn, total))

@@ -12,7 +12,7 @@ _TELLING_TOKENS = 200
 
 
 @dataclass(frozen=True)
-class Pace:
+class Throughput:
     speed: float  # Tokens a second, of one reply.
     slots: int  # Replies that are written at once at that speed.
     measured: bool
@@ -23,25 +23,25 @@ class Pace:
 
 
 # About the default model's on two cores, and a usual one for a reply from a busy GPU server.
-_ASSUMED_LOCAL, _ASSUMED_SERVER_SPEED = Pace(speed=6, slots=12, measured=False), 30
+_ASSUMED_LOCAL, _ASSUMED_SERVER_SPEED = Throughput(speed=6, slots=12, measured=False), 30
 
 
-def record_pace(client: Client, model: Model, wall_seconds: float) -> None:
+def record_throughput(client: Client, model: Model, wall_seconds: float) -> None:
     usage = client.usage
     if usage.tokens >= _TELLING_TOKENS:
         measured = {"tokens": usage.tokens, "reply_seconds": usage.seconds, "wall_seconds": wall_seconds}
         client.store.measurements.append(_SERIES, {"url": model.url, "model": client.backend.name, **measured})
 
 
-def pace_of(model: Model, store: Store) -> Pace:
+def throughput_of(model: Model, store: Store) -> Throughput:
     """From the last few live runs of this model; if it has no name yet, of any in the same place."""
     runs = store.measurements.of(_SERIES).values()
     recent = [run for run in runs if run["url"] == model.url and model.model in ("", run["model"])][-_RECENT:]
     if not recent:
-        return Pace(_ASSUMED_SERVER_SPEED, model.concurrency, measured=False) if model.url else _ASSUMED_LOCAL
+        return Throughput(_ASSUMED_SERVER_SPEED, model.concurrency, measured=False) if model.url else _ASSUMED_LOCAL
     tokens, reply_seconds, wall_seconds = (
         sum(run[name] for run in recent) for name in ("tokens", "reply_seconds", "wall_seconds")
     )
     # The local engine slows as its batch grows, so its speed holds only for the batch that it was measured at.
     slots = model.concurrency if model.url else max(1, round(reply_seconds / wall_seconds))
-    return Pace(tokens / reply_seconds, slots, measured=True)
+    return Throughput(tokens / reply_seconds, slots, measured=True)

@@ -1,6 +1,6 @@
 """The estimate before a live run, in words."""
 
-from frugal_core.backends.money import Prices, Purse
+from frugal_core.backends.money import CostLimit, Prices
 from frugal_core.common.formatting import count, duration, money
 from frugal_core.live.estimate import Cost, CostEstimate
 from frugal_core.studies.forecast import Forecast
@@ -31,7 +31,7 @@ def renewed_sentence(estimate: CostEstimate) -> str:
 
 def basis_sentence(estimate: CostEstimate) -> str:
     return (
-        f"From simulated traces of the same length, with {estimate.pace}. "
+        f"From simulated traces of the same length, with {estimate.throughput}. "
         "A judge counts in the money alone, and forced answers are extra."
     )
 
@@ -64,10 +64,12 @@ def writing_sentence(forecast: Forecast) -> str | None:
     return sentence
 
 
-def spending_sentence(purse: Purse) -> str | None:
-    if not str(purse):
+def spending_sentence(cost_limit: CostLimit) -> str | None:
+    if not str(cost_limit):
         return None
     unsure = (
-        f" Of that, {money(purse.unsure)} is the worst case for requests that brought no bill." if purse.unsure else ""
+        f" Of that, {money(cost_limit.unsure)} is the worst case for requests that brought no bill."
+        if cost_limit.unsure
+        else ""
     )
-    return f"Money: {purse}.{unsure}"
+    return f"Money: {cost_limit}.{unsure}"

@@ -86,7 +86,7 @@ def check_sampling(client: Client, sampling: Sampling) -> Check:
     return Check(client.backend.name, findings, (), purpose="vote")
 
 
-class Gate:
+class CheckBeforeSpending:
     """Runs a check when it is first called, and refuses every call after a failure."""
 
     def __init__(self, client: Client, test: Callable[[Client], Check]) -> None:

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Protocol
 
 from frugal_core.backends.model import Model
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Backend, Completion, Request, Sampling, SamplingUsed, TokenReading
 from frugal_core.backends.server.routing import RoutingServer
 from frugal_core.backends.templates import Template
@@ -50,7 +50,7 @@ class Client:
     monitor: Monitor
     limits: TokenLimits
     backlog: Backlog
-    till: Till
+    billing: Billing
     identity: str  # Of the weights. Stored replies go by it.
     template: Template  # The backend's, with this run's options. Prompts are made from this one.
     model: Model  # How to reach the same model again.
@@ -63,7 +63,7 @@ class Client:
 
     @cached_property
     def _caller(self) -> Caller:
-        return Caller(self.monitor.stop, self.usage, self.till)
+        return Caller(self.monitor.stop, self.usage, self.billing)
 
     @contextmanager
     def task(self) -> Iterator["Client"]:
@@ -73,7 +73,7 @@ class Client:
 
     def within(self, task: "Client") -> "Client":
         """This client, as part of another model's task, as a judge's is."""
-        return replace(self, monitor=task.monitor, till=replace(self.till, ledger=task.till.ledger))
+        return replace(self, monitor=task.monitor, billing=replace(self.billing, ledger=task.billing.ledger))
 
     def for_traces(self) -> "Client":
         """A trace needs more of a chat server's template than a vote or a ruling does."""
@@ -105,8 +105,8 @@ class Client:
     def probe(self, request: Request) -> Future[Completion]:
         """A reply that is neither taken from the store nor kept there."""
 
-        def ask(till: Till) -> Future[Completion]:
-            return self.backend.submit(replace(request, till=till))
+        def ask(billing: Billing) -> Future[Completion]:
+            return self.backend.submit(replace(request, billing=billing))
 
         return self.scheduler.unstored(request, ask, self._caller)
 

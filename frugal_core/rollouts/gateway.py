@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from frugal_core.backends.model import Model
-from frugal_core.backends.money import Ledger, ModelPrices, Prices, Tariff, Till
+from frugal_core.backends.money import Billing, Ledger, ModelPrices, Prices, Tariff
 from frugal_core.backends.protocol import Backend
 from frugal_core.backends.scenario import Scenario
 from frugal_core.common.keys import key_of
@@ -55,7 +55,7 @@ class Gateway:
 
     def connect(self, model: Model) -> Client:
         client = self._open(model, Tariff(self.prices))
-        self.monitor.purse.open_account(self.prices, self.account.ledger(client))
+        self.monitor.cost_limit.open_account(self.prices, self.account.ledger(client))
         return self._checked(client)
 
     def connect_judge(self, judge: Model | None, judged: Client) -> Client:
@@ -81,7 +81,7 @@ class Gateway:
             monitor=self.monitor,
             limits=TokenLimits(self.store),
             backlog=Backlog(_OPEN_A_SLOT * backend.slots),
-            till=Till(self.monitor.purse, tariff),
+            billing=Billing(self.monitor.cost_limit, tariff),
             identity=backend.identity,
             template=backend.template,
             model=model,

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from frugal_core.backends.money import Purse
+from frugal_core.backends.money import CostLimit
 from frugal_core.common.progress import Progress, quiet, tell
 from frugal_core.common.stop import Stop
 
@@ -14,11 +14,11 @@ class Monitor:
     progress: Progress = quiet  # Called on the thread that started the run.
     stop: Stop = field(default_factory=Stop)
     warnings: list[str] = field(default_factory=list)
-    purse: Purse = field(default_factory=Purse)
+    cost_limit: CostLimit = field(default_factory=CostLimit)
     tell: Callable[[str], None] = tell  # Given what happens while a model is opened, from any thread.
 
     def with_spending(self, words: str) -> str:
-        return "; ".join(filter(None, [words, str(self.purse)]))
+        return "; ".join(filter(None, [words, str(self.cost_limit)]))
 
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Backend, Completion
 from frugal_core.common.errors import OutOfMoney, TooLong
 from frugal_core.common.stop import Stop, fail, fulfil
@@ -45,7 +45,7 @@ class Caller(NamedTuple):
 
     stop: Stop
     usage: Usage
-    till: Till
+    billing: Billing
 
 
 @dataclass(eq=False)
@@ -53,7 +53,7 @@ class _Ticket:
     """One request, and everyone who waits for it."""
 
     key: Hashable
-    start: Callable[[Till], Future[Any]]
+    start: Callable[[Billing], Future[Any]]
     keep: Callable[[Future[Any], Usage, float], Any]  # Takes the reply and its seconds; returns what to hand over.
     is_ruling: bool = False
     waiters: dict[Future[Any], Caller] = field(default_factory=dict)
@@ -95,7 +95,7 @@ class Scheduler:
 
         ticket = _Ticket(
             (store.path, writing.place, series.sampling.max_tokens, writing.sample.room),
-            lambda till: self.backend.submit(replace(writing.request(), till=till)),
+            lambda billing: self.backend.submit(replace(writing.request(), billing=billing)),
             keep,
             is_ruling=series.purpose == "ruling",
         )
@@ -107,7 +107,7 @@ class Scheduler:
         self._fill()
         return caller.stop.cancels(handle)
 
-    def unstored(self, key: Hashable, start: Callable[[Till], Future[T]], caller: Caller) -> Future[T]:
+    def unstored(self, key: Hashable, start: Callable[[Billing], Future[T]], caller: Caller) -> Future[T]:
         """Work that takes a slot, but whose result isn't kept."""
         handle, ticket = Future[T](), _Ticket(key, start, lambda reply, *_: reply.result())
         with self._lock:
@@ -155,7 +155,7 @@ class Scheduler:
                 if queue:
                     self._queues[run] = queue
                 if payer := ticket.payer:
-                    ticket.started, ticket.reply = time.monotonic(), ticket.start(payer.till)
+                    ticket.started, ticket.reply = time.monotonic(), ticket.start(payer.billing)
                     self._running += 1
                     return ticket, payer, ticket.reply
                 self._forget(ticket)
@@ -195,9 +195,13 @@ class Scheduler:
             hand_over(handle)
 
     def _leave_to_others(self, ticket: _Ticket, payer: Caller, error: OutOfMoney) -> None:
-        """Refuse those who pay from the payer's purse. Any other caller may still have the money."""
+        """Refuse those who share the payer's cost limit. Any other caller may still have the money."""
         with self._lock:
-            refused = [handle for handle, caller in ticket.waiters.items() if caller.till.purse is payer.till.purse]
+            refused = [
+                handle
+                for handle, caller in ticket.waiters.items()
+                if caller.billing.cost_limit is payer.billing.cost_limit
+            ]
             for handle in refused:
                 del ticket.waiters[handle]
             self._queue_first(ticket)

@@ -9,7 +9,7 @@ from frugal_core.live.estimate import CostEstimate, Shape, estimate
 from frugal_core.live.records import fullest, records_of
 from frugal_core.live.resampler import Resampler
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import Pace, pace_of
+from frugal_core.live.throughput import Throughput, throughput_of
 from frugal_core.rollouts.store import open_store
 from frugal_core.studies.saved import Row
 from frugal_core.traces.trace import CHARACTERS_PER_TOKEN
@@ -31,7 +31,7 @@ class Forecast:
 @dataclass(frozen=True)
 class Forecaster:
     spec: Spec
-    pace: Pace
+    throughput: Throughput
     thinks: bool
 
     def of(self, shapes: Sequence[Shape], conditions: Sequence[Mapping[str, str]]) -> Forecast:
@@ -49,7 +49,7 @@ class Forecaster:
         tokens = replies * len("".join(assumed)) / CHARACTERS_PER_TOKEN
         prompts = prompt_characters / CHARACTERS_PER_TOKEN
         return Forecast(
-            costs=estimate(whole + unwritten * (each - 1), self.spec, self.pace),
+            costs=estimate(whole + unwritten * (each - 1), self.spec, self.throughput),
             unwritten=len(unwritten),
             assumed_chunks=len(assumed),
             replies=replies,
@@ -75,7 +75,7 @@ def forecast_of(rows: Sequence[Row], resampler: Resampler) -> Forecast | None:
             conditions.append(row.conditions)
     if all(row.runs or row.finished for row in rows):  # Nothing is left to screen or to choose.
         spec = spec.but(design=Design())
-    forecaster = Forecaster(spec, pace_of(spec.model, open_store()), resampler.template.thinks)
+    forecaster = Forecaster(spec, throughput_of(spec.model, open_store()), resampler.template.thinks)
     return forecaster.of(shapes, conditions) if shapes else None
 
 

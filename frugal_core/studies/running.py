@@ -14,7 +14,7 @@ from frugal_core.live.records import record_under
 from frugal_core.live.resampler import LiveRun, Resampler
 from frugal_core.live.selection import Replies, Selection
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import pace_of
+from frugal_core.live.throughput import throughput_of
 from frugal_core.rollouts.monitor import Monitor
 from frugal_core.rollouts.store import open_store
 from frugal_core.studies.saved import Row, SavedStudy, change_study, specs_to_go_on
@@ -42,7 +42,7 @@ class Batch:
         """Of the rollouts, from the traces that have been chosen. None if there is no trace."""
         shapes = [Shape.of(experiment.given, experiment.chunks) for experiment in self.experiments]
         spec = self.resampler.spec
-        return estimate(shapes, spec, pace_of(spec.model, open_store())) if shapes else None
+        return estimate(shapes, spec, throughput_of(spec.model, open_store())) if shapes else None
 
     def select(self, progress: Progress = quiet) -> None:
         design = self.rows[0].spec.design

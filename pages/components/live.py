@@ -60,7 +60,7 @@ def show_outcome(job: Job[Any]) -> None:
         st.info("Stopped. What had arrived is kept.", icon=":material/stop:")
     for warning in job.monitor.warnings:
         st.warning(plain(warning), icon=":material/warning:")
-    if spending := spending_sentence(job.monitor.purse):
+    if spending := spending_sentence(job.monitor.cost_limit):
         st.caption(plain(spending))
     if job.error:
         st.error(plain(job.error), icon=":material/error:")

@@ -11,8 +11,8 @@ from frugal_core.common.errors import FrugalError
 from frugal_core.followups.arms import WhatIf
 from frugal_core.followups.transplant import transplant
 from frugal_core.live.experiment import Experiment
-from frugal_core.live.followup_context import Lab
-from frugal_core.live.followup_store import shelf_of
+from frugal_core.live.followup_context import FollowUpContext
+from frugal_core.live.followup_store import key_of_trace
 from frugal_core.live.spec import Spec
 from frugal_core.live.trace_input import TraceInput
 from frugal_core.rollouts.batch import only
@@ -23,47 +23,53 @@ JOBS = JobKind[WhatIf]("follow-up")  # Only a what-if has anything to show befor
 
 
 @dataclass(frozen=True)
-class Place:
+class ShownTrace:
     """A trace as Explore shows it, and the view that leads back there."""
 
     trace: Trace
     keys: Mapping[str, Any]
 
     def job(self, kind: str) -> Job[WhatIf] | None:
-        return JOBS.get(f"{kind}-{shelf_of(self.trace)}")
+        return JOBS.get(f"{kind}-{key_of_trace(self.trace)}")
 
     def start(self, kind: str, work: Callable[[Job[WhatIf]], object]) -> None:
         def run(job: Job[WhatIf]) -> None:
             work(job)
 
-        JOBS.start(f"{kind}-{shelf_of(self.trace)}", run, Listing(f"{kind}: {self.trace.name}", "explore", self.keys))
+        JOBS.start(
+            f"{kind}-{key_of_trace(self.trace)}", run, Listing(f"{kind}: {self.trace.name}", "explore", self.keys)
+        )
 
 
 @dataclass(frozen=True)
-class Subject:
+class LiveTrace:
     """A trace, ready for a live model."""
 
-    place: Place
+    place: ShownTrace
     row: Experiment | TraceInput
     spec: Spec
 
     def transplant(self, prompt: tuple[str, Scenario]) -> None:
         def work(job: Job[WhatIf]) -> None:
-            transplant(Resampler(self.spec, self.row.account, job.monitor), self.row, prompt, job.report, self._shelf)
+            transplant(
+                Resampler(self.spec, self.row.account, job.monitor), self.row, prompt, job.report, self._trace_key
+            )
 
         self.place.start("Transplant", work)
 
     @property
-    def _shelf(self) -> str:
-        return shelf_of(self.place.trace)
+    def _trace_key(self) -> str:
+        return key_of_trace(self.place.trace)
 
-    def start(self, kind: str, positions: list[int], method: Callable[[Lab, int, Job[Any]], object]) -> None:
+    def start(
+        self, kind: str, positions: list[int], method: Callable[[FollowUpContext, int, Job[Any]], object]
+    ) -> None:
         """Run a follow-up on each of these sentences, in the background. They share the budget."""
 
-        def checked(lab: Lab, position: int, job: Job[Any]) -> None:
-            if len(lab.experiment.chunks) != len(self.place.trace.all_chunks):
+        def checked(context: FollowUpContext, position: int, job: Job[Any]) -> None:
+            if len(context.experiment.chunks) != len(self.place.trace.all_chunks):
                 raise FrugalError("This model’s tokenizer cuts the trace elsewhere. Repeat the trace on it first.")
-            method(replace(lab, onto=self._shelf), position, job)
+            method(replace(context, onto=self._trace_key), position, job)
 
         def run(job: Job[Any]) -> None:
             tasks = [(self.row, partial(checked, position=position, job=job)) for position in positions]

@@ -15,14 +15,14 @@ from pages.state.jobs import Job, JobKind, Listing
 from pages.state.spending import stored_spec
 
 
-class Going(NamedTuple):
+class RunningStudy(NamedTuple):
     """A study as it runs."""
 
     name: str
     estimate: CostEstimate | None = None  # Once its traces exist.
 
 
-JOBS = JobKind[Going]("study")
+JOBS = JobKind[RunningStudy]("study")
 
 
 def id_of(name: str) -> str:
@@ -30,7 +30,7 @@ def id_of(name: str) -> str:
 
 
 def start(study: SavedStudy, file: str, questions: Sequence[Question], spec: Spec, outcome: Outcome) -> str:
-    def batches(job: Job[Going]) -> list[Batch]:
+    def batches(job: Job[RunningStudy]) -> list[Batch]:
         resampler = Resampler(spec, study.account, job.monitor)
         return [Batch(study, rows_of(questions, resampler.spec, outcome, file=file), resampler, file)]
 
@@ -43,12 +43,12 @@ def resume(study: SavedStudy, with_limits: Callable[[Spec], Spec]) -> str:
     return _run(study, lambda job: Study(study.name, check=check).batches(job.monitor, with_limits, trusted))
 
 
-def _run(study: SavedStudy, batches: Callable[[Job[Going]], Iterable[Batch]]) -> str:
-    def work(job: Job[Going]) -> None:
+def _run(study: SavedStudy, batches: Callable[[Job[RunningStudy]], Iterable[Batch]]) -> str:
+    def work(job: Job[RunningStudy]) -> None:
         for batch in batches(job):
-            job.show(Going(study.name))
+            job.show(RunningStudy(study.name))
             batch.select(job.report)
-            job.show(Going(study.name, batch.estimate()))
+            job.show(RunningStudy(study.name, batch.estimate()))
             batch.run(job.report)
 
     id = id_of(study.name)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from frugal_core import Model, Sampling
-from frugal_core.backends.money import Prices, Purse, Tariff, Till
+from frugal_core.backends.money import Billing, CostLimit, Prices, Tariff
 from frugal_core.backends.protocol import Completion
 from frugal_core.backends.server import base, endpoint, streams
 from frugal_core.rollouts.series import Sample, Series
@@ -90,18 +90,18 @@ def test_characters_survive_wherever_the_stream_is_divided():
     ],
 )
 def test_half_a_reply_is_never_a_result_and_is_paid_for_at_its_worst(script, cause):
-    till = Till(Purse(), Tariff(Prices(price=1e6)))
+    billing = Billing(CostLimit(), Tariff(Prices(price=1e6)))
     with StreamServer(script, script, script, WHOLE) as server:
-        failed = ask(backend_of(server, timeout=0.3 if HANG in script else 60, retries=1), till=till)
-        assert (failed.finish, cause in failed.text, till.purse.spent) == ("error", True, 200)
+        failed = ask(backend_of(server, timeout=0.3 if HANG in script else 60, retries=1), billing=billing)
+        assert (failed.finish, cause in failed.text, billing.cost_limit.spent) == ("error", True, 200)
         assert ask(backend_of(server, timeout=1, retries=2)) == SEVEN
 
 
 def test_what_was_written_before_a_rate_limit_is_paid_for():
     running = event({"choices": [{"text": " It"}], "usage": {"prompt_tokens": 5, "completion_tokens": 1}})
-    till = Till(Purse(), Tariff(Prices(price=1e6)))
+    billing = Billing(CostLimit(), Tariff(Prices(price=1e6)))
     with StreamServer([running, event({"error": {"code": 429, "message": "Slow down"}})], WHOLE) as server:
-        assert (ask(backend_of(server), till=till), till.purse.spent) == (SEVEN, 100 + 3)
+        assert (ask(backend_of(server), billing=billing), billing.cost_limit.spent) == (SEVEN, 100 + 3)
 
 
 @pytest.mark.slow

@@ -129,7 +129,7 @@ def test_a_number_in_an_edit_is_no_conclusion_but_an_edited_conclusion_is():
 
 
 def test_words_that_the_model_would_hardly_write_are_named(model, monkeypatch):
-    def read(self, prompt, start, end, till=None):
+    def read(self, prompt, start, end, billing=None):
         words = [TokenReading(word, 0, 12 if word == "zebra" else 1, 1) for word in prompt[start:end].split()]
         fulfil(future := Future(), words)
         return future

@@ -71,7 +71,7 @@ def test_no_later_work_changes_or_loses_a_record(steps):
     with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
         patch.setenv("FRUGAL_HOME", home)
         traced = live(Scripted(unreliable), budget=Budget(rollouts=25), cap=8)
-        key = followup_store.shelf_of(traced.trace)
+        key = followup_store.key_of_trace(traced.trace)
         for action, strategy, rollouts, script in steps:
             (runs, follow_ups), budget, monitor = everything_kept(key), Budget(rollouts=rollouts), Monitor()
             model = stopping_after(3, script, monitor) if action == "stop" else Scripted(script)
@@ -175,7 +175,7 @@ def test_an_edit_with_a_smaller_budget_leaves_the_clear_result(frugal, monkeypat
     assert (clear["status"], small["status"]) == ("finished", "budget spent")
     assert [row.samples for row in find_batch("e").rows] == [clear["samples"]]
     kept = followup_store.kept(
-        followup_store.shelf_key("Q?", trace("Q?", text=TEXT, rollouts=1).experiment.chunks), WHAT_IF
+        followup_store.key_of_chunks("Q?", trace("Q?", text=TEXT, rollouts=1).experiment.chunks), WHAT_IF
     )[0]
     assert sorted(result.samples for result in kept) == [6, clear["samples"]]
 
@@ -193,7 +193,9 @@ def test_batches_of_edits_that_end_at_once_are_all_kept():
 def test_each_models_links_are_kept():
     traced = live(Scripted(anchored), cap=2).trace
     for model, score in (("a", -1), ("b", -2)):
-        followup_store.keep(followup_store.shelf_of(traced), LINKS, Links("suppression", (Link(0, 1, score),), model))
+        followup_store.keep(
+            followup_store.key_of_trace(traced), LINKS, Links("suppression", (Link(0, 1, score),), model)
+        )
     assert {(links.model, links.links[0].score) for links in known_links(traced, None)[0]} == {("a", -1), ("b", -2)}
     app = open_page("explore", data=OWN_RUNS, tab="Links", links="suppression, a")
     assert "Model: a." in words(app)

@@ -32,7 +32,7 @@ class Manual:
 
     def submit(self, request):
         self.started.append((request.prompt, future := Future()))
-        self.till = request.till
+        self.billing = request.billing
         return future
 
     @property
@@ -76,9 +76,9 @@ def test_a_shared_request_is_paid_for_by_a_caller_who_still_wants_it_and_has_the
     handles = [submit(client, "A") for client in (stopped, poor, rich)]
     stopped.monitor.stop.set()
     backend.open[0].set_result(REPLY)
-    assert backend.till.purse is poor.monitor.purse
+    assert backend.billing.cost_limit is poor.monitor.cost_limit
     backend.open[0].set_exception(OutOfMoney("It ran out."))
-    assert backend.till.purse is rich.monitor.purse
+    assert backend.billing.cost_limit is rich.monitor.cost_limit
     backend.open[0].set_result(REPLY)
     assert (handles[0].cancelled(), str(handles[1].exception(0)), handles[2].result(0)) == (True, "It ran out.", REPLY)
     assert [client.usage.replies for client in (stopped, poor, rich)] == [0, 0, 2]

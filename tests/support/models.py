@@ -95,7 +95,7 @@ class Scripted:
         except Exception as error:
             fail(future, error)
 
-    def read(self, prompt, start, end, till=None):
+    def read(self, prompt, start, end, billing=None):
         return ready(None)
 
 

@@ -54,7 +54,7 @@ FITTED = StickPriors(
 )
 
 
-class Sticks:
+class StickBreaking:
     """`counts` is by chunk and answer, the commonest first. Results are in that order too.
 
     `first` says which answer is broken off first: 0 is the leading one, 1 the commonest of the others, and so on.
@@ -139,9 +139,9 @@ class Sticks:
         return shares
 
 
-def weighed(counts: Ints, priors: StickPriors = FITTED) -> tuple[Floats, list[Sticks]]:
+def weighed(counts: Ints, priors: StickPriors = FITTED) -> tuple[Floats, list[StickBreaking]]:
     """Orders of breaking, with their probabilities. A jump in one answer alone is best explained with that first."""
-    orders = [Sticks(counts, priors, first) for first in range(min(counts.shape[1], _ORDERS))]
+    orders = [StickBreaking(counts, priors, first) for first in range(min(counts.shape[1], _ORDERS))]
     weights = softmax([sticks.log_evidence for sticks in orders])
     likely = np.flatnonzero(weights >= _UNLIKELY)
     return weights[likely] / weights[likely].sum(), [orders[place] for place in likely]

@@ -153,7 +153,7 @@ class Bayes(Strategy):
         def in_shares(draws: Ints) -> Floats:
             # Until a rollout has been scored, any one answer that was never given stands for the unknown ones.
             counts = probe.answers.counts if probe.answers.names else np.zeros((probe.size, 1), np.int64)
-            return stick_breaking.Sticks(counts, self.stick_priors).expected_gain(draws)
+            return stick_breaking.StickBreaking(counts, self.stick_priors).expected_gain(draws)
 
         def in_verdicts(draws: Ints) -> Floats:
             posterior = Posterior(self.prior, probe.differing, probe.scored)

@@ -15,7 +15,7 @@ from frugal_core.backends.local.batching import Batch, out_of_memory
 from frugal_core.backends.local.rows import Row
 from frugal_core.backends.local.sampling import check_finite
 from frugal_core.backends.local.text import Codec
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Completion, Request, Sampling, TokenReading
 from frugal_core.backends.templates import Template
 from frugal_core.common.errors import FrugalError
@@ -55,7 +55,9 @@ class LocalEngine:
     def submit(self, request: Request) -> Future[Completion]:
         return self._post(partial(self._queue_row, request))
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
         return self._post(partial(self._read, prompt, start, end))
 
     def state(self, prompt: str) -> Future[list[float]]:

@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import MOST_TOKENS, Completion, Request, Sampling
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.context import fitted_limit, output_limit, root_of, usual_limit
@@ -84,7 +84,7 @@ class Server(ABC):
         return len(prompt) // 3
 
     async def _post(
-        self, fields: dict[str, Any], switches: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED
+        self, fields: dict[str, Any], switches: dict[str, Any], billing: Billing | None, receiver: Receiver = UNVETTED
     ) -> bytes:
         """With those of the switches that the server knows.
 
@@ -97,7 +97,7 @@ class Server(ABC):
             if "stream" not in known:
                 known.pop("stream_options", None)
             try:
-                body = await self._endpoint.post(self.path, known | fields, till, receiver)
+                body = await self._endpoint.post(self.path, known | fields, billing, receiver)
             except Refused as error:
                 if not (named := _switches_named(str(error).removeprefix(self._endpoint.url), known)):
                     raise

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import HIDES_REASONING, Completion, Request, Sampling, TokenReading
 from frugal_core.backends.server import dialects
 from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, STREAMING, Server
@@ -62,7 +62,9 @@ class ChatServer(Server):
     def may_be_rerouted(self) -> bool:
         return not self.provider and self.dialect == DIALECTS["openrouter"]
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
         return ready(None)
 
     def unused(self, sampling: Sampling) -> Sequence[str]:
@@ -102,7 +104,7 @@ class ChatServer(Server):
         while True:
             sampling = self._sampling(request) | {self._limit_field: limit}
             try:
-                return await self._post(fields | sampling, switches, request.till, receiver)
+                return await self._post(fields | sampling, switches, request.billing, receiver)
             except Refused as error:
                 if not self._make_do(str(error), sampling):
                     raise

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server import connections
 from frugal_core.backends.server.base import KEEP_MARKS, PLAIN_SAMPLING, STREAMING, Server
 from frugal_core.backends.server.endpoint import Endpoint, Faulted, Receiver, Refused
-from frugal_core.backends.server.quirks import Habits, examine
+from frugal_core.backends.server.quirks import ServerQuirks, examine
 from frugal_core.backends.server.replies import BROKEN, completion_of, readings_of
 from frugal_core.backends.templates import template_of
 from frugal_core.common.errors import Unavailable
@@ -31,26 +31,28 @@ class CompletionsServer(Server):
         self.template = template_of(tokenizer or self.name)
         self._encoded = lru_cache(maxsize=256)(self.template.encode)
         self._switches = PLAIN_SAMPLING | (KEEP_MARKS if self.template.chat else {})
-        self._test: asyncio.Future[Habits] | None = None
+        self._test: asyncio.Future[ServerQuirks] | None = None
         self._no_readings_until = -math.inf
 
     @property
     def identity(self) -> str:
         return f"server/{self._place}"
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
-        return connections.start(self._read(prompt, start, end, till))
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
+        return connections.start(self._read(prompt, start, end, billing))
 
-    async def _prompt(self, text: str, till: Till | None) -> str | list[int]:
+    async def _prompt(self, text: str, billing: Billing | None) -> str | list[int]:
         """As the server must be sent it. That takes a test, which only a tokenizer makes possible."""
         if self.template.tokenizer is None:
             return text
         if self._test is None or (self._test.done() and self._test.exception()):
-            post = partial(self._post, switches=self._switches, till=replace(till, ruling=0) if till else None)
+            post = partial(self._post, switches=self._switches, billing=replace(billing, ruling=0) if billing else None)
             self._test = asyncio.ensure_future(examine(post, self.template, self._endpoint.url))
-        habits = await asyncio.shield(self._test)  # Other requests wait for it too.
-        self._doubt(*habits.doubts)
-        return self._encoded(text)[0] if habits.wants_ids else text
+        quirks = await asyncio.shield(self._test)  # Other requests wait for it too.
+        self._doubt(*quirks.doubts)
+        return self._encoded(text)[0] if quirks.wants_ids else text
 
     async def _send(self, request: Request, limit: int, receiver: Receiver) -> bytes:
         sampling = request.sampling
@@ -61,8 +63,8 @@ class CompletionsServer(Server):
             fields["stop"] = list(self.template.stops)
         if request.wants_logprob:
             fields["logprobs"] = 1
-        fields |= {"prompt": await self._prompt(request.prompt, request.till), "max_tokens": limit}
-        return await self._post(fields, self._streaming(request) | self._switches, request.till, receiver)
+        fields |= {"prompt": await self._prompt(request.prompt, request.billing), "max_tokens": limit}
+        return await self._post(fields, self._streaming(request) | self._switches, request.billing, receiver)
 
     def _streaming(self, request: Request) -> dict[str, object]:
         return STREAMING
@@ -73,13 +75,13 @@ class CompletionsServer(Server):
     def _count(self, prompt: str) -> int:
         return super()._count(prompt) if self.template.tokenizer is None else len(self._encoded(prompt)[0])
 
-    async def _read(self, prompt: str, start: int, end: int, till: Till | None) -> list[TokenReading] | None:
+    async def _read(self, prompt: str, start: int, end: int, billing: Billing | None) -> list[TokenReading] | None:
         """No run depends on this request, so a failure only leaves the readings out."""
         if time.monotonic() < self._no_readings_until:
             return None
-        fields = {"prompt": await self._prompt(prompt, till), "echo": True, "logprobs": 5, "max_tokens": 1}
+        fields = {"prompt": await self._prompt(prompt, billing), "echo": True, "logprobs": 5, "max_tokens": 1}
         try:
-            body = await self._post(fields | {"temperature": 1}, self._switches, till)
+            body = await self._post(fields | {"temperature": 1}, self._switches, billing)
         except Refused:
             return None
         except Unavailable as error:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import aiohttp
 
-from frugal_core.backends.money import Bill, Tab, Till
+from frugal_core.backends.money import Bill, Billing, Reservation
 from frugal_core.backends.server.connections import pool
 from frugal_core.backends.server.deltas import ReplySoFar
 from frugal_core.backends.server.proxies import proxy_for
@@ -108,19 +108,21 @@ class Endpoint:
 
         return await self._retrying(attempt)
 
-    async def post(self, path: str, body: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED) -> bytes:
+    async def post(
+        self, path: str, body: dict[str, Any], billing: Billing | None, receiver: Receiver = UNVETTED
+    ) -> bytes:
         """The body of a successful reply. Raises `Refused`, `Faulted`, `Unavailable` or `OutOfMoney`."""
         limit = "max_tokens" if "max_tokens" in body else "max_completion_tokens"
         # No token is shorter than a byte, and the request's own syntax stands for what a chat template adds.
-        tab = Tab(till or Till(), prompt_tokens=len(json.dumps(body)), tokens=body[limit])
+        reservation = Reservation(billing or Billing(), prompt_tokens=len(json.dumps(body)), tokens=body[limit])
 
         async def attempt() -> _Reply:
-            return await self._paid_request(path, body | {limit: await tab.room()}, tab, receiver)
+            return await self._paid_request(path, body | {limit: await reservation.room()}, reservation, receiver)
 
         try:
             return await self._retrying(attempt)
         finally:
-            tab.pay(None)
+            reservation.pay(None)
 
     async def _retrying(self, request: Callable[[], Awaitable[_Reply]]) -> bytes:
         """A rate limit uses up no retry, until the server has answered nobody for a while."""
@@ -161,29 +163,31 @@ class Endpoint:
             return reply.content if reply.status < 300 else b""
         return b""
 
-    async def _paid_request(self, path: str, body: dict[str, Any], tab: Tab, receiver: Receiver) -> _Reply:
+    async def _paid_request(
+        self, path: str, body: dict[str, Any], reservation: Reservation, receiver: Receiver
+    ) -> _Reply:
         async with self._throttle.place():
             try:
                 reply = await self._request(path, body, receiver)
             except (aiohttp.ClientConnectorError, Refused):  # Nothing was sent.
                 raise
             except BaseException:  # Whatever else ends the wait, the server may have done the work.
-                tab.pay(Bill())
+                reservation.pay(Bill())
                 raise
         if reply.status < 300 and (status := status_inside(reply.content)):
             reply = reply._replace(status=status)
             if status >= 500 or has_begun(reply.content):  # What the model wrote before it may be billed.
-                tab.pay(bill_of(reply.content))
+                reservation.pay(bill_of(reply.content))
         elif reply.status < 300:
             self._throttle.answered()
             try:
                 receiver.vet(reply.content)
             except Faulted:
-                tab.pay(bill_of(reply.content))
+                reservation.pay(bill_of(reply.content))
                 raise
-            tab.accept(bill_of(reply.content))
+            reservation.accept(bill_of(reply.content))
         elif reply.status in _GATEWAY_GAVE_UP:
-            tab.pay(Bill())
+            reservation.pay(Bill())
         return reply
 
     async def _request(self, path: str, body: dict[str, Any] | None, receiver: Receiver = UNVETTED) -> _Reply:

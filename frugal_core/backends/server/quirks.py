@@ -14,12 +14,12 @@ _SHORTEST_WRAPPER = 4  # Tokens. No chat template adds fewer.
 _PROBE = {"max_tokens": 8, "temperature": 1, "seed": 1}
 
 
-class Habits(NamedTuple):
+class ServerQuirks(NamedTuple):
     wants_ids: bool = False  # It alters a prompt that is text, but not one that is token ids.
     doubts: tuple[str, ...] = ()
 
 
-async def examine(post: Post, template: Template, url: str) -> Habits:
+async def examine(post: Post, template: Template, url: str) -> ServerQuirks:
     """The prompt is short, so that a surplus of tokens is a wrapper and not just another tokenizer."""
     bos = template.tokenizer.bos_token
     prompt = f"{bos}Once" if bos and template.prompt("?").startswith(bos) else "Once"
@@ -31,11 +31,11 @@ async def examine(post: Post, template: Template, url: str) -> Habits:
         if _differ(first, second) and _differ(second, await post(_PROBE | {"prompt": prompt})):
             doubts.append(f"{url} ignores seeds. Its samples are valid, but only the store can repeat them.")
     except (Faulted, Refused, *BROKEN):
-        return Habits(doubts=(f"{url} failed a short test, so how it treats prompts and seeds is unknown.",))
+        return ServerQuirks(doubts=(f"{url} failed a short test, so how it treats prompts and seeds is unknown.",))
     if counted in (None, len(ids)):
-        return Habits(doubts=tuple(doubts))
+        return ServerQuirks(doubts=tuple(doubts))
     if await _counts_rightly(post, ids):
-        return Habits(wants_ids=True, doubts=tuple(doubts))
+        return ServerQuirks(wants_ids=True, doubts=tuple(doubts))
     if counted and counted - len(ids) >= _SHORTEST_WRAPPER:
         raise Unavailable(
             f"{url} read a prompt of {len(ids)} tokens as {counted}: it wraps prompts in a chat template again, and "
@@ -46,7 +46,7 @@ async def examine(post: Post, template: Template, url: str) -> Habits:
         f"{url} read a prompt of {len(ids)} tokens as {counted}. It may double or drop the BOS token, or have another "
         "tokenizer, and doesn't take token ids."
     )
-    return Habits(doubts=tuple(doubts))
+    return ServerQuirks(doubts=tuple(doubts))
 
 
 def _differ(first: bytes, second: bytes) -> bool:

@@ -8,7 +8,7 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Completion, Request
 from frugal_core.backends.server import connections, dialects
 from frugal_core.backends.server.base import KEEP_MARKS
@@ -50,7 +50,7 @@ class RenderedServer(CompletionsServer):
             )
         return prefix
 
-    async def _prompt(self, text: str, till: Till | None) -> str | list[int]:
+    async def _prompt(self, text: str, billing: Billing | None) -> str | list[int]:
         return await self.renderer.continued(MessageTemplate.parse(text).chat, await self.prefix_in(text))
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
-from frugal_core.backends.money import Till
+from frugal_core.backends.money import Billing
 from frugal_core.backends.protocol import Completion, Request, TokenReading
 from frugal_core.backends.server.completions import CompletionsServer
 from frugal_core.backends.server.endpoint import UNVETTED, Endpoint, Receiver
@@ -25,10 +25,12 @@ class ChildEndpoint(Endpoint):
         super().__init__(url, key, timeout=_TIMEOUT, retries=retries, slots=slots)
         self.process, self.key = process, key
 
-    async def post(self, path: str, body: dict[str, Any], till: Till | None, receiver: Receiver = UNVETTED) -> bytes:
+    async def post(
+        self, path: str, body: dict[str, Any], billing: Billing | None, receiver: Receiver = UNVETTED
+    ) -> bytes:
         self.process.check()
         try:
-            return await super().post(path, body, till, receiver)
+            return await super().post(path, body, billing, receiver)
         except Unavailable:
             await asyncio.sleep(_SECONDS_TO_END)
             self.process.check()
@@ -52,9 +54,11 @@ class VllmEngine(CompletionsServer):
         return ready(self._root)
 
     def submit(self, request: Request) -> Future[Completion]:
-        return super().submit(replace(request, till=None))
+        return super().submit(replace(request, billing=None))
 
-    def read(self, prompt: str, start: int, end: int, till: Till | None = None) -> Future[list[TokenReading] | None]:
+    def read(
+        self, prompt: str, start: int, end: int, billing: Billing | None = None
+    ) -> Future[list[TokenReading] | None]:
         return super().read(prompt, start, end)
 
     def _streaming(self, request: Request) -> dict[str, object]:

@@ -26,7 +26,7 @@ _MOST_BRANCHES = 5_000_000
 _MOST_ROWS_NAMED = 10
 
 
-class Ballot(NamedTuple):
+class LoggedVote(NamedTuple):
     """One question's votes."""
 
     name: str
@@ -121,9 +121,9 @@ def _questions(rows: Sequence[_Row]) -> list[_Row]:
     return [*whole, *by_name.values()]
 
 
-def _ballots(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[Ballot], list[str]]:
+def _logged_votes(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[LoggedVote], list[str]]:
     branches = [branch for question in questions for branch in question.branches]
-    reader, ballots = AnswerReader(branches, [question.gold for question in questions], extractor), []
+    reader, logged_votes = AnswerReader(branches, [question.gold for question in questions], extractor), []
     notes, silent, strays = [], 0, 0
     for question in questions:
         found = [reader.answer(branch, question.choices) for branch in question.branches]
@@ -133,7 +133,9 @@ def _ballots(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[Ball
         tokens = tuple(branch.tokens for branch in question.branches)
         gold = question.gold and extractor.gold(question.gold, question.choices)
         votes, problem = tuple(value or "" for value, _ in answers), question.name + question.text
-        ballots.append(Ballot(question.name, gold, votes, tokens, question.type, problem and key_of(problem), early))
+        logged_votes.append(
+            LoggedVote(question.name, gold, votes, tokens, question.type, problem and key_of(problem), early)
+        )
     if silent:
         notes.append(f"{silent:,} of {len(branches):,} replies were cut off or give no answer, so they abstain.")
     if strays:
@@ -141,17 +143,19 @@ def _ballots(questions: Sequence[_Row], extractor: Extractor) -> tuple[list[Ball
             f"{strays:,} of {len(branches):,} replies only end on a number, where others state a label or make a call, "
             "so they abstain once such another has come in. With --labels or extract=, they would at once."
         )
-    if extractor.labels and (unlisted := [each.gold for each in ballots if each.gold not in ("", *extractor.labels)]):
+    if extractor.labels and (
+        unlisted := [each.gold for each in logged_votes if each.gold not in ("", *extractor.labels)]
+    ):
         notes.append(f"none of the labels is right on {count(len(unlisted), 'question')}, as for {unlisted[0][:40]!r}.")
     if len(branches) == len(questions) > 1:
         notes.append(
             f"each of its {count(len(questions), 'question')} has one branch, so there is nothing to stop. If some "
             "rows answer the same question, name the column that says so, as in --column question=NAME."
         )
-    return ballots, notes
+    return logged_votes, notes
 
 
-def read_ballots(path: Path, given: ColumnMap, extractor: Extractor) -> tuple[list[Ballot], list[str]]:
+def read_logged_votes(path: Path, given: ColumnMap, extractor: Extractor) -> tuple[list[LoggedVote], list[str]]:
     """Each question's votes, and sentences on what was skipped."""
     with named(path):
         required = list(dict.fromkeys(["answer", *(role for role in given if given[role])]))
@@ -159,5 +163,5 @@ def read_ballots(path: Path, given: ColumnMap, extractor: Extractor) -> tuple[li
         if not records:
             raise FrugalError("there are no votes in it.")
         rows, skipped = _rows(records, layout.columns_of(records, given), required)
-        ballots, notes = _ballots(_questions(rows), extractor)
-    return ballots, [f"{path}: {note}" for note in (*skipped, *notes)]
+        logged_votes, notes = _logged_votes(_questions(rows), extractor)
+    return logged_votes, [f"{path}: {note}" for note in (*skipped, *notes)]

@@ -17,12 +17,12 @@ from pages.components import controls, display, frame, live, text
 from pages.components.anchors import run_view
 from pages.components.anchors.reader import reader
 from pages.components.followups import results
-from pages.state.followup_jobs import Place
+from pages.state.followup_jobs import ShownTrace
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
 
 
-def _offer(place: Place, folder: Path | None) -> None:
+def _offer(place: ShownTrace, folder: Path | None) -> None:
     trace, model = place.trace, stored_settings("llm", Model()).but(endpoint="local", api="completions")
     with st.container(horizontal=True, vertical_alignment="bottom"), frame.explained():
         help = "From the rollouts that exist. Loads all-MiniLM-L6-v2, 91 MB."
@@ -44,7 +44,7 @@ def _name(links: Links, known: list[Links]) -> str:
     return links.method if is_alone else f"{links.method}, {shareable_model_name(links.model)}"
 
 
-def show(place: Place, folder: Path | None, chunk: int) -> None:
+def show(place: ShownTrace, folder: Path | None, chunk: int) -> None:
     running = results.is_running(place, "Links")
     known, problems = known_links(place.trace, folder)
     run_view.warnings(problems)

@@ -15,7 +15,7 @@ from frugal_core.scoring.outcome import Outcome
 from pages.components import controls, live, text
 from pages.components.followups import resilience_view, transplant_view, whatif_view
 from pages.state import choices
-from pages.state.followup_jobs import Place, Subject
+from pages.state.followup_jobs import LiveTrace, ShownTrace
 from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
 from pages.state.spending import stored_spec
@@ -23,7 +23,7 @@ from pages.state.spending import stored_spec
 _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant": "Behind another prompt"}
 
 
-def _subject(place: Place, strategy_name: str) -> Subject | None:
+def _subject(place: ShownTrace, strategy_name: str) -> LiveTrace | None:
     """A live run brings its own model. For a recording, the visitor chooses one."""
     trace, budget = place.trace, stored_settings("followup", Budget())
     if read_only():
@@ -45,7 +45,9 @@ def _subject(place: Place, strategy_name: str) -> Subject | None:
         else:
             text.note(f"The recording is of {trace.model}. Another model answers for itself, not for that one.")
             spec = _with_chosen_model(spec, row.outcome)
-    return Subject(place, row, spec.but(prices=prices).searching(choices.stored_strategy(strategy_name), SHIFT, budget))
+    return LiveTrace(
+        place, row, spec.but(prices=prices).searching(choices.stored_strategy(strategy_name), SHIFT, budget)
+    )
 
 
 def _with_chosen_model(spec: Spec, outcome: Outcome) -> Spec:
@@ -57,7 +59,7 @@ def _with_chosen_model(spec: Spec, outcome: Outcome) -> Spec:
     return spec.but(model=model, judge=judge.beside(model), sampling=sampling)
 
 
-def show(place: Place, run: Run, position: int) -> None:
+def show(place: ShownTrace, run: Run, position: int) -> None:
     chunk = place.trace.chunks[position]
     help = "Click another sentence in the chart or the text."
     question = controls.switch(f"Chunk {chunk.index}", list(_QUESTIONS), "ask", help, name=_QUESTIONS.__getitem__)

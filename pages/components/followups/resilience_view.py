@@ -5,12 +5,12 @@ import streamlit as st
 from frugal_core.anchors.run import Run
 from frugal_core.backends.model import embed
 from frugal_core.common.formatting import count
-from frugal_core.followups.resilience import RESILIENCE, Removing, Resilience, resilience
+from frugal_core.followups.resilience import RESILIENCE, RemovalSettings, Resilience, resilience
 from frugal_core.reporting.followup_sentences import likeness_warnings, resilience_sentence
 from pages.components import controls, frame, live, text
 from pages.components.anchors import run_view
 from pages.components.followups import results
-from pages.state.followup_jobs import Place, Subject
+from pages.state.followup_jobs import LiveTrace, ShownTrace
 from pages.state.settings import stored_settings
 
 _TOP = 3
@@ -31,19 +31,21 @@ def _chains(result: Resilience) -> None:
 _ENDINGS = {"stayed away": "stayed away", "kept returning": "was given up", "cut short": "was cut short"}
 
 
-def show(place: Place, subject: Subject | None, run: Run, position: int) -> None:
+def show(place: ShownTrace, subject: LiveTrace | None, run: Run, position: int) -> None:
     st.caption(
         "The sentence is resampled, and so is any like it that turns up later, until none does. Likeness is by "
         "all-MiniLM-L6-v2, 91 MB."
     )
     at = results.live_position(place.trace, position)
     if subject:
-        settings = stored_settings("removing", Removing())
+        settings = stored_settings("removing", RemovalSettings())
         top = [results.live_position(place.trace, each) for each in run.likeliest[:_TOP].tolist()]
         with st.container(horizontal=True), frame.explained():
             for label, positions in (("Remove this sentence", [at]), (f"The {len(top)} likeliest anchors", top)):
                 if live.start_button(label, *subject.spec.models, primary=positions is not top):
-                    subject.start("Resilience", positions, lambda lab, each, _: resilience(lab, each, settings, embed))
+                    subject.start(
+                        "Resilience", positions, lambda context, each, _: resilience(context, each, settings, embed)
+                    )
                     st.rerun()
             with st.popover("Settings"):
                 controls.draw("removing", settings)

@@ -11,12 +11,12 @@ from frugal_core.live import followup_store
 from frugal_core.reporting.markdown import plain
 from frugal_core.traces.trace import Trace
 from pages.components import live
-from pages.state.followup_jobs import Place
+from pages.state.followup_jobs import ShownTrace
 
 T = TypeVar("T")
 
 
-def is_running(place: Place, kind: str, show: Callable[[WhatIf], None] = lambda _: None) -> bool:
+def is_running(place: ShownTrace, kind: str, show: Callable[[WhatIf], None] = lambda _: None) -> bool:
     """Follows the job while it runs, and afterwards says what went wrong with it."""
     if not (job := place.job(kind)):
         return False
@@ -27,8 +27,8 @@ def is_running(place: Place, kind: str, show: Callable[[WhatIf], None] = lambda 
     return running
 
 
-def kept(place: Place, format: Format[T]) -> list[T]:
-    results, problems = followup_store.kept(followup_store.shelf_of(place.trace), format)
+def kept(place: ShownTrace, format: Format[T]) -> list[T]:
+    results, problems = followup_store.kept(followup_store.key_of_trace(place.trace), format)
     for problem in problems:
         st.warning(plain(problem), icon=":material/warning:")
     return results

@@ -9,10 +9,10 @@ from frugal_core.reporting.followup_sentences import transplant_sentence
 from pages.components import display, frame, live, text
 from pages.components.anchors import run_view
 from pages.components.followups import results
-from pages.state.followup_jobs import Place, Subject
+from pages.state.followup_jobs import LiveTrace, ShownTrace
 
 
-def show(place: Place, subject: Subject | None) -> None:
+def show(place: ShownTrace, subject: LiveTrace | None) -> None:
     st.caption("Take a cue out of the prompt. If the rate still follows the trace, its reasoning carries the cue.")
     if subject:
         row, (left, right) = subject.row, st.columns(2)

@@ -15,7 +15,7 @@ from pages.components import controls, display, frame, live, text
 from pages.components.anchors import run_view
 from pages.components.followups import results
 from pages.state import view
-from pages.state.followup_jobs import Place, Subject
+from pages.state.followup_jobs import LiveTrace, ShownTrace
 from pages.state.sharing import read_only
 
 _KINDS: dict[EditKind, str] = {"replace": "Replace", "delete": "Delete", "insert": "Add after it"}
@@ -56,7 +56,7 @@ def _result(found: list[WhatIf], chunk: int) -> None:
             _rollout(title, arm, number)
 
 
-def _own_words(place: Place, position: int, key: str) -> None:
+def _own_words(place: ShownTrace, position: int, key: str) -> None:
     trace = place.trace
     if not (trace.chunks[position].sentences or trace.chunks[position].alternatives):
         st.caption("No rollout has been recorded here with what the model wrote instead.")
@@ -85,7 +85,7 @@ def _own_words(place: Place, position: int, key: str) -> None:
         )
 
 
-def show(place: Place, subject: Subject | None, position: int) -> None:
+def show(place: ShownTrace, subject: LiveTrace | None, position: int) -> None:
     at, sentence = results.live_position(place.trace, position), bare(place.trace.chunks[position].text)
     key, (left, right) = f"words.{place.trace.id}.{at}", st.columns(2, gap="medium")
     with right:
@@ -102,7 +102,7 @@ def show(place: Place, subject: Subject | None, position: int) -> None:
             if live.start_button("See what changes", *subject.spec.models):
                 with frame.explained():
                     edit = Edit(at, kind, words)
-                    subject.start("What if", [at], lambda lab, _, job: what_if(lab, edit, job.show))
+                    subject.start("What if", [at], lambda context, _, job: what_if(context, edit, job.show))
                     view.forget("edit")
                     st.rerun()
     if not results.is_running(place, "What if", _arms) and (found := results.kept(place, WHAT_IF)):

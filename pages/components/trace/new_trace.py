@@ -13,7 +13,7 @@ from frugal_core.common.paths import SHIPPED
 from frugal_core.common.thinking import Thinking
 from frugal_core.live.estimate import Shape, estimate
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import pace_of
+from frugal_core.live.throughput import throughput_of
 from frugal_core.readers.questions import load_questions
 from frugal_core.reporting.html.trace_text import chunks_html
 from frugal_core.rollouts.store import Store
@@ -134,7 +134,7 @@ def show(spec: Spec, outcome: Outcome, store: Store) -> None:
                 st.rerun()
         with st.container(height=250):
             text.markup(chunks_html(chunks))
-        costs.show(estimate([Shape.of(draft, chunks)], spec, pace_of(spec.model, store)), spec.prices)
+        costs.show(estimate([Shape.of(draft, chunks)], spec, throughput_of(spec.model, store)), spec.prices)
         with st.container(horizontal=True):
             if live.start_button("Find its anchors", *spec.models):
                 view.change({"study": trace_jobs.start(draft, spec)})

@@ -12,7 +12,7 @@ from frugal_core.common.formatting import count
 from frugal_core.live.design import Design
 from frugal_core.live.estimate import Shape
 from frugal_core.live.spec import Spec
-from frugal_core.live.throughput import pace_of
+from frugal_core.live.throughput import throughput_of
 from frugal_core.live.trace_input import TraceInput
 from frugal_core.reporting.cost_sentences import renewed_sentence, writing_sentence
 from frugal_core.reporting.study_sentences import conditions_sentence, progress_sentence
@@ -74,13 +74,13 @@ def new(spec: Spec, outcome: Outcome) -> None:
             design = design.but(screen_on=_condition_to_screen_on(questions))
         for question in questions:
             design.check(TraceInput.of(question, outcome))
-        pace, thinks = pace_of(spec.model, open_store()), question_file.template_of(spec.model).thinks
+        throughput, thinks = throughput_of(spec.model, open_store()), question_file.template_of(spec.model).thinks
         shapes = [
             Shape.of(TraceInput.of(each, outcome), each.chunks or (split(each.trace) if each.trace else ()))
             for each in questions
         ]
         spec = spec.but(design=design)
-        forecast = Forecaster(spec, pace, thinks).of(shapes, [each.conditions for each in questions])
+        forecast = Forecaster(spec, throughput, thinks).of(shapes, [each.conditions for each in questions])
         costs.show(forecast.costs, spec.prices)
         text.note(writing_sentence(forecast) or "")
         with st.container(horizontal=True):
@@ -98,7 +98,7 @@ def _rows(study: SavedStudy) -> None:
     display.table(row_table(study), "questions")
 
 
-def going(study: study_jobs.Going) -> None:
+def going(study: study_jobs.RunningStudy) -> None:
     if study.estimate:
         text.note(renewed_sentence(study.estimate))
     if so_far := find_study(study.name):

@@ -102,7 +102,7 @@ def test_an_overruling_is_kept(frugal):
 
 def test_every_kind_of_follow_up_opens():
     traces = [entry.trace for entry in saved_traces(open_store()).entries]
-    key = followup_store.shelf_of(next(trace for trace in traces if trace.question == "Riddle 7?"))
+    key = followup_store.key_of_trace(next(trace for trace in traces if trace.question == "Riddle 7?"))
     [what_if], [removal], [moved], [links] = (
         followup_store.kept(key, f)[0] for f in (WHAT_IF, RESILIENCE, TRANSPLANT, LINKS)
     )
