@@ -69,6 +69,7 @@ _UNMARKED_LETTER = re.compile(
     r"(?:[Oo]ption |[Cc]hoice )?([B-HJ]|A(?= \d| ?[^\x00-\x7f]))"
     r"(?: (?=[\d$]|[A-Za-z]{2})| ?(?=[^\W\x00-\x7f\u0370-\u03ff]))"
 )
+_SCORE_OR_RANGE = re.compile(r"\d+-\d+")
 _LIKE_A_CHOICE = re.compile(r"(?:[A-Z]\. ?){2,}[A-Z][a-z]|I(?:,| and) I[IV]")  # Initials, and Roman numerals.
 _CODE = re.compile(r"[\s:*]*`([^`\n]*[A-Za-z][(_.\[][^`\n]*)`(?:[.\n]|\s*$)")
 _YES_NO = re.compile(r"(yes|no|true|false)(?=[.,!:;]|$| - | \()", re.I)
@@ -283,10 +284,12 @@ def _closing_statement(text: str) -> str | None:
 
 
 def _closing_compound(text: str, numbers: list[re.Match[str]]) -> str | None:
-    """`2 hours and 45 minutes`, `25% of 80` or a date, of which the last number is only a part."""
+    """`2 hours and 45 minutes`, `25% of 80`, `3-1` or a date, of which the last number is only a part."""
     unit = MEASURE.match(text, numbers[-1].end())
     for first in numbers[-3:-1]:
         whole = text[first.start() : (unit or numbers[-1]).end()]
+        if _SCORE_OR_RANGE.fullmatch(whole):
+            return whole
         if len(whole) < 60 and (len(amounts(canonical(whole))) > 1 or share_of(canonical(whole)) or day(whole)):
             return whole
     return None

@@ -27,7 +27,7 @@ class Series:
     """The numbered samples from one prompt, whichever run or strategy asks for them."""
 
     purpose: Purpose
-    identity: str  # The backend's.
+    identity: str  # Of the model's weights.
     prompt: str
     sampling: Sampling
     wants_logprob: bool = False

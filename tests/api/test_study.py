@@ -1,6 +1,8 @@
 """A study from Python, and what a notebook or a script expects of the package."""
 
+import json
 import multiprocessing
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -138,6 +140,35 @@ def test_a_run_opens_by_its_id_with_its_follow_ups_which_count_for_its_study(ser
     assert not open_run(run.id).trace.chunks[5].fresh
     confirmed.report(tmp_path / "run.html")
     assert "fresh rollouts" in (tmp_path / "run.html").read_text()
+
+
+def test_a_runs_id_stands_for_its_trace_in_every_command_that_takes_a_path(server, frugal, tmp_path):
+    id = on(server, strategy="paper").add(ROWS[:1]).run().runs[0].id
+    assert json.loads(frugal("compare", id, "--json").out)["chunks"] == 10
+    commands = [
+        ("report", id, "--out", tmp_path / "run.html"),
+        ("measures", id),
+        ("tag", id, "--pattern", "any=."),
+        ("search", id, "--tag", "any"),
+        ("alternatives", id, "--chunk", 5, "--exact"),
+    ]
+    assert [(command[0], result.err) for command in commands if (result := frugal(*command)).code] == []
+    assert len(frugal_core.search(id, tag="any")) == 10
+
+
+def test_a_follow_up_of_ones_own_is_one_function_and_keeps_to_the_limits(server):
+    def around_the_anchor(context):
+        return context.draw(*((context.experiment.restart(position), 20) for position in (5, 6)))
+
+    run = on(server, strategy="paper").add(ROWS[:1]).run().runs[0]
+    assert [*map(len, frugal_core.follow_up(run, around_the_anchor, budget=Budget(rollouts=14)))] == [7, 7]
+    assert [*map(len, frugal_core.follow_up(run, around_the_anchor))] == [20, 20]
+
+
+def test_no_module_takes_a_public_name():
+    """Importing it would replace that name."""
+    modules = {module.name for module in pkgutil.iter_modules(frugal_core.__path__)}
+    assert modules & {*frugal_core.__all__} == {"figures"}
 
 
 @pytest.mark.slow
