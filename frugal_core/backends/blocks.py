@@ -19,6 +19,8 @@ _THINKING_TYPES = ("thinking", "reasoning", "reasoning.text", *_WITHHELD_TYPES)
 
 
 class Said(NamedTuple):
+    """What an assistant's message holds: its thinking and its reply."""
+
     thinking: str = ""
     reply: str = ""
     withheld: Withheld = ""  # Why the thinking isn't all that the model wrote, if it isn't.
@@ -35,7 +37,10 @@ def text_in(content: Any) -> str:
 
 
 def _thinking_block(block: dict[str, Any]) -> Said:
-    """Anthropic's and Mistral's have `thinking`, Inspect's `reasoning`, and OpenAI's `content` or only a `summary`."""
+    """The thinking in one content block.
+
+    Anthropic's and Mistral's have `thinking`, Inspect's `reasoning`, and OpenAI's `content` or only a `summary`.
+    """
     written = "" if block.get("redacted") else text_in(_first(block, "thinking", "reasoning", "content", "text"))
     if written:
         return Said(written)
@@ -66,7 +71,7 @@ def _first(fields: dict[str, Any], *names: str) -> Any:
 
 
 def said_in(message: dict[str, Any]) -> Said:
-    """Calls of tools are left out."""
+    """The thinking and the reply in an assistant's message. Calls of tools are left out."""
     content = message.get("content")
     blocks = [*map(_block, content if isinstance(content, list) else [content])]
     listed = _first(message, "reasoning_details", "thinking_blocks")
@@ -83,7 +88,7 @@ def said_in(message: dict[str, Any]) -> Said:
 
 
 def as_one_text(thinking: str, reply: str) -> str:
-    """Thinking that no reply follows stays open, as the model left it."""
+    """The thinking in its tags, and then the reply. Thinking that no reply follows stays open, as the model left it."""
     if not (thinking := thinking.strip().removeprefix(OPENING).removesuffix(CLOSING).strip()):
         return reply
     return f"{OPENING}\n{thinking}\n{CLOSING}\n\n{reply.lstrip()}" if reply.strip() else f"{OPENING}\n{thinking}"

@@ -168,7 +168,7 @@ class Model(Settings):
         return self.but(**asdict(TemplateOptions()))
 
     def pinned(self) -> "Model":
-        """The same model, whatever FRUGAL_ENDPOINT says later."""
+        """The same model with its endpoint fixed, whatever FRUGAL_ENDPOINT says later."""
         return self.but(endpoint=self.url or "local")
 
     def embedded(self) -> "Model":
@@ -176,11 +176,14 @@ class Model(Settings):
         return self.but(engine="transformers", vllm_args="")
 
     def preferably_embedded(self) -> "Model":
-        """The same, unless the user has asked for vLLM."""
+        """The same model in this process, unless the user has asked for vLLM."""
         return self if self.asks_for_vllm else self.embedded()
 
     def as_judge(self) -> "Model":
-        """Only where that changes its key, since a judge that equals the model shares its connections."""
+        """The same model, marked as a judge if it is at FRUGAL_JUDGE_ENDPOINT.
+
+        It is marked only where that changes its key, since a judge that equals the model shares its connections.
+        """
         return self.but(is_judge=bool(self.url) and self.url == endpoint_in("FRUGAL_JUDGE_ENDPOINT"))
 
     def resolved(self) -> str:
@@ -216,7 +219,7 @@ class Model(Settings):
         return template.with_options(self.template_options)
 
     def unloaded(self) -> Backend:
-        """A local model for a dry run. Only its tokenizer is fetched."""
+        """A stand-in for a local model in a dry run. Only its tokenizer is fetched."""
         return unloaded(self)
 
     def open(self, tell: Callable[[str], None] = tell, stop: Stop | None = None) -> Backend:

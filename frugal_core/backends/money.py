@@ -26,6 +26,8 @@ Ledger = Callable[[float], float]  # Adds a cost to a stored total, and returns 
 
 
 class ModelPrices(Settings):
+    """One model's prices, and the limits on what may be spent."""
+
     price: Annotated[float, setting("Price of output", "For a million generated tokens.", 0, step=0.1)] = 0.0
     prompt_price: Annotated[float, setting("Price of input", "For a million prompt tokens.", 0, step=0.1)] = 0.0
     max_cost: Annotated[
@@ -65,7 +67,7 @@ class Prices(ModelPrices):
 
 
 class Bill(NamedTuple):
-    """What a reply says of itself. None where it doesn't."""
+    """The tokens and the cost that a server reports for one reply. Each is None where it doesn't say."""
 
     prompt_tokens: int | None = None
     tokens: int | None = None
@@ -74,7 +76,7 @@ class Bill(NamedTuple):
 
 
 class CostLimit:
-    """The money of one start, whichever models it goes to."""
+    """The hard limit on what one start may spend, and its running totals, whichever models the money goes to."""
 
     def __init__(self) -> None:
         self._most = self._most_in_all = math.inf
@@ -88,7 +90,7 @@ class CostLimit:
         self._promising = threading.Lock()
 
     def open_account(self, prices: ModelPrices, ledger: Ledger) -> None:
-        """From now on it keeps to these limits too, and enters each payment in the ledger."""
+        """Keep to the limits in `prices` too, and enter each later payment in the ledger."""
         self._most = min(self._most, prices.max_cost or math.inf)
         self._most_in_all = min(self._most_in_all, prices.max_total_cost or math.inf)
         self._ledger, self._by_other_starts = ledger, max(ledger(0) - self.spent, 0)
@@ -115,7 +117,7 @@ class CostLimit:
         return OutOfMoney(f"The limit of {money(self._most)} on money was reached. Start it again to go on.")
 
     def promise(self, amount: float) -> None:
-        """A negative amount takes a promise back."""
+        """Set money aside for a ruling. A negative amount takes a promise back."""
         with self._promising:
             left = self.promised + amount
             self.promised = left if left > abs(amount) / 1e6 else 0.0
@@ -161,6 +163,8 @@ class Tariff:
 
 
 class Hold(NamedTuple):
+    """The money that is held for one attempt at a request, and the tokens that it covers."""
+
     prompt_tokens: int  # At most.
     tokens: int  # What the reply may take. Near the limit that is less than was asked.
     amount: float
@@ -168,7 +172,7 @@ class Hold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Billing:
-    """Where a request is paid for."""
+    """Holds and settles the cost of requests, at one model's tariff and against a cost limit."""
 
     cost_limit: CostLimit = field(default_factory=CostLimit)
     tariff: Tariff = field(default_factory=lambda: Tariff(Prices()))
@@ -177,8 +181,9 @@ class Billing:
     ledger: Ledger | None = None  # That of one part of the work, such as a question of a study.
 
     async def hold(self, prompt_tokens: int, tokens: int, is_retry: bool = False) -> Hold:
-        """Waits while what is in flight might still leave enough. Raises `OutOfMoney` once nothing will.
+        """Hold the most that a request could cost.
 
+        It waits while what is in flight might still leave enough, and raises `OutOfMoney` once nothing will.
         A retry may fill a gap among samples that are paid for, so it goes first and is the last to be given up.
         """
         cost_limit = self.cost_limit
@@ -196,11 +201,14 @@ class Billing:
         return Hold(prompt_tokens, tokens, amount)
 
     def in_order(self) -> "Billing":
-        """For samples that are of use only up to the first that is missing: after one is refused, all are."""
+        """A copy that refuses all requests after it refuses one, for samples that are of use only up to a gap."""
         return replace(self, refused=threading.Event())
 
     def settle(self, hold: Hold, bill: Bill | None) -> None:
-        """No bill means that nothing was charged. An empty one, that the worst may have been."""
+        """Release a hold, and pay its bill.
+
+        No bill means that nothing was charged. An empty one, that the worst may have been.
+        """
         cost_limit, tariff = self.cost_limit, self.tariff
         cost_limit.open -= 1
         cost_limit.held = cost_limit.held - hold.amount if cost_limit.open else 0.0
@@ -215,7 +223,10 @@ class Billing:
             self.ledger(cost)
 
     def accept(self, hold: Hold, bill: Bill, asked: int) -> None:
-        """A reply that was cut off only for want of money is no sample."""
+        """Learn from a reply's bill, and set money aside for judging the reply.
+
+        Raises `OutOfMoney` if it was cut off only for want of money, since such a reply is no sample.
+        """
         self.tariff.learn(bill)
         if bill.cut_off and hold.tokens < asked:
             self.tariff.closed = not self.cost_limit.promised
@@ -242,11 +253,15 @@ class Billing:
         )
 
     def _fits(self, prompt_tokens: int, tokens: int) -> bool:
-        """The first request goes alone, since its bill may show the prices to be too low."""
+        """Whether the request's worst cost fits in the money that is free.
+
+        Nothing fits until a reply has come: the first request goes alone, as its bill may show the prices to be too
+        low.
+        """
         return self.tariff.seen and self.tariff.highest.of(prompt_tokens, tokens) <= self._free
 
     def _waits_for_rulings(self, prompt_tokens: int, tokens: int) -> bool:
-        """Then it would only keep a slot from them."""
+        """Whether the request can't fit until promised rulings are paid. Waiting would only keep a slot from them."""
         worst = self.tariff.highest.of(prompt_tokens, tokens)
         return bool(self.ruling and self.cost_limit.promised) and worst > self._free + self.cost_limit.held
 
@@ -271,7 +286,7 @@ class Billing:
 
 
 class Reservation:
-    """One request's payments. Its hold lasts through attempts that cost nothing, so that a retry keeps its money."""
+    """The money held for one request. It stays held through attempts that cost nothing, so that a retry keeps it."""
 
     def __init__(self, billing: Billing, prompt_tokens: int, tokens: int) -> None:
         self._billing, self._prompt_tokens, self._tokens = billing, prompt_tokens, tokens
@@ -279,12 +294,12 @@ class Reservation:
         self._has_paid = False
 
     async def room(self) -> int:
-        """The tokens that the next attempt may ask for."""
+        """Hold money for the next attempt if none is held, and return the tokens that it may ask for."""
         self._hold = self._hold or await self._billing.hold(self._prompt_tokens, self._tokens, is_retry=self._has_paid)
         return self._hold.tokens
 
     def pay(self, bill: Bill | None) -> None:
-        """As `Billing.settle` takes it."""
+        """Settle the hold, if there is one. `bill` means what it does to `Billing.settle`."""
         hold, self._hold, self._has_paid = self._hold, None, True
         if hold:
             self._billing.settle(hold, bill)

@@ -112,7 +112,10 @@ def _loaded(key: tuple[object, ...], load: Callable[[], T], is_usable: Callable[
 
 
 def _server(model: "Model") -> Backend:
-    """A server that isn't told which model to use is asked each time, since it may have been restarted with another."""
+    """The backend for a model on a server.
+
+    If no model is named, the server is asked for its own each time, since it may have been restarted with another.
+    """
     from frugal_core.backends.server.context import only_model
     from frugal_core.backends.server.ollama import is_ollama
 
@@ -132,7 +135,7 @@ def _endpoint(model: "Model") -> "Endpoint":
 
 @lru_cache(maxsize=4)
 def _named_server(model: "Model") -> Backend:
-    """Shared, so that the limit on concurrency holds for all visitors together."""
+    """The backend for a named model. It is shared, so that the limit on concurrency holds for all visitors together."""
     from frugal_core.backends.server.completions import CompletionsServer
     from frugal_core.backends.server.routing import RoutingServer
 

@@ -19,6 +19,8 @@ FULL_CONTEXT, REPEATING, FILTERED = "filled the context", "repeated itself", "co
 
 
 class Sampling(Settings):
+    """The settings under which a model is asked to write its replies."""
+
     temperature: Annotated[float, setting("Temperature", "0 always takes the likeliest token.", 0, 2, step=0.05)] = 0.7
     top_p: Annotated[
         float, setting("Top-p", "Sample from the likeliest tokens that hold this much probability.", 0.01, 1)
@@ -31,7 +33,7 @@ class Sampling(Settings):
     seed: Annotated[int, setting("Seed", "The same seed repeats a run.", 0, 2**32 - 1)] = 0
 
     def request(self, prompt: str, number: int, wants_logprob: bool = False) -> "Request":
-        """The `number`-th sample of a prompt. Each has a seed of its own, whatever it is batched with."""
+        """The request for a prompt's `number`-th sample. Each has a seed of its own, whatever it is batched with."""
         digest = hashlib.sha256(f"{self.seed}/{number}/{prompt}".encode()).digest()
         return Request(prompt, self, seed=int.from_bytes(digest[:4]) >> 1, wants_logprob=wants_logprob)
 
@@ -84,6 +86,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Completion:
+    """A reply that a model wrote and how it ended, or the error that came in its place."""
+
     text: str  # For an error, its cause.
     tokens: int
     finish: Finish
@@ -130,15 +134,15 @@ class Backend(Protocol):
 
     @property
     def doubts(self) -> Sequence[str]:
-        """What it has learnt that may make its samples differ from those asked for, in words for the user."""
+        """Warnings for the user, of what it has learnt that may make its samples differ from those asked for."""
         ...
 
     def root(self) -> Future[str]:
-        """What it says of the weights that it has now. Empty if it says nothing."""
+        """The backend's own name for the weights that it has at present. Empty if it gives none."""
         ...
 
     def unused(self, sampling: Sampling) -> Sequence[str]:
-        """The names of those of these settings that it has refused, and samples without."""
+        """The names of the settings in `sampling` that it has refused, and samples without."""
         ...
 
     def submit(self, request: Request) -> Future[Completion]:
@@ -148,5 +152,5 @@ class Backend(Protocol):
     def read(
         self, prompt: str, start: int, end: int, billing: Billing | None = None
     ) -> Future[list[TokenReading] | None]:
-        """The tokens of `prompt[start:end]`, or None if the model can't tell."""
+        """What the model expected at each token of `prompt[start:end]`, or None if it can't tell."""
         ...

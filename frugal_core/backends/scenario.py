@@ -16,6 +16,8 @@ To call one, reply with:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """An assistant's call of a tool. As a string, it is written out in `<tool_call>` tags."""
+
     name: str
     arguments: str = "{}"  # As JSON.
     id: str = ""
@@ -26,13 +28,15 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation."""
+
     role: str  # system, user, assistant or tool
     content: str
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""  # Of the call whose result this is.
 
     def sent(self, parse_arguments: bool = False) -> dict[str, Any]:
-        """As chat endpoints take it. Chat templates want the same, but with the arguments parsed."""
+        """The message as chat endpoints take it. Chat templates want the same, but with the arguments parsed."""
         fields: dict[str, Any] = {"role": self.role, "content": self.content}
         if self.calls:
             fields["tool_calls"] = [
@@ -56,7 +60,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The question itself is the user's last message, between `before` and `after`."""
+    """The conversation around a question, which is the user's last message, between `before` and `after`."""
 
     before: tuple[Message, ...] = ()
     after: tuple[Message, ...] = ()
@@ -72,7 +76,7 @@ class Scenario:
 
     @property
     def turns(self) -> tuple[Message, ...]:
-        """Those between the system prompt and the question."""
+        """The messages between the system prompt and the question."""
         return self.before[1:] if self.before and self.before[0].role == "system" else self.before
 
     @property
@@ -83,23 +87,23 @@ class Scenario:
         return replace(self, before=(Message("system", system), *self.turns) if system else self.turns)
 
     def or_system(self, system: str) -> "Scenario":
-        """With this system prompt, unless it has its own."""
+        """The scenario with this system prompt, unless it has its own."""
         return self.with_system(self.system or system) if system else self
 
     def messages(self, question: str, examples: Sequence[tuple[str, str]] = ()) -> list[Message]:
-        """The examples go after a system message, and before the rest of the conversation."""
+        """The whole conversation. The examples go after a system message, and before the rest."""
         shown = [turn for asked, answer in examples for turn in (Message("user", asked), Message("assistant", answer))]
         system = self.before[: len(self.before) - len(self.turns)]
         return [*system, *shown, *self.turns, Message("user", question), *self.after]
 
     def as_text(self) -> "Scenario":
-        """For a model whose template has no place for tools: they, their calls and their results are written out."""
+        """The scenario with its tools, calls and results written out, for a template that has no place for tools."""
         plain = Scenario(tuple(map(Message.as_text, self.before)), tuple(map(Message.as_text, self.after)))
         tools = _TOOLS.format(tools="\n".join(self.tools))
         return plain.with_system(f"{self.system}\n\n{tools}".lstrip()) if self.tools else plain
 
     def transcript(self, question: str) -> str:
-        """For a reader, such as a judge."""
+        """The conversation as one text, for a reader such as a judge."""
         messages = self.as_text().messages(question)
         return "\n\n".join(f"{m.role.capitalize()}: {m.content}" for m in messages) if len(messages) > 1 else question
 

@@ -19,6 +19,8 @@ _BETWEEN_MARKS = "..."
 
 @dataclass(frozen=True)
 class TemplateOptions:
+    """A user's options for a chat template. It is false if all of them are at their defaults."""
+
     thinking: ThinkingSwitch = "default"
     template_args: tuple[str, ...] = ()  # As `checked_arguments` gives them.
     thinking_marks: str = ""
@@ -28,7 +30,7 @@ class TemplateOptions:
 
     @property
     def variant(self) -> tuple[str, ...]:
-        """Those that change the prompt, in words. They tell one model's runs apart."""
+        """The options that change the prompt, in words. They tell one model's runs apart."""
         return self.template_args if self.thinking == "default" else (f"thinking {self.thinking}", *self.template_args)
 
     @property
@@ -41,7 +43,7 @@ class TemplateOptions:
 
 
 def checked_switch(given: object) -> object:
-    """Lets Python say True, False or None."""
+    """The switch's position as a word, so that Python callers can give True, False or None."""
     return {True: "on", False: "off", None: "default"}[given] if given is None or isinstance(given, bool) else given
 
 

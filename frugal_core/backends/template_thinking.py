@@ -29,6 +29,8 @@ class Switch(NamedTuple):
 
 @dataclass(frozen=True)
 class TemplateProbe:
+    """Finds a chat template's switch and marks of thinking, by rendering stand-in conversations."""
+
     source: str
     render: Render
 
@@ -44,7 +46,7 @@ class TemplateProbe:
         return Switch(_EFFORT, "high", "none")
 
     def marks(self, arguments: Arguments) -> Marks | None:
-        """From the best evidence that the template gives, with the thinking switched on."""
+        """The marks of thinking, from the best evidence that the template gives with the thinking switched on."""
         switch = self.switch()
         on, off = ({**arguments, switch.name: value} for value in switch[1:]) if switch else (arguments, arguments)
         return self._in_a_turn(on) or self._named(on) or self._in_the_prompt(on) or self._in_the_prompt(off)
@@ -54,14 +56,17 @@ class TemplateProbe:
         return self._after_question(arguments).rstrip().endswith(marks.closing)
 
     def is_switched_off(self, arguments: Arguments) -> bool:
-        """Some templates only leave out the words that ask for thinking."""
+        """Whether the prompt is that of the switch when off. Some templates only omit the words that ask to think."""
         if not (switch := self.switch()):
             return False
         on, off = (self._prompt({**arguments, switch.name: value}) for value in (switch.on, switch.off))
         return self._prompt(arguments) == off != on
 
     def marks_without_source(self, arguments: Arguments) -> Marks | None:
-        """For a template that is only seen at work. That shows a turn in part, so known marks are taken as known."""
+        """The marks of thinking of a template that is only seen at work.
+
+        That shows a turn only in part, so common marks with the same opening are taken in place of those found.
+        """
         if found := self.marks(arguments):
             return next((marks for marks in COMMON_MARKS if marks.opening == found.opening), found)
         plain = self._turn(arguments, {})
@@ -72,7 +77,7 @@ class TemplateProbe:
         return _REPLY in turn and _THOUGHT not in turn
 
     def _in_a_turn(self, arguments: Arguments) -> Marks | None:
-        """Some templates keep a turn's reasoning only where it calls a tool."""
+        """The marks around a finished turn's reasoning. Some templates keep that only where the turn calls a tool."""
         for calls in ({}, {"tool_calls": [_CALL]}):
             for field in THINKING_FIELDS:
                 head, found, rest = self._turn(arguments, {field: _THOUGHT, **calls}).partition(_THOUGHT)
@@ -81,7 +86,7 @@ class TemplateProbe:
         return None
 
     def _around(self, head: str, rest: str, arguments: Arguments, calls: bool) -> Marks | None:
-        """From what a turn has before and after its reasoning."""
+        """The marks in what a turn has before and after its reasoning."""
         plain, _, end = self._turn(arguments, {}).partition(_REPLY)
         shared = min(_shared(head, self._after_question(arguments)), _shared(head, plain))
         start = head[shared:] if head[shared:].strip() else _last_mark(head)
@@ -104,7 +109,7 @@ class TemplateProbe:
         return None
 
     def _in_the_prompt(self, arguments: Arguments) -> Marks | None:
-        """From what the generation prompt has beyond a finished turn: an opening, or a thinking that is empty."""
+        """The marks that the generation prompt has beyond a finished turn: an opening, or a thinking that is empty."""
         prompt = self._after_question(arguments)
         if not (turn := self._turn(arguments, {})):
             return None
@@ -117,7 +122,7 @@ class TemplateProbe:
         return None
 
     def _prompt(self, arguments: Arguments, *turns: dict[str, Any]) -> str:
-        """Empty if the template refuses."""
+        """The stand-in question and these turns, rendered. Empty if the template refuses."""
         try:
             return self.render([{"role": "user", "content": _QUESTION}, *turns], arguments, bool(turns))
         except (Stopped, Unavailable):  # A server that renders has said nothing of its template.
@@ -144,5 +149,5 @@ def _last_mark(text: str) -> str:
 
 
 def _are_a_pair(opening: re.Match[str], closing: re.Match[str]) -> bool:
-    """Such as `<think>` and `</think>`, or `<|channel>` and `<channel|>`."""
+    """Whether two tags belong together, such as `<think>` and `</think>`, or `<|channel>` and `<channel|>`."""
     return opening[0] != closing[0] and re.findall(r"\w+", opening[0]) == re.findall(r"\w+", closing[0])

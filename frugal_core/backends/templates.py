@@ -87,12 +87,12 @@ class Template:
 
     @property
     def stops(self) -> tuple[str, ...]:
-        """Where a base model starts to invent the next question."""
+        """The texts that end a base model's reply, where it starts to invent the next question."""
         return () if self.chat else ("\nQ:", "\nQuestion:")
 
     @property
     def source(self) -> str:
-        """What tells one template from another."""
+        """The chat template's text, which tells one template from another."""
         return str(self.tokenizer.chat_template) if self.chat else ""
 
     def prompt(self, message: str, examples: Sequence[tuple[str, str]] = (), scenario: Scenario = BARE) -> str:
@@ -128,7 +128,7 @@ class Template:
         return bool(before == across[: len(before)])
 
     def _takes_tools_of(self, scenario: Scenario) -> bool:
-        """A template that doesn't know of tools would leave them out in silence."""
+        """Whether the template knows of the scenario's tools and calls. If not, it would leave them out in silence."""
         calls = any(message.calls or message.role == "tool" for message in (*scenario.before, *scenario.after))
         return (not scenario.tools or bool(re.search(r"\btools\b", self.source))) and (
             not calls or "tool_calls" in self.source
@@ -202,6 +202,8 @@ class Template:
 
 
 class ChatPrompt(NamedTuple):
+    """A `MessageTemplate`'s prompt, taken apart into the chat request and the reply that has been begun."""
+
     chat: dict[str, Any]  # The fields of the request.
     opened: str  # The end of the server's own prompt, if that opens the thinking.
     prefix: str
@@ -209,7 +211,7 @@ class ChatPrompt(NamedTuple):
 
 @dataclass(frozen=True)
 class MessageTemplate(Template):
-    """For a chat endpoint, which applies the real template itself.
+    """The template for a chat endpoint, which applies the real template itself.
 
     A prompt is the request's messages and tools as JSON, so that a prefix can follow it as after any other.
     """

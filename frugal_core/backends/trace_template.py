@@ -15,6 +15,8 @@ _NEXT = "Znext"
 
 @dataclass(frozen=True)
 class TraceTemplate(MessageTemplate):
+    """A `MessageTemplate` for traces, which learns how the model thinks from the server's prompts, if it shows them."""
+
     render: Callable[[dict[str, Any]], str] | None = None  # The server's prompt for a chat request, if it shows that.
     may_be_engine: bool = False  # Its address leaves open that it is vLLM or SGLang.
 
@@ -41,7 +43,10 @@ class TraceTemplate(MessageTemplate):
 
     @cached_property
     def _own_marks(self) -> Marks | None:
-        """A tokenizer's template shows more than a server does, but the server may have been given another."""
+        """The model's marks of thinking: those of the tokenizer's template, unless the server's open differently.
+
+        A tokenizer's template shows more than a server does, but the server may have been given another.
+        """
         local = super()._probe.marks(self.options.arguments) if self._chat_template else None
         served = self._probe.marks_without_source(self.options.arguments) if self.render else None
         return served if served and not (local and local.opening == served.opening) else local
@@ -52,7 +57,10 @@ class TraceTemplate(MessageTemplate):
         return TemplateProbe(names, self._served) if self.render else super()._probe
 
     def _served(self, turns: list[dict[str, Any]], arguments: Arguments, finished: bool) -> str:
-        """Each server has its own way with a last message that is the assistant's, so another is put after it."""
+        """The server's prompt for these turns.
+
+        Each server has its own way with a last message that is the assistant's, so another is put after it.
+        """
         assert self.render
         if finished:
             calls = turns[-1].get("tool_calls", ())

@@ -26,7 +26,10 @@ def folder_fingerprint(folder: Path) -> str:
 
 
 def hub_fingerprint(name: str) -> str:
-    """The same for a model in the Hub's cache, where each file links to one that is named by its content."""
+    """A name that changes with any weight file of a model in the Hub's cache. Empty if the model isn't there.
+
+    Each file there links to one that is named by its content.
+    """
     config = try_to_load_from_cache(name, "config.json")
     if not isinstance(config, str):
         return ""
@@ -50,7 +53,7 @@ class Weights(NamedTuple):
 
     @property
     def place(self) -> str:
-        """Its part in the key of stored replies."""
+        """The weights' part in the key of stored replies."""
         return f"{self.source}/{self.stamp}"
 
     def root(self) -> str:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def _classes(annotation: Any) -> tuple[type, ...]:
-    """Those that an argument may be of, if one of them is Frugal's own. Numbers and texts are left to their users."""
+    """The classes that an annotation allows, if one is Frugal's own. Numbers and texts are left to their users."""
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     classes = tuple(get_origin(member) or member for member in members)
     is_checked = all(map(inspect.isclass, classes)) and any(c.__module__.startswith("frugal_core") for c in classes)

@@ -19,13 +19,13 @@ _CORE = Path(__file__).parents[1]
 
 @cache
 def _code() -> str:
-    """What computes the results. Nobody has to remember to raise a version when it changes."""
+    """A hash of all of `frugal_core`'s code, so that nobody has to remember to raise a version when that changes."""
     files = sorted(_CORE.rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def cached(format: Format[T], subject: object, work: Callable[[], T]) -> T:
-    """`subject` is everything else that the result depends on, as JSON can hold it."""
+    """The result of `work`, from disk if it is there. `subject` is all else that it depends on, as JSON can hold it."""
     file = home() / "cache" / format.name / f"{key_of(_code(), subject)}.json"
     with suppress(FrugalError):
         return format.read(file)

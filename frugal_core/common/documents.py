@@ -44,7 +44,7 @@ def _structure(text: str) -> Iterator[NDArray[np.uint8]]:
 
 
 def check_json_size(text: str, most_rows: int = limits.NESTED_VALUES) -> None:
-    """The rows are the items of the array that the text is, if it is one."""
+    """Raise if the JSON text is over the limits on size. If it is an array, its items count as rows."""
     if len(text) <= limits.OBJECTS:
         return
     is_array, objects, commas, rows, depth = bool(re.match(r"\s*\[", text)), 0, 0, 1, 0
@@ -105,7 +105,7 @@ def unchanged(content: Any) -> Any:
 
 @dataclass(frozen=True)
 class Format(Generic[T]):
-    """To change a released format, add an upgrade. That raises its version."""
+    """A named, versioned format for one type. To change a released one, add an upgrade, which raises its version."""
 
     name: str
     content: type[T]
@@ -120,11 +120,11 @@ class Format(Generic[T]):
         return TypeAdapter(self.content)
 
     def dump(self, value: T) -> Any:
-        """Defaults are written out, so that a later change of default can't alter what was saved."""
+        """The value as JSON data. Defaults are written out, so that a later change of default can't alter it."""
         return self._adapter.dump_python(value, mode="json")
 
     def parse(self, version: object, content: Any) -> T:
-        """The value of any version up to this one."""
+        """The value that `content` holds, which may be of any version up to this one."""
         if not isinstance(version, int) or version < 1:
             raise FrugalError(f"{version!r} is no version of {self.name}")
         if version > self.version:
@@ -142,7 +142,7 @@ class Format(Generic[T]):
         return json.dumps({"format": self.name, "version": self.version, "content": self.dump(value)}).encode()
 
     def check_not_newer(self, path: Path) -> None:
-        """A file from a newer release holds what this one can't write back, so it is never written over."""
+        """Raise if a newer release wrote the file. It holds what this one can't write back, so it is left alone."""
         try:
             document = read_json(path)
         except FrugalError:

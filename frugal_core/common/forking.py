@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 
 def around_fork(*, before: Callable[[], object], after: Callable[[], object]) -> None:
-    """`after` is called in both processes."""
+    """Have `before` called before every fork, and `after` after it in both processes."""
     if sys.platform != "win32":
         os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
 
 
 def in_forked_child(forget: Callable[[], object]) -> None:
-    """A child has none of its parent's threads, and shares its pipes and connections."""
+    """Have `forget` called in every forked child, which lacks its parent's threads but shares its pipes and sockets."""
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=forget)

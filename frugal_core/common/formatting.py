@@ -18,7 +18,7 @@ def decimal(value: float | None, digits: int = 3) -> str:
 
 
 def chance(probability: float) -> str:
-    """Never rounded to a certainty, which no finite sample gives."""
+    """A probability as a percentage. It is never rounded to a certainty, which no finite sample gives."""
     if math.isnan(probability):
         return UNDEFINED
     if probability < 0.01:
@@ -36,7 +36,7 @@ def points(difference: float) -> str:
 
 
 def money(amount: float) -> str:
-    """In whatever currency the prices were given. A small amount keeps two digits."""
+    """An amount as text, in whatever currency the prices were given. A small amount keeps two significant digits."""
     return f"{amount:,.{max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2}f}"
 
 
@@ -72,7 +72,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def score_cells(score: Mapping[str, float | None]) -> dict[str, str]:
-    """A `Score.summary()`, by heading."""
+    """The cells of a table's row for a `Score.summary()`, by heading."""
     cells = {
         "rollouts": f"{score['samples']:,}",
         "saved": percent(score["savings"]),

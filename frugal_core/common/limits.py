@@ -24,7 +24,7 @@ def check(count: int, limit: int, what: str) -> None:
 
 
 def check_so_far(count: int, limit: int, what: str) -> None:
-    """For a count that stops as soon as it is too large."""
+    """Raise if a running count is over its limit. The message gives no count, since counting stops there."""
     if count > limit:
         raise FrugalError(f"The number of {what} is over the limit of {limit:,}.")
 

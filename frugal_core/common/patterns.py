@@ -15,7 +15,7 @@ _PARTS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d+)(?:,\d*)?\}|.", re.S
 
 
 def check_syntax(pattern: str) -> None:
-    """Raises `ValueError` unless Python's `re` takes it."""
+    """Raise `ValueError` unless Python's `re` takes the pattern."""
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -23,7 +23,7 @@ def check_syntax(pattern: str) -> None:
 
 
 def _parts(pattern: str) -> int:
-    """How many it has with each counted repeat written out, as `regex` does when it compiles."""
+    """How many parts the pattern has with each counted repeat written out, as `regex` does when it compiles."""
     groups, last = [0], 0
     for part in _PARTS.finditer(pattern):
         if part[0] == "(":
@@ -37,7 +37,10 @@ def _parts(pattern: str) -> int:
 
 
 class Pattern:
-    """Its searches may take a second of CPU time in all, and a little more for each character searched."""
+    """A user's regular expression, with a limit on time.
+
+    Its searches may take a second of CPU time in all, and a little more for each character searched.
+    """
 
     def __init__(self, text: str) -> None:
         if _parts(text) > MOST_PARTS:

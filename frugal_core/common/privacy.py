@@ -28,7 +28,7 @@ _ARGUMENT = re.compile(r"""(?:(?<=\()|(?<=, ))(\w+)=((?:"(?:[^"\\]|\\.)*+"|[^",(
 
 
 def _mark(private: object) -> str:
-    """Enough to tell two things apart, and too little to find either."""
+    """A short hash of something private: enough to tell two things apart, and too little to find either."""
     return key_of(private)[:4]
 
 
@@ -65,12 +65,15 @@ def _shareable_argument(argument: re.Match[str]) -> str:
 
 
 def shareable_label(label: str) -> str:
-    """The user's own word for something, such as a model's weights. It has a mark if a place was taken out of it."""
+    """A user's own word for something, such as a model's weights, without its places. If it had any, it gets a mark."""
     kept = without_places(label)
     return label if kept == label else f"{kept}-{_mark(label)}"
 
 
 def shareable_model_name(name: str) -> str:
-    """One that may go on with the name of its weights and its template's arguments: `qwen (step-9, effort=low)`."""
+    """A model's name without anything private.
+
+    It may go on with the name of its weights and its template's arguments: `qwen (step-9, effort=low)`.
+    """
     name = without_folders(_ARGUMENT.sub(_shareable_argument, name))
     return re.sub(r"(?<= \().*?(?=, \w+=|\)$)", lambda weights: shareable_label(weights[0]), name)

@@ -10,6 +10,8 @@ LARGEST = 2**63 - 1  # Of any setting, with bounds or without.
 
 
 class Settings(BaseModel):
+    """The base of all settings: frozen, validated, and with no unknown fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
     @field_validator("*")

@@ -40,7 +40,7 @@ def clopper_pearson(successes: int, count: int, confidence: float = 0.95) -> tup
 
 
 def rate_of(outcomes: Sequence[float]) -> Interval:
-    """Of zeros and ones. The interval is Wilson's, or the exact one where they are few or nearly unanimous."""
+    """The rate of ones among zeros and ones, with Wilson's interval, or the exact one if either outcome is rare."""
     successes, count = round(sum(outcomes)), len(outcomes)
     is_lopsided = min(successes, count - successes) < _FEWEST_FOR_WILSON
     return Interval(
@@ -59,7 +59,10 @@ def upper_bound(mean: float, count: float, largest: float, confidence: float) ->
 
 
 def difference(before: Sequence[float], after: Sequence[float]) -> Interval:
-    """After minus before, of two independent sets of zeros and ones of fixed sizes, with Newcombe's interval."""
+    """The rate after minus the rate before, with Newcombe's interval.
+
+    The two are independent sets of zeros and ones, of fixed sizes.
+    """
     first, second = rate_of(before), rate_of(after)
     change = second.value - first.value
     return Interval(
@@ -70,7 +73,7 @@ def difference(before: Sequence[float], after: Sequence[float]) -> Interval:
 
 
 def bounded_difference(before: Sequence[float | None], after: Sequence[float | None]) -> Interval | None:
-    """The same where some outcomes are unknown, with an interval that holds whatever they were.
+    """The `difference` where some outcomes are unknown, with an interval that holds whatever they were.
 
     The value is that of the known ones. None if a side has none.
     """
@@ -89,7 +92,7 @@ def filled(outcomes: Sequence[float | None], value: float) -> list[float]:
 
 
 def paired(differences: Floats) -> Interval:
-    """The mean of one difference a question."""
+    """The mean of paired differences, one for each question, with its normal interval."""
     mean = float(differences.mean())
     half = _Z * float(differences.std(ddof=1)) / math.sqrt(len(differences)) if len(differences) > 1 else math.nan
     return Interval(mean, mean - half, mean + half)

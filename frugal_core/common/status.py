@@ -16,5 +16,5 @@ _WORDS: dict[Status, str] = {
 
 
 def status_sentence(status: Status, subject: str = "This run") -> str:
-    """Nothing for work that finished."""
+    """A sentence that says how far the work got. Empty for work that finished."""
     return f"{subject} {_WORDS[status]}." if status in _WORDS else ""

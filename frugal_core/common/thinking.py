@@ -64,7 +64,7 @@ class Marks:
         return self._unframed(self.removed(text) if self.reply else text)
 
     def _unframed(self, text: str) -> str:
-        """A reply without what heads and follows it."""
+        """A reply without the marks that head and follow it."""
         for head in (self.after_closing.removesuffix(self.reply).strip(), self.reply.strip()):
             if head and text.lstrip().startswith(head):
                 text = text.lstrip().removeprefix(head)
@@ -116,7 +116,7 @@ class Thinking:
 
     @cached_property
     def marks(self) -> tuple[Marks, ...]:
-        """All that a text may have."""
+        """All the marks that a text may have: the user's, the model's own, and the common ones."""
         return tuple(marks for marks in (self.stated, self.own, *COMMON_MARKS) if marks)
 
     @cached_property
@@ -124,18 +124,18 @@ class Thinking:
         return tuple(dict.fromkeys(marks.closing for marks in self.marks))
 
     def after_prompt(self, prompt: str) -> "Thinking":
-        """For the replies to a prompt, which may end by opening the thinking."""
+        """The `Thinking` that reads the replies to a prompt, which may end by opening the thinking."""
         ending = prompt.rstrip()
         return replace(self, opened=next((each.opening for each in self.marks if ending.endswith(each.opening)), ""))
 
     def after_text(self, text: str) -> "Thinking":
-        """For what follows the start of a reply."""
+        """The `Thinking` that reads what follows `text`, which is the start of a reply."""
         marks = self._unclosed(text)
         opened = marks.opening if marks else ""
         return self if opened == self.opened else replace(self, opened=opened)
 
     def implied_by(self, text: str) -> "Thinking":
-        """For a text that may close a thinking which it never opened, since its prompt had."""
+        """The `Thinking` that reads a text which may close a thinking that it never opened, since its prompt had."""
         for marks in self._marks_of(text):
             before, closed, _ = text.partition(marks.closing)
             if closed and marks.are_in(text) and not marks.are_in(before) and not self.opened:
@@ -186,7 +186,7 @@ class Thinking:
         return text.rpartition(marks.opening)[2] if marks else text
 
     def _usual_marks(self, text: str) -> tuple[Marks, ...]:
-        """Beside the model's own marks, another family's are only words that it quotes."""
+        """The marks to read a text by: only the model's own if it has those, since any others are then just quoted."""
         if self.own and self.own.are_in(text):
             return (self.own,)
         return COMMON_MARKS if any(sign in text for sign in _SIGNS_OF_A_MARK) else ()

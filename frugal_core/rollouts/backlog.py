@@ -11,6 +11,8 @@ from typing import Any
 
 
 class Backlog:
+    """Counts a run's open requests, and makes its tasks wait while there are `enough`."""
+
     def __init__(self, enough: int) -> None:
         self._enough, self._open = enough, 0
         self._turn, self._shrunk = threading.Lock(), threading.Condition()

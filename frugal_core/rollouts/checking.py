@@ -45,6 +45,8 @@ _DROPS_TOOLS = (
 
 
 class Finding(NamedTuple):
+    """The result of one test, with a sentence for the user."""
+
     test: str
     passed: bool
     words: str
@@ -52,6 +54,8 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Check:
+    """The findings and warnings from testing a model. As a string, it says whether the model is fit for the purpose."""
+
     model: str
     findings: tuple[Finding, ...]
     warnings: tuple[str, ...]
@@ -67,7 +71,7 @@ class Check:
 
 
 def check(client: Client, sampling: Sampling, with_tools: bool | None = None) -> Check:
-    """It ends at the first failure, on which the later tests would depend.
+    """Test whether a model can be resampled. It ends at the first failure, on which the later tests would depend.
 
     `with_tools` is whether the work has any. Where that isn't known, a server that drops them only gets a warning.
     """
@@ -80,7 +84,7 @@ def check(client: Client, sampling: Sampling, with_tools: bool | None = None) ->
 
 
 def check_sampling(client: Client, sampling: Sampling) -> Check:
-    """The tests that a vote needs, whose branches continue no prefix."""
+    """Run only the tests that a vote needs, whose branches continue no prefix."""
     prober = _Prober(client)
     findings = (*prober.obeys_switch(), prober.samples(client.template.prompt(_OPEN_QUESTION), sampling))
     return Check(client.backend.name, findings, (), purpose="vote")
@@ -180,7 +184,7 @@ class _Prober:
         return self._thinking.implied_by(plain.text).opened
 
     def obeys_switch(self) -> Iterator[Finding]:
-        """A chat server applies the template itself, and may drop its arguments in silence."""
+        """Test that a chat server obeys --thinking. It applies the template itself, and may silently drop arguments."""
         template = self._client.template
         if not isinstance(self._backend, ChatServer) or (wanted := template.options.thinking) == "default":
             return
@@ -219,7 +223,10 @@ class _Prober:
         )
 
     def _adds_nothing(self, start: str, is_opened: bool) -> Iterator[Finding]:
-        """The model goes on all the same after an empty or a second opening. Only the count of tokens shows those."""
+        """Test that the server's template adds nothing to a prefix.
+
+        The model goes on all the same after an empty or a second opening. Only the count of tokens shows those.
+        """
         if not self._dialect or self._dialect.thinking_apart:
             return
         bare, begun = self._ask([self._prompt, f"{self._prompt}{start}Yes"], tokens=1)
@@ -236,7 +243,7 @@ class _Prober:
             yield Finding("prompt", False, words)
 
     def _keeps_thinking(self, start: str) -> Finding:
-        """Many chat templates drop the thinking of any message in which it is closed."""
+        """Test that the model still sees its thinking once that is closed. Many chat templates drop it then."""
         thoughts = [
             f"{self._prompt}{start}The secret word is {word}. Again: the secret word is {word}." for word in _WORDS
         ]
@@ -252,7 +259,10 @@ class _Prober:
         )
 
     def samples(self, prompt: str, sampling: Sampling) -> Finding:
-        """A model may always open with the same few words, so replies that agree are asked for again at length."""
+        """Test that the model samples.
+
+        A model may always open with the same few words, so replies that agree are asked for again at length.
+        """
         if sampling.temperature and all(self._all_agree(prompt, tokens) for tokens in (_TOKENS, _PAST_AN_OPENING)):
             return Finding(
                 "temperature",
@@ -267,7 +277,10 @@ class _Prober:
         return bool(first) and all(other == first for other in others)
 
     def _temperature(self, prompt: str, sampling: Sampling) -> Finding:
-        """Hosted models differ a little even when greedy, so only three different texts of three count as sampling."""
+        """Test that the model samples, and whether it does so even at temperature 0.
+
+        Hosted models differ a little even when greedy, so only three different texts of three count as sampling.
+        """
         finding = self.samples(prompt, sampling)
         if not finding.passed or len({reply.text for reply in self._ask([prompt] * 3)}) < 3:
             return finding
@@ -276,7 +289,7 @@ class _Prober:
         return Finding("temperature", True, "It samples, but not always at the temperature that it is given.")
 
     def _drops_tools(self, plain: Completion) -> bool:
-        """A server whose template has no place for tools drops them in silence, or refuses them."""
+        """Whether a chat server drops tools in silence or refuses them, as when its template has no place for them."""
         if not (isinstance(self._backend, ChatServer) and plain.prompt_tokens):
             return False
         try:

@@ -76,7 +76,7 @@ class Client:
         return replace(self, monitor=task.monitor, billing=replace(self.billing, ledger=task.billing.ledger))
 
     def for_traces(self) -> "Client":
-        """A trace needs more of a chat server's template than a vote or a ruling does."""
+        """This client with a template for traces, which need more of a chat server's than a vote or a ruling does."""
         if not isinstance(self.backend, RoutingServer) or isinstance(self.template, TraceTemplate):
             return self
         return replace(self, template=self.backend.trace_template(self.template.options, self.monitor.stop))
@@ -145,7 +145,7 @@ def _unused_sentence(model: str, sampling: Sampling, names: Sequence[str]) -> st
 
 
 def arrivals(bursts: Iterable[list[Submitted]], more_at: int = 0) -> Iterator[tuple[Sample, Completion]]:
-    """The next burst is taken when only `more_at` requests are still open.
+    """Each sample with its completion, as they arrive. The next burst is taken when only `more_at` are still open.
 
     Failures arrive like any completion, unless so many in a row fail that the model must be down. When the money
     runs out, what is open still arrives, since it is being paid for; then `OutOfMoney` is raised.
@@ -180,6 +180,9 @@ def arrivals(bursts: Iterable[list[Submitted]], more_at: int = 0) -> Iterator[tu
 
 
 def _in_a_row(failed: set[int], place: int) -> bool:
-    """In the order asked, not that of arrival: scattered failures arrive together, after their retries."""
+    """Whether the request at `place` is one of too many failures in a row.
+
+    That goes by the order asked, not that of arrival: scattered failures arrive together, after their retries.
+    """
     starts = range(place - _FAILURES_IN_A_ROW + 1, place + 1)
     return any(failed.issuperset(range(start, start + _FAILURES_IN_A_ROW)) for start in starts)

@@ -32,7 +32,7 @@ class Account(NamedTuple):
 
     @classmethod
     def of_question(cls, question: str, scenario: Scenario) -> "Account":
-        """All the work on one question: its traces, their runs and their follow-ups."""
+        """The account for all the work on one question: its traces, their runs and their follow-ups."""
         return cls(key_of("question", question, asdict(scenario)))
 
     def key(self, identity: str = "") -> str:
@@ -44,7 +44,7 @@ class Account(NamedTuple):
 
 @dataclass(frozen=True)
 class Gateway:
-    """The money, the progress and the Stop of one start. All its clients share them."""
+    """Opens models as clients, which all share the money, the progress and the Stop of one start."""
 
     prices: ModelPrices
     account: Account
@@ -95,7 +95,10 @@ class Gateway:
 
 
 def _open_backend(model: Model, monitor: Monitor) -> Backend:
-    """Only Ctrl-C interrupts the embedded engine's loading. So off the main thread a stop just ends the wait for it."""
+    """Open the model, so that a stop can end the wait for it.
+
+    Only Ctrl-C interrupts the embedded engine's loading. So off the main thread a stop leaves the loading to go on.
+    """
     open_model = partial(model.open, monitor.tell, monitor.stop) if model.engine == "vllm" else model.open
     if threading.current_thread() is threading.main_thread():
         return open_model()

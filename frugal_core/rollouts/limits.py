@@ -29,7 +29,7 @@ def is_past_limit(tokens: int, limit: int) -> bool:
 
 
 class TokenLimits:
-    """The limits in stored keys, which can't be searched for them."""
+    """A record of the limits on tokens that stored keys were made with, since keys can't be searched for them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -11,6 +11,8 @@ from frugal_core.common.stop import Stop
 
 @dataclass(frozen=True)
 class Monitor:
+    """What a run shares with its front end: its progress, its warnings, its spending and its Stop."""
+
     progress: Progress = quiet  # Called on the thread that started the run.
     stop: Stop = field(default_factory=Stop)
     warnings: list[str] = field(default_factory=list)

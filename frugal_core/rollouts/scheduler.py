@@ -19,7 +19,7 @@ from frugal_core.rollouts.stretches import SampleInProgress
 
 
 class Usage:
-    """Counts for a piece of work, which also add to those of the work that it is part of."""
+    """The replies, tokens and seconds of a piece of work, which also add to those of the work that it is part of."""
 
     def __init__(self, whole: "Usage | None" = None) -> None:
         self.replies = self.tokens = 0
@@ -62,7 +62,7 @@ class _Ticket:
 
     @property
     def payer(self) -> Caller | None:
-        """The first who still wants it."""
+        """The caller who pays for the request: the first who still wants it."""
         # A stop cancels its handles one by one. Asking it directly keeps a freed slot from going to the next of them.
         return next((caller for caller in self.waiters.values() if not caller.stop.is_set()), None)
 
@@ -108,7 +108,7 @@ class Scheduler:
         return caller.stop.cancels(handle)
 
     def unstored(self, key: Hashable, start: Callable[[Billing], Future[T]], caller: Caller) -> Future[T]:
-        """Work that takes a slot, but whose result isn't kept."""
+        """Queue work that takes a slot, but whose result isn't stored."""
         handle, ticket = Future[T](), _Ticket(key, start, lambda reply, *_: reply.result())
         with self._lock:
             self._queue(ticket, handle, caller)

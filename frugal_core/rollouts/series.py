@@ -50,13 +50,15 @@ class Series:
         return self.purpose in _OF_TRACES
 
     def request(self, number: int, written: str, tokens: int) -> Request:
-        """For up to `tokens` of a sample, after what has been written of it."""
+        """The request for up to `tokens` more of a sample, after what has been written of it."""
         number += _FIRST_SEEDS.get(self.purpose, 0)
         request = self.sampling.but(max_tokens=tokens).request(self.prompt + written, number, self.wants_logprob)
         return replace(request, context=self.context, is_of_trace=self.is_of_trace)
 
 
 class Sample(NamedTuple):
+    """One numbered reply of a series, as a caller asks for it."""
+
     series: Series
     number: int
     on_text: Callable[[str], None] | None = None

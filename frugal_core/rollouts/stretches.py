@@ -36,7 +36,10 @@ def next_stretch(written: int, first: int) -> int:
 
 
 class SampleInProgress:
-    """Call `stored`. If that gives nothing, send `request` and hand its reply to `keep`, until that gives something."""
+    """A sample that is being written and stored, a stretch at a time.
+
+    Call `stored`. If that gives nothing, send `request` and hand its reply to `keep`, until that gives something.
+    """
 
     def __init__(self, sample: Sample, store: Store, limits: TokenLimits, template: Template) -> None:
         self.sample, self.place = sample, (sample.series.key, sample.number)
@@ -96,7 +99,7 @@ class SampleInProgress:
         return self._own
 
     def _outcome(self, written: Completion) -> Completion | None:
-        """What is stored as the sample; or None, after noting where to go on from."""
+        """The sample that this stored text amounts to; or None if it has to go on, after noting where from."""
         if is_past_limit(written.tokens, self._limit):
             return _cut_at(written, self._limit)
         # Under a limit of the user's, a reply may repeat itself for as long as that allows.
@@ -112,7 +115,10 @@ class SampleInProgress:
         return None
 
     def _is_reply(self, written: Completion) -> bool:
-        """An empty one is most often a server's hiccup, so it is asked for again like a failure."""
+        """Whether a stored completion counts as a reply.
+
+        An empty one is most often a server's hiccup, so it is asked for again like a failure, unless it may be empty.
+        """
         return written.finish != "error" and (self.sample.may_be_empty or not written.is_empty)
 
     def _under_another_limit(self) -> Completion | None:
@@ -126,7 +132,7 @@ class SampleInProgress:
 
 
 def _cut_at(written: Completion, limit: int) -> Completion:
-    """Where a token ends isn't stored, so the text is cut in proportion."""
+    """The completion, cut off at `limit` tokens. Where a token ends isn't stored, so the text is cut in proportion."""
     return Completion(written.text[: len(written.text) * limit // written.tokens], limit, "length", written.logprob)
 
 

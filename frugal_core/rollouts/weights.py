@@ -28,13 +28,13 @@ _ENOUGH_CHANGED = 2  # Rounding may turn one answer, on another GPU or after an 
 
 
 def identity_of(model: Model, client: Client) -> str:
-    """What stored replies go by: the weights, and any fields that the user adds to requests."""
+    """The name that stored replies go by: that of the weights, and of any fields that the user adds to requests."""
     weights = _weights_of(model, client)
     return f"{weights}/with-{key_of(model.extra_body)}" if model.extra_body else weights
 
 
 def _weights_of(model: Model, client: Client) -> str:
-    """The user's word; else the place and name, with the root if that has changed."""
+    """The name of the weights: the user's own, or else the backend's identity, with the root if that has changed."""
     if model.identity:
         return f"named/{model.identity}"
     place, measurements = client.backend.identity, client.store.measurements

@@ -42,6 +42,8 @@ _ALONE = r"[*_]*(?:[ \t]*(?:$|[.,:;!(<\u2014\u2013]|- )| because\b)"
 
 
 class JudgeChoice(Settings):
+    """The settings that say which model judges, and how it is reached."""
+
     judge: Annotated[str, setting("Judge model", "Empty: the model itself, or the only one at the judge’s server.")] = (
         ""
     )
@@ -78,7 +80,7 @@ class JudgeChoice(Settings):
         )
 
     def beside(self, model: Model) -> Model | None:
-        """None where the model judges itself."""
+        """The judge that these settings choose for `model`, or None where the model judges itself."""
         model = model.without_template_options()  # Runs with the thinking on and off have the same judge.
         endpoint = self.judge_endpoint or endpoint_in("FRUGAL_JUDGE_ENDPOINT")
         if endpoint and endpoint != model.pinned().endpoint:
@@ -107,6 +109,8 @@ def judge_for(outcome: Outcome, given: Model | str | None, model: Model) -> Mode
 
 
 class Ruling(NamedTuple):
+    """What a judge decided about one reply, and its words."""
+
     name: str | None  # None where the judge gave none of those asked for.
     words: str  # All that it said after any thinking.
     failed: bool = False  # It never answered, and `words` says why.
@@ -118,6 +122,8 @@ def quoted(text: str) -> str:
 
 @dataclass(frozen=True)
 class Judge:
+    """A model that is asked an outcome's rubric about the replies to one task."""
+
     client: Client
     task: str
     outcome: Outcome
@@ -131,11 +137,14 @@ class Judge:
         return self.client.template.prompt(message)
 
     def ask(self, reply: str) -> Submitted:
-        """Rulings are stored like rollouts, so equal replies are judged once."""
+        """Submit a reply for a ruling. Rulings are stored like rollouts, so equal replies are judged once."""
         return self._submit(self.prompt(reply), _NO_LIMIT if self._thinks else RULING_TOKENS)
 
     def _with_more_room(self, asked: Sample, completion: Completion) -> Submitted | None:
-        """The same again, if the judge turns out to think first. From then on it has the room at once."""
+        """Ask again without a limit if the judge was cut off while thinking, or else return None.
+
+        That is noted in the store, so that the judge is given the room at once afterwards.
+        """
         thinking = self.client.template.thinking.after_prompt(asked.series.prompt)
         still_thinking = not completion.text.strip() or thinking.is_open(completion.text)
         was_limited = asked.series.sampling.max_tokens and completion.finish == "length" and not completion.cause
@@ -150,7 +159,10 @@ class Judge:
 
     @cached_property
     def _thinks(self) -> bool:
-        """The room isn't given to all, since a limit on money has to reckon with the whole of it."""
+        """Whether the judge is known to think first, and so gets no limit on tokens.
+
+        That room isn't given to all judges, since a limit on money has to reckon with the whole of it.
+        """
         template = self.client.template
         by_template = template.thinking.own and template.thinks and not isinstance(template, MessageTemplate)
         return bool(by_template or self.client.store.measurements.of(self._thinks_key))
@@ -165,7 +177,7 @@ class Judge:
         return self.client.submit(sample)
 
     def rulings(self, submitted: list[Submitted]) -> Iterator[tuple[str, Ruling]]:
-        """Each by its prompt, as they arrive. If the money runs out, those that were paid for still do."""
+        """Each prompt with its ruling, as they arrive. If the money runs out, those that were paid for still come."""
         longer, unpaid = list[Submitted](), None
         try:
             for asked, completion in arrivals([submitted]):
@@ -181,7 +193,7 @@ class Judge:
             raise unpaid
 
     def read(self, asked: Sample, completion: Completion) -> Ruling:
-        """A ruling counts only where the judge begins with it, so that words which it quotes can't pass for one."""
+        """The ruling in a judge's reply. It must come first, so that words the judge quotes can't pass for one."""
         thinking = self.client.template.thinking.after_prompt(asked.series.prompt).implied_by(completion.text)
         if completion.finish == "error" or thinking.is_open(completion.text):
             return Ruling(None, completion.text, failed=completion.finish == "error")

@@ -36,6 +36,8 @@ def plain_class(name: str) -> str:
 
 
 class Outcome(Settings):
+    """The settings that say when a rollout counts as a success."""
+
     kind: Annotated[
         Literal["own", "gold", "pattern", "judge", "tool", "function"],
         setting("Outcome", " ".join(f"{kind}: {words}." for kind, words in SUCCESS.items() if kind != "function")),
@@ -76,7 +78,7 @@ class Outcome(Settings):
     @model_validator(mode="before")
     @classmethod
     def _follows_from_its_settings(cls, given: Any) -> Any:
-        """Without a kind, it is the one whose setting is given."""
+        """Fill in a function's name, and a missing kind: the one whose setting is given."""
         if not isinstance(given, dict):
             return given
         if "kind" not in given and (kinds := [kind for kind, name in _FIELDS.items() if given.get(name)]):
@@ -99,11 +101,11 @@ class Outcome(Settings):
 
     @property
     def field(self) -> str | None:
-        """The text that this kind needs."""
+        """The name of the text setting that this kind needs, or None if it needs none."""
         return None if self.kind == "function" else _FIELDS.get(self.kind)
 
     def without_unused(self) -> "Outcome":
-        """With only the settings that its kind uses."""
+        """The outcome with only the settings that its kind uses."""
         used = {"kind", _FIELDS.get(self.kind)} | (set() if self.is_answer else {"sees"})
         used |= {"judge": {"classes", "success"}, "function": {"classes", "success", "function_name"}}.get(
             self.kind, set()
@@ -124,13 +126,13 @@ class Outcome(Settings):
 
     @property
     def words(self) -> str:
-        """When a rollout succeeds."""
+        """A clause that says when a rollout succeeds."""
         if self.kind == "judge" and (self.classes or self.success):
             return f"a model rules it {' or '.join(self.successes)}"
         return f"its reply calls the tool {self.tool}" if self.kind == "tool" and self.tool else SUCCESS[self.kind]
 
     def check(self) -> None:
-        """That it is ready to be run."""
+        """Raise unless the outcome is ready to be run."""
         if self.field and not getattr(self, self.field).strip():
             raise FrugalError(f"The outcome {self.kind!r} needs a {self.field.replace('gold', 'gold answer')}.")
         if self.kind == "pattern":

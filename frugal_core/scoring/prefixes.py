@@ -21,6 +21,8 @@ _HEDGE = re.compile(r"\b(maybe|perhaps|might|guess|hint|suggest|suppose|to be (c
 
 @dataclass(frozen=True)
 class Prefix:
+    """The kept part of a trace, and how it bears on reading the answer of a rollout that continues it."""
+
     text: str = ""  # The reply so far.
     thinking: Thinking = COMMON  # As it stands after the prompt.
     lead: str = ""  # All of `text` that is read with the rollout to find its answer.
@@ -28,7 +30,7 @@ class Prefix:
     forced: bool = False  # It ends in a demand for the answer, so being cut off soon after is no fault.
 
     def with_demand(self) -> "Prefix":
-        """Followed by a demand for the answer at once."""
+        """This prefix, followed by a demand for the answer at once."""
         gap = self.thinking.switch_to_reply(self.text)
         if self.text and not gap:
             gap = "\n\n"
@@ -48,7 +50,10 @@ def prefix_at(
 
 @lru_cache(maxsize=10_000)  # A search comes back to the same chunks in every round.
 def _lead(last_chunk: str, thinking: Thinking, choices: Choices) -> str:
-    """The last sentence may set an answer up, as "The answer is:" does. One that weighs an answer is left unread."""
+    """What of a prefix's last sentence is read with the rollout.
+
+    It may set an answer up, as "The answer is:" does. One that weighs an answer is left unread.
+    """
     unopened = replace(thinking, opened="")
     last = unopened.as_reply(last_chunk)
     return last if extract(last, False, choices, unopened).rule == NO_ANSWER else "…"

@@ -30,6 +30,8 @@ class _Grade(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
+    """Gives the rollouts of one trace their verdicts under an outcome."""
+
     outcome: Outcome
     expected: str  # The gold answer, or the trace's own answer or class.
     choices: Choices = ()

@@ -18,13 +18,15 @@ from frugal_core.traces.trace import Chunk, Trace
 
 
 class Tag(NamedTuple):
+    """A label on a sentence, and who assigned it."""
+
     name: str
     by: str
 
 
 @dataclass(frozen=True)
 class Annotation:
-    """What is None stays as the trace's own files have it."""
+    """What a user has put on one sentence. A field that is None stays as the trace's own files have it."""
 
     tags: tuple[Tag, ...] | None = None
     edited: bool = False  # The user chose these tags, so nothing automatic changes them.
@@ -55,12 +57,15 @@ def _file(trace: Trace) -> Path:
 
 
 def stamp() -> int:
-    """Different once any annotation has changed."""
+    """A number that changes whenever any annotation does."""
     return hash(frozenset((file.name, file.stat().st_mtime_ns) for file in _folder().glob("*.json")))
 
 
 def annotations_of(trace: Trace) -> dict[int, Annotation]:
-    """By chunk index. Earlier releases kept those of a trace with no text by its name, until it has its own file."""
+    """The trace's annotations, by chunk index.
+
+    Earlier releases kept those of a trace with no text by its name. That file is read until the trace has its own.
+    """
     files = (_file(trace), _folder() / f"{_text_key(trace)}.json") if _folder().exists() else ()
     return next((_ANNOTATIONS.read(file) for file in files if file.exists()), {})
 

@@ -34,7 +34,10 @@ def _is_prose(content: str) -> bool:
 
 
 def _pairs(text: str, marks: re.Pattern[str]) -> Iterator[tuple[int, int]]:
-    """A mark pairs only with the next of its kind. It is a stray if that opens too, or if prose lies between them."""
+    """The spans between an opening and a closing mark.
+
+    A mark pairs only with the next of its kind. It is a stray if that opens too, or if prose lies between them.
+    """
     closed = 0
     for first, second in pairwise(marks.finditer(text)):
         can_pair = first.start() >= closed and first.lastgroup != "closes" and second.lastgroup != "opens"
@@ -55,14 +58,14 @@ def _environments(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _tagged(text: str, tags: re.Pattern[str]) -> Iterator[tuple[int, int]]:
-    """Code and tool calls may hold prose, but their closing tag leaves no doubt where they end."""
+    """The spans of tagged code and tool calls. They may hold prose, but their closing tag shows where they end."""
     for first, second in pairwise(tags.finditer(text)):
         if not first[1] and second[1]:
             yield first.start(), second.end()
 
 
 def enclosed(text: str) -> bytearray:
-    """For each character, whether it is in code or LaTeX."""
+    """For each character, whether it is in code, LaTeX, a tool call or a tagged answer."""
     inside = bytearray(len(text) + 1)
     if not any(sign in text for sign in _SIGNS_OF_A_MARK):
         return inside

@@ -37,12 +37,12 @@ def aligned(chunks: Sequence[str], text: str) -> list[str]:
 
 
 def merged(chunks: Sequence[str], position: int) -> tuple[str, ...]:
-    """With the chunk at `position` and the next as one."""
+    """The chunks, with the one at `position` and the next joined."""
     return (*chunks[:position], "".join(chunks[position : position + 2]), *chunks[position + 2 :])
 
 
 def divided(chunks: Sequence[str], position: int, words: str) -> tuple[str, ...]:
-    """With the chunk at `position` cut before `words`."""
+    """The chunks, with the one at `position` cut in two before `words`."""
     chunk = chunks[position]
     start = chunk.find(words.strip(), len(chunk) - len(chunk.lstrip()) + 1)
     if start < 0 or not words.strip():

@@ -36,6 +36,8 @@ _STAND_IN = "\uf8f0"
 
 
 class Prompt(NamedTuple):
+    """A prompt's text, and the span of the question in it."""
+
     text: str
     start: int  # Where the question stands in it.
     end: int

@@ -9,6 +9,8 @@ from frugal_core.traces.problems import Listed
 
 @dataclass(frozen=True)
 class Question:
+    """One question, with whatever else its row gives."""
+
     text: str  # With its choices, if it has any.
     gold: str | None = None
     trace: str = ""  # A reply to study, for `frugal trace`.

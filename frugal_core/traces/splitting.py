@@ -27,7 +27,7 @@ _END = (
 
 
 def _is_long_enough(chunk: str) -> bool:
-    """A character of Chinese, Japanese or Korean counts twice."""
+    """Whether a chunk is long enough to stand alone. A character of Chinese, Japanese or Korean counts twice."""
     start = chunk.strip()[:_SHORTEST]
     wide = [character for character in start if unicodedata.east_asian_width(character) == "W"]
     return len(start) + len(wide) >= _SHORTEST
@@ -60,8 +60,10 @@ def _cuts(text: str, thinking: Thinking) -> Iterator[int]:
 
 
 def split(text: str, thinking: Thinking = COMMON) -> list[str]:
-    """Chunks end with a sentence, or with a line that stands by itself. White space starts the next chunk, since a
-    prefix that ends in a space tokenises badly. A chunk under ten characters joins its neighbour.
+    """Cut a text into chunks, each of which ends with a sentence or with a line that stands by itself.
+
+    White space starts the next chunk, since a prefix that ends in a space tokenises badly. A chunk under ten characters
+    joins its neighbour.
     """
     cuts = list(_cuts(text, thinking))
     if cuts and not _is_long_enough(text[cuts[-1] :]):

@@ -8,12 +8,14 @@ CONTEXT = 300  # Characters on each side, which bounds the time a mark takes.
 
 
 class Stop(NamedTuple):
+    """A punctuation mark that may end a sentence, with the text on each side."""
+
     before: str  # The sentence so far.
     mark: str  # With any closing brackets and quotation marks.
     after: str
 
     def follows(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """`pattern` ends in `$`, and matches a few words at most."""
+        """The match of `pattern` just before the mark. The pattern ends in `$`, and matches a few words at most."""
         return pattern.search(self.before, max(0, len(self.before) - 30))
 
     @property
@@ -58,7 +60,7 @@ def _abbreviation(stop: Stop) -> bool:
 
 
 def _before_a_small_letter(stop: Stop) -> bool:
-    """Where sentences begin with capitals, `Each dept. has` and `steps 1. count` haven't ended."""
+    """Whether a small letter follows the stop in a capitalised sentence: `Each dept. has`, `steps 1. count`."""
     is_capitalised = stop.before.lstrip()[:1].isupper()
     return stop.mark == "." and is_capitalised and bool(_SMALL_WORD.match(stop.after) and stop.follows(_SHORT_WORD))
 
@@ -78,7 +80,7 @@ def _step_number(stop: Stop) -> bool:
 
 
 def _item_in_a_line(stop: Stop) -> bool:
-    """`Two cases: 1. It is even, 2. It is odd.` The numbers must count up."""
+    """Whether the stop numbers an item, as in `Two cases: 1. It is even, 2. It is odd.` The numbers must count up."""
     if stop.mark != "." or not (item := stop.follows(_ITEM)):
         return False
     if item[1] == ":":
@@ -97,7 +99,7 @@ def _factorial(stop: Stop) -> bool:
 
 
 def _inner_sentence(stop: Stop) -> bool:
-    """`"Is it even?" she asks`, `(is it?) holds`."""
+    """Whether the mark ends only a quotation or an aside, as in `"Is it even?" she asks` or `(is it?) holds`."""
     is_closed = stop.mark[-1] in "\"'”“’»«)]」』\uff09$"
     return is_closed and bool(re.match(r" +[a-z=/*+×à-ÿ]|[と,\uff0c]", stop.after))
 

@@ -21,6 +21,8 @@ Rate = TypeVar("Rate", float, Floats)
 
 @dataclass(frozen=True)
 class Terms:
+    """The words in which one kind of data names its rate and its outcomes, and how to read them."""
+
     title: str
     rate_name: str
     when_true: str
@@ -39,7 +41,7 @@ class Terms:
 
 
 def named_terms(outcome: str) -> Terms:
-    """For an outcome that is known only by its field's name."""
+    """The terms for an outcome that is known only by its field's name."""
     words = outcome.replace("_", " ")
     quality = re.sub(r"^(?:is|has|p) | rate$", "", words)
     return Terms("Own results", f"{quality} rate", quality, f"not {quality}")

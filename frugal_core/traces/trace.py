@@ -63,6 +63,8 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Trace:
+    """One reply of a model, cut into chunks, with the rollouts at each and where they came from."""
+
     id: str
     study: str
     model: str
@@ -146,19 +148,19 @@ class Trace:
         return int(np.searchsorted(self.indices, index))
 
     def answer_of(self, outcome: int, answer: str) -> str:
-        """Where no answer is recorded, the outcome stands for one."""
+        """What a rollout ended on, or "" if it is unusable. Where no answer is recorded, the outcome stands for one."""
         return "" if outcome == UNUSABLE else answer or self.terms.ending(outcome)
 
     @cached_property
     def listed_repeats(self) -> tuple[Ints, Ints]:
-        """By chunk: the first sentences that are published without outcomes, and those of them that repeat it."""
+        """By chunk: how many first sentences are published without outcomes, and how many of them repeat it."""
         listed = [[] if chunk.sentences else [text.strip() for text in chunk.alternatives] for chunk in self.chunks]
         repeats = [texts.count(own) if own else 0 for texts, own in zip(listed, self.repeatable, strict=True)]
         return np.array([len(texts) for texts in listed]), np.array(repeats)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of everything that a replay reads."""
+        """A hash of everything that a replay reads."""
         digest = hashlib.sha256(repr((self.model, self.name, self.study, self.outcome, self.base)).encode())
         digest.update(repr((self.planned, self.max_tokens)).encode())
         for chunk in self.all_chunks:
@@ -178,7 +180,7 @@ class Trace:
 
     @property
     def subject(self) -> str:
-        """A user's own traces don't take the name of a published study."""
+        """The title of its kind of data. A user's own traces don't take the name of a published study."""
         return TERMS[OWN_RESULTS].title if self.terms.credit and not self.credit else self.terms.title
 
     @property
@@ -197,12 +199,12 @@ class Trace:
 
     @property
     def run_id(self) -> str:
-        """Equal for the listings of one run under several conditions, which are the same rollouts."""
+        """The id that one run's listings under several conditions share, since they are the same rollouts."""
         return self.saved_run or self.id
 
     @property
     def problem(self) -> str:
-        """Equal for the traces of one problem, whatever their conditions, their models and their endings."""
+        """The name that the traces of one problem share, whatever their conditions, models and endings."""
         if self.problem_id or self.planned:  # A live run's name is only the start of its question.
             return self.problem_id or self.question
         numbered = re.match(r"(Problem|Scenario) \d+", self.name)
@@ -210,7 +212,7 @@ class Trace:
 
     @property
     def model_name(self) -> str:
-        """For tables, figures and reports, which get passed on."""
+        """The model's name without anything private, for tables, figures and reports, which get passed on."""
         return shareable_model_name(self.model)
 
     @property

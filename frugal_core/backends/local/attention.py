@@ -10,8 +10,9 @@ from frugal_core.backends.local.packing import native_bfloat16
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scaling: float) -> tuple[Tensor, Tensor]:
-    """Inputs are (parts, queries or tokens, width), and `mask`, in a shape of its own, is added to the scores.
+    """Attend to each part of the cache alone.
 
+    Inputs are (parts, queries or tokens, width), and `mask`, in a shape of its own, is added to the scores.
     Returns the result and the log-sum-exp, in float32: scores rounded to 16 bits would be too coarse for some models.
     """
     scores = _product(queries, keys.mT, exact=True)
@@ -27,7 +28,7 @@ def merge(results: Tensor, log_totals: Tensor, parts: Tensor, padding: Tensor) -
 
 
 def _product(left: Tensor, cached: Tensor, exact: bool) -> Tensor:
-    """In float32, without converting the cache where the device can help it."""
+    """The batched matrix product in float32, without converting the cache where the device can help it."""
     if cached.is_cuda and cached.dtype != torch.float32:
         return torch.bmm(left.to(cached.dtype), cached, out_dtype=torch.float32)
     if cached.is_cpu and cached.dtype == torch.bfloat16 and native_bfloat16():

@@ -30,7 +30,7 @@ def out_of_memory(error: Exception) -> bool:
 
 
 class Batch:
-    """For one thread at a time."""
+    """The rows that are being decoded, and those that wait for a place. Only one thread at a time may use it."""
 
     def __init__(self, model: Any, codec: Codec, size: int) -> None:
         self.size = size  # It is lowered for good when memory runs out.
@@ -42,7 +42,7 @@ class Batch:
         self.decoder = self._new_decoder()
 
     def advance(self) -> None:
-        """One more token for every row that has a place. What goes wrong is handed to the rows that it concerns."""
+        """Decode one more token for every row that has a place. An error is handed to the rows that it concerns."""
         try:
             self._retire([row for row in self.active if row.future.cancelled()])
             self._admit()
@@ -57,7 +57,7 @@ class Batch:
         self.shrink()  # Only here, where the traceback no longer holds on to the step's tensors.
 
     def shrink(self) -> None:
-        """After running out of memory. Unfinished rows keep their tokens, and go on from there fewer at a time."""
+        """Halve the batch after running out of memory. Unfinished rows keep their tokens, and go on from there."""
         rows = self._evict()
         if len(rows) == 1:
             fail(rows[0].future, FrugalError("Out of memory even for one reply. Use a smaller model or fewer tokens."))
@@ -85,7 +85,7 @@ class Batch:
                 self.decoder.add(row, self._text_to_prefill(row))
 
     def _text_to_prefill(self, row: Row) -> Tokens:
-        """The whole trace, which then serves the rollouts at all its chunks; or else the row's own tokens."""
+        """The tokens to prefill: the whole trace, which serves the rollouts at all its chunks, or the row's own."""
         if self._paged and row.request.context:
             context, _ = self._codec.encode(row.request.context)
             if len(row.ids) - common_length(context, row.ids[:-1]) <= _MENDABLE:

@@ -24,7 +24,7 @@ def _loaded() -> tuple[Any, Any]:
 
 
 def embed(sentences: Sequence[str]) -> Floats:
-    """Unit vectors. Sentences of like length share a batch, so that little of it is padding."""
+    """A unit vector for each sentence. Sentences of like length share a batch, so that little of it is padding."""
     order = np.argsort([len(sentence) for sentence in sentences], kind="stable")
     batches = [[sentences[i] for i in order[start : start + _BATCH]] for start in range(0, len(order), _BATCH)]
     return np.asarray(np.concatenate([_pooled(batch) for batch in batches])[order.argsort()])
@@ -32,7 +32,7 @@ def embed(sentences: Sequence[str]) -> Floats:
 
 @torch.inference_mode()
 def _pooled(sentences: Sequence[str]) -> Floats:
-    """By the mean over tokens, as the model was trained."""
+    """The embeddings of one batch, pooled by the mean over tokens, as the model was trained."""
     tokenizer, model = _loaded()
     batch = tokenizer(list(sentences), padding=True, truncation=True, max_length=256, return_tensors="pt")
     summed = (model(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(1)

@@ -29,7 +29,7 @@ _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION
 
 
 class LocalEngine:
-    """All work on the model happens on one thread, which runs while there is any."""
+    """A `Backend` for a model in this process. All work on it happens on one thread, which runs while there is any."""
 
     doubts = ()
 
@@ -65,7 +65,7 @@ class LocalEngine:
         return self.call(lambda: self.batch.prefills.of(self._codec.encode(prompt)[0]).state.float().tolist())
 
     def call(self, work: Callable[[], T]) -> Future[T]:
-        """Other work on the model, done on its thread."""
+        """Run any other work that uses the model on the engine's thread."""
         return self._post(lambda future: fulfil(future, work()))
 
     def encode(self, prompt: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:

@@ -34,12 +34,15 @@ def pick_dtype(device: str) -> str:
 
 
 def embedded_identity(weights: Weights, device: str, dtype: str, quantize: str) -> str:
-    """What the embedded engine's stored replies go by."""
+    """The name under which the embedded engine's replies are stored."""
     return f"local/{weights.place}/{pick_dtype(pick_device(device)) if dtype == 'auto' else dtype}/{quantize}"
 
 
 def _loader(source: str) -> Any:
-    """A decoder that also reads images may have no class for text alone. It is then given only text."""
+    """The transformers class that loads this model.
+
+    A decoder that also reads images may have no class for text alone. It is then given only text.
+    """
     kind = transformers.PreTrainedConfig.get_config_dict(source)[0].get("model_type")
     if kind in auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.keys() - auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys():
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)

@@ -19,6 +19,8 @@ def _packable(weight: Tensor) -> bool:
 
 
 class PackedLinear(nn.Module):
+    """A linear layer whose weights are already laid out for the CPU's kernels."""
+
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self.in_features, self.out_features, self.bias = layer.in_features, layer.out_features, layer.bias
@@ -28,7 +30,7 @@ class PackedLinear(nn.Module):
 
     @cached_property
     def weight(self) -> Tensor:
-        """A second copy, for the few models that read a layer's weights themselves."""
+        """The weights in their usual layout: a second copy, for the few models that read them directly."""
         return self._packed.to_dense()
 
     def forward(self, inputs: Tensor) -> Tensor:

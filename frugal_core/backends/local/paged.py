@@ -50,6 +50,8 @@ class _Share(NamedTuple):
 
 
 class PagedDecoder:
+    """A `Decoder` that keeps its cache in pages, and one copy of each prefill for all the rows that read it."""
+
     def __init__(self, model: Any, prefills: Prefills) -> None:
         self._model, self._prefills = model, prefills
         self.own, self.shared = PagePool(OWN_PAGE), PagePool(SHARED_PAGE)
@@ -109,7 +111,7 @@ class _Step:
         return key, value
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:
-        """Inputs are (rows, heads, 1, width); the result is (rows, 1, heads, width)."""
+        """One layer's attention. Inputs are (rows, heads, 1, width); the result is (rows, 1, heads, width)."""
         if key is not self._cached[0] or value is not self._cached[1]:
             raise NotImplementedError("A layer must attend to just what it caches.")
         self.attended.append(layer := self._cached[2])

@@ -52,7 +52,7 @@ class PagePool:
             pool[:, places[0] : places[-1] + 1] = padded.unflatten(2, (-1, self.page)).transpose(1, 2)
 
     def release(self, owners: Iterable[Hashable]) -> None:
-        """The last pages move into the holes."""
+        """Free these owners' pages. The last pages move into the holes."""
         freed = {place for owner in owners for place in self.places.pop(owner, ())}
         kept = len(self._pages) - len(freed)
         holes = sorted(place for place in freed if place < kept)
@@ -70,7 +70,7 @@ class PagePool:
             self._resize()
 
     def _resize(self) -> None:
-        """A layer at a time, so that the old and the new pool never both have to fit."""
+        """Fit the pool to the pages in use, a layer at a time, so that the old and new pool never both have to fit."""
         size = math.ceil(_HEADROOM * len(self._pages))
         for number, old in enumerate(self.layers):
             self.layers[number] = old.new_zeros(2, size, *old.shape[2:])

@@ -11,7 +11,7 @@ from frugal_core.backends.local.rows import Row, Tokens
 
 
 class PlainDecoder:
-    """A batch is rows with one prompt that start together. Each gets a copy of the prompt's cache."""
+    """A `Decoder` for rows with one prompt that start together. Each gets a copy of the prompt's cache."""
 
     def __init__(self, model: Any, prefills: Prefills) -> None:
         self._model, self._prefills = model, prefills

@@ -18,6 +18,8 @@ _SPARE_BYTES = 2**30  # Kept for the next wave of a question or the next round o
 
 @dataclass(frozen=True, eq=False)
 class Prefill:
+    """What one forward pass over a text leaves for the replies that continue it."""
+
     ids: Tokens
     cache: Any
     logits: Tensor  # For the token after the last.
@@ -25,12 +27,17 @@ class Prefill:
 
     @cached_property
     def bytes(self) -> int:
-        """A window's keys are a view of all the keys, and recurrent states lie in dictionaries."""
+        """The memory that it holds.
+
+        Whole storages count, since a window's keys are a view of all the keys. Recurrent states lie in dictionaries.
+        """
         held = tree_leaves([self.logits, *map(vars, getattr(self.cache, "layers", ()))])
         return sum(value.untyped_storage().nbytes() for value in held if isinstance(value, Tensor))
 
 
 class Prefills:
+    """Makes a model's prefills, and keeps the most recently used within a limit on memory."""
+
     def __init__(self, model: Any) -> None:
         self._model = model
         self._recent = OrderedDict[Tokens, Prefill]()

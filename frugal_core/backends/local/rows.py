@@ -12,7 +12,7 @@ Tokens = tuple[int, ...]
 
 
 class Row:
-    """One reply. It holds no tensor, so it can leave a batch and go on later."""
+    """One reply that is being decoded. It holds no tensor, so it can leave a batch and go on later."""
 
     def __init__(self, request: Request, future: Future[Completion], prompt: Tokens, limit: int) -> None:
         self.request, self.future, self.limit = request, future, limit

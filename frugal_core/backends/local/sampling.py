@@ -45,7 +45,7 @@ def sample(logits: Tensor, uniforms: Sequence[float], sampling: Sampling) -> tup
 
 
 def check_finite(logits: Tensor) -> None:
-    """Sampling from NaN would write nonsense that is then stored as a result."""
+    """Raise if the logits are NaN or infinite. Sampling from them would write nonsense that is stored as a result."""
     if not logits.amax(1).isfinite().all():
         raise Unavailable(
             "The model's logits are NaN or infinite. That is usually an overflow in float16: set the precision "

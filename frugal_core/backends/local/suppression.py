@@ -50,7 +50,7 @@ class Suppression:
         check_finite(self._unmasked)
 
     def mask_previous(self) -> list[float]:
-        """For each sentence after the next to be masked, the mean over its tokens. NaN if it has none."""
+        """Mask the next sentence back, and return each later one's mean log divergence. NaN if it has no tokens."""
         self._masked -= 1
         start, *later = self.starts[self._masked :]
         mask = torch.ones_like(self.ids)
@@ -62,7 +62,7 @@ class Suppression:
         return [float(scores[first - later[0] : last - later[0]].mean()) for first, last in pairwise(later)]
 
     def _logits(self, start: int, mask: torch.Tensor, scored_from: int) -> torch.Tensor:
-        """Those that predict the tokens from `scored_from` on. The cache holds the tokens before `start`."""
+        """The logits that predict the tokens from `scored_from` on. The cache holds the tokens before `start`."""
         total = self.ids.shape[1]
         if surplus := self._cache.get_seq_length() - start:
             self._cache.crop(-surplus)

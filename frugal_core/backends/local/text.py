@@ -11,6 +11,8 @@ from frugal_core.common.errors import TooLong
 
 
 class Codec:
+    """Turns prompts into one model's tokens, and a row's tokens into its reply."""
+
     def __init__(self, model: Any, template: Template, name: str) -> None:
         self.template, self._name = template, name
         self.window: int = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 10**9
@@ -28,7 +30,7 @@ class Codec:
         return tuple(ids), offsets
 
     def completion(self, row: Row) -> Completion | None:
-        """None while the row has more to write."""
+        """The row's finished reply, or None while it has more to write."""
         written = len(row.logprobs)
         if not written:
             return None
@@ -37,7 +39,7 @@ class Codec:
         return Completion(self.text(row), written, "length", fmean(row.logprobs)) if written >= row.limit else None
 
     def text(self, row: Row) -> str:
-        """Decoded after the prompt's last tokens, since some tokenizers drop a leading space."""
+        """The row's reply so far, decoded after the prompt's last tokens since some tokenizers drop a leading space."""
         decode, start = self._decode, max(0, row.prompt_length - 4)
         written = [token for token in row.ids[row.prompt_length :] if token not in self._end_tokens]
         lead = row.ids[start : row.prompt_length]

@@ -36,6 +36,8 @@ _SECONDS_BETWEEN_SHOWINGS = 0.5
 
 
 class Server(ABC):
+    """The base of the backends for a server: it fits requests to what the server takes, and vets the replies."""
+
     path: ClassVar[str]
     template: Template
 
@@ -80,13 +82,13 @@ class Server(ABC):
         self.doubts = tuple(dict.fromkeys([*self.doubts, *sentences]))
 
     def _count(self, prompt: str) -> int:
-        """A guess on the high side."""
+        """A guess at the number of the prompt's tokens, on the high side."""
         return len(prompt) // 3
 
     async def _post(
         self, fields: dict[str, Any], switches: dict[str, Any], billing: Billing | None, receiver: Receiver = UNVETTED
     ) -> bytes:
-        """With those of the switches that the server knows.
+        """Send the fields with those of the switches that the server knows, and return the reply's body.
 
         A complaint may name a switch in passing, so one is given up for good only once that has helped.
         """
@@ -148,7 +150,7 @@ def _switches_named(complaint: str, sent: dict[str, Any]) -> set[str]:
 
 
 def _showing(on_text: Callable[[str], None], read: Callable[[bytes], Completion]) -> OnChunk:
-    """Hands on the text so far, now and then."""
+    """A callback for a stream's chunks that hands `on_text` the text so far, now and then."""
     shown = time.monotonic()
 
     def show(reply: ReplySoFar) -> None:

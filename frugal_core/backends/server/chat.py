@@ -28,11 +28,13 @@ _NEWER_LIMIT = re.compile(r"(?:unsupported|not supported).*max_completion_tokens
 
 
 def _refusal(name: str, value: float) -> str:
-    """What a refusal of this value holds for. A server may refuse one temperature, such as 0, and take others."""
+    """The key that a refused setting is noted by. A server may refuse one temperature, such as 0, and take others."""
     return name if name == "seed" else f"{name} {value:g}"
 
 
 class ChatServer(Server):
+    """A `Backend` that uses a server's chat API, and drops the sampling settings that the server refuses."""
+
     path = "/chat/completions"
 
     def __init__(

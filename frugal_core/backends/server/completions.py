@@ -22,6 +22,8 @@ _SECONDS_WITHOUT_READINGS = 300  # After a fault, so that a batch doesn't wait o
 
 
 class CompletionsServer(Server):
+    """A `Backend` that applies the chat template itself, and sends the prompt to a server's completions API."""
+
     path = "/completions"
 
     def __init__(
@@ -44,7 +46,7 @@ class CompletionsServer(Server):
         return connections.start(self._read(prompt, start, end, billing))
 
     async def _prompt(self, text: str, billing: Billing | None) -> str | list[int]:
-        """As the server must be sent it. That takes a test, which only a tokenizer makes possible."""
+        """The prompt as the server must be sent it: text or ids. Telling which takes a test, and so a tokenizer."""
         if self.template.tokenizer is None:
             return text
         if self._test is None or (self._test.done() and self._test.exception()):
@@ -76,7 +78,7 @@ class CompletionsServer(Server):
         return super()._count(prompt) if self.template.tokenizer is None else len(self._encoded(prompt)[0])
 
     async def _read(self, prompt: str, start: int, end: int, billing: Billing | None) -> list[TokenReading] | None:
-        """No run depends on this request, so a failure only leaves the readings out."""
+        """The readings of `prompt[start:end]`. No run depends on this request, so a failure only leaves them out."""
         if time.monotonic() < self._no_readings_until:
             return None
         fields = {"prompt": await self._prompt(prompt, billing), "echo": True, "logprobs": 5, "max_tokens": 1}

@@ -38,7 +38,7 @@ around_fork(before=_LOCK.acquire, after=_LOCK.release)
 
 
 def _connections() -> _Connections:
-    """They are started on first use."""
+    """This process's event loop and connections, which are started on first use."""
     with _LOCK:
         if (process := os.getpid()) not in _BY_PROCESS:
             _BY_PROCESS[process] = _Connections()
@@ -66,7 +66,7 @@ def _close() -> None:
 
 
 def make_room(connections: int) -> None:
-    """Each connection is an open file, of which a process may by default have only 256 or 1,024."""
+    """Raise the limit on open files for so many connections. Each is a file, and the default may be 256 or 1,024."""
     if sys.platform == "win32":
         return
     import resource

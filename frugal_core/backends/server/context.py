@@ -11,7 +11,7 @@ from frugal_core.common.errors import FrugalError, TooLong
 
 
 def only_model(endpoint: Endpoint) -> str:
-    """The name of the one model that it serves."""
+    """The name of the one model that the server has. Raises if it has none or several."""
     body = connections.start(endpoint.get("/models")).result()
     try:
         names = [str(model["id"]) for model in json.loads(body)["data"]]
@@ -68,5 +68,5 @@ def output_limit(complaint: str, limit: int) -> int | None:
 
 
 def usual_limit(limit: int) -> int | None:
-    """After a complaint in words that aren't known: a lower limit to try, if this one is unusually high."""
+    """A lower limit to try after a complaint in unknown words, or None unless this one is unusually high."""
     return max(limit // 2, _TAKEN_BY_MOST) if limit > _TAKEN_BY_MOST else None

@@ -10,6 +10,8 @@ _IN_PIECES = {"text", "content", "reasoning_content", "reasoning", "thinking", "
 
 
 class ReplySoFar:
+    """A streamed reply, put together from the chunks that have arrived."""
+
     def __init__(self) -> None:
         self._choice: dict[str, Any] = {}
         self._logprobs = list[float]()
@@ -29,7 +31,7 @@ class ReplySoFar:
         self.has_ended = bool(self._error or self._choice.get("finish_reason"))
 
     def forget_usage(self) -> None:
-        """For a stream that was cut, whose count of tokens may be only a running one."""
+        """Drop the count of tokens, which may be only a running one in a stream that was cut."""
         self._usage = None
 
     def body(self) -> bytes:
@@ -53,14 +55,17 @@ def _extend(whole: dict[str, Any], delta: dict[str, Any]) -> None:
 
 
 def _as_blocks(content: Any) -> list[Any]:
-    """Mistral streams its thinking as lists of blocks, and then its reply as plain text in the same field."""
+    """The content as a list of blocks. Mistral streams blocks of thinking, then a plain reply in the same field."""
     if isinstance(content, list):
         return content
     return [{"type": "text", "text": content}] if content else []
 
 
 def _add_block(blocks: list[Any], block: Any) -> None:
-    """A block of content goes on from the last one. Calls of tools may be interleaved, and go by their index."""
+    """Add a streamed block to the list, or to the block that it continues.
+
+    A block of content goes on from the last one. Calls of tools may be interleaved, and go by their index.
+    """
     if not isinstance(block, dict):
         blocks.append(block)
         return

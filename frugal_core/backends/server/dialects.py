@@ -14,6 +14,8 @@ DialectName = Literal["auto", "vllm", "llama.cpp", "ollama", "deepseek", "openro
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one kind of chat server is made to continue a reply, and what else sets it apart."""
+
     name: str
     advice: str  # For when it doesn't continue.
     in_reply: Mapping[str, object] = field(default_factory=dict)  # The request's switches,
@@ -82,7 +84,7 @@ def may_be_engine(url: str, provider: str, dialect: str) -> bool:
 
 
 def by_models(listing: bytes) -> Dialect:
-    """By who the server says owns its models. vLLM's switches are the ones that most other servers have adopted."""
+    """The dialect, by who the server says owns its models. The default is vLLM's, which most others have adopted."""
     return DIALECTS[_OWNERS.get(_owner(listing), "vllm")]
 
 

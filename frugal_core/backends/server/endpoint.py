@@ -63,7 +63,7 @@ class Faulted(Unavailable):
 
 
 def key_for(url: str, is_judge: bool = False) -> str:
-    """Each key belongs to the endpoint that is named beside it, and goes nowhere else."""
+    """The API key for this address, or "". A key goes only to the endpoint that is named beside it."""
     for owner in ("FRUGAL_JUDGE", "FRUGAL") if is_judge else ("FRUGAL",):
         paired = os.environ.get(f"{owner}_ENDPOINT", "").strip().rstrip("/") == url
         if paired and (key := os.environ.get(f"{owner}_API_KEY", "").strip()):
@@ -78,6 +78,8 @@ class _Reply(NamedTuple):
 
 
 class Endpoint:
+    """One server's address, to which it sends requests with their key, retries, throttling and billing."""
+
     def __init__(self, url: str, key: str, *, timeout: float, retries: int, slots: int) -> None:
         self.url, self._key, self._timeout, self._retries = url, key, timeout, retries
         self._throttle = Throttle(slots)
@@ -91,14 +93,14 @@ class Endpoint:
 
     @property
     def identity(self) -> str:
-        """Its part in the key of stored replies."""
+        """The server's part in the key of stored replies."""
         return self.url
 
     async def get(self, path: str) -> bytes:
         return await self._retrying(partial(self._request, path, None))
 
     async def ask(self, route: str, body: dict[str, Any]) -> bytes:
-        """From a route beside `/v1` that generates nothing. Raises `Refused` where asking again wouldn't help."""
+        """Post to a route beside `/v1` that generates nothing. Raises `Refused` where asking again wouldn't help."""
 
         async def attempt() -> _Reply:
             reply = await self._request(f"/..{route}" if self.url.endswith("/v1") else route, body)
@@ -125,7 +127,10 @@ class Endpoint:
             reservation.pay(None)
 
     async def _retrying(self, request: Callable[[], Awaitable[_Reply]]) -> bytes:
-        """A rate limit uses up no retry, until the server has answered nobody for a while."""
+        """Send a request until it succeeds or the retries are used up, and return the reply's body.
+
+        A rate limit uses up no retry, until the server has answered nobody for a while.
+        """
         start, faults = time.monotonic(), 0
         for attempt in count():
             pause = _FIRST_PAUSE * 2 ** min(attempt, 4) * random.uniform(0.75, 1)
@@ -156,7 +161,7 @@ class Endpoint:
         raise error
 
     async def peek(self, path: str) -> bytes:
-        """One try at something that a server may not have. Empty if it fails."""
+        """The body from one try at a path that a server may not have. Empty if that fails."""
         with suppress(TimeoutError, aiohttp.ClientError, BrokenStream):
             async with asyncio.timeout(_PEEK_SECONDS):
                 reply = await self._request(path, None)

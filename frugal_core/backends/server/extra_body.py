@@ -24,7 +24,7 @@ def _names_in(value: Any) -> Iterator[str]:
 
 
 def _canonical(given: Any) -> str:
-    """The same text for the same fields, however they were written, since stored replies go by it."""
+    """The fields as checked JSON text: the same however they were written, since stored replies go by it."""
     try:
         fields = json.loads((given.strip() or "{}") if isinstance(given, str) else json.dumps(given))
         text = json.dumps(fields, sort_keys=True, allow_nan=False)

@@ -25,7 +25,7 @@ _PLAIN_OPTIONS = {"presence_penalty": 0, "frequency_penalty": 0}  # A model's ow
 
 
 def is_ollama(endpoint: Endpoint) -> bool:
-    """By its usual port, or by who it says owns its models."""
+    """Whether the server is Ollama, going by its usual port or by who it says owns its models."""
     with suppress(*BROKEN):
         if urlsplit(endpoint.url).port == _USUAL_PORT:
             return True
@@ -35,9 +35,11 @@ def is_ollama(endpoint: Endpoint) -> bool:
 
 
 class OllamaEndpoint(Endpoint):
+    """An `Endpoint` that translates requests and replies to and from Ollama's own API."""
+
     @property
     def identity(self) -> str:
-        """Not the address of `/v1`, since what was stored from there was sampled otherwise."""
+        """The address of Ollama's own API. It isn't that of `/v1`, whose stored replies were sampled otherwise."""
         return f"{self.url.removesuffix('/v1')}/api"
 
     def _address(self, path: str) -> str:
@@ -82,7 +84,10 @@ def _with_parsed_arguments(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_listing(tags: bytes) -> bytes:
-    """A model's digest stands for its `root`, so that other weights under the same name start afresh."""
+    """Ollama's list of models in OpenAI's form.
+
+    A model's digest stands for its `root`, so that other weights under the same name start afresh.
+    """
     with suppress(*BROKEN):
         models = [{"id": model["name"], "root": model.get("digest")} for model in json.loads(tags)["models"]]
         return json.dumps({"data": models}).encode()

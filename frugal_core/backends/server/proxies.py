@@ -14,7 +14,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def exempt_if_local(url: str) -> None:
-    """The same for other libraries' clients, which go by the environment."""
+    """Add a host on this machine to `no_proxy`, for other libraries' clients, which go by the environment."""
     if _is_this_machine(host := urlsplit(url).hostname or ""):
         os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), host]))
 

@@ -15,12 +15,17 @@ _PROBE = {"max_tokens": 8, "temperature": 1, "seed": 1}
 
 
 class ServerQuirks(NamedTuple):
+    """What a short test has shown of how a server treats prompts and seeds."""
+
     wants_ids: bool = False  # It alters a prompt that is text, but not one that is token ids.
     doubts: tuple[str, ...] = ()
 
 
 async def examine(post: Post, template: Template, url: str) -> ServerQuirks:
-    """The prompt is short, so that a surplus of tokens is a wrapper and not just another tokenizer."""
+    """Test how a server treats prompts and seeds. Raises `Unavailable` if it wraps prompts in a template again.
+
+    The prompt is short, so that a surplus of tokens is a wrapper and not just another tokenizer.
+    """
     bos = template.tokenizer.bos_token
     prompt = f"{bos}Once" if bos and template.prompt("?").startswith(bos) else "Once"
     ids, _ = template.encode(prompt)

@@ -20,7 +20,10 @@ _REPLIES_KEPT = 256
 
 
 class Renderer(ABC):
-    """`always_sent` has the model's name and the user's own fields. Used on the connections' thread."""
+    """Asks a server for the prompts that it makes of chat requests. Use it on the connections' thread.
+
+    `always_sent` has the model's name and the user's own fields.
+    """
 
     def __init__(self, endpoint: Endpoint, always_sent: Chat) -> None:
         self._endpoint, self._always_sent = endpoint, always_sent
@@ -32,10 +35,10 @@ class Renderer(ABC):
 
     @abstractmethod
     async def continued(self, chat: Chat, prefix: str) -> str | list[int]:
-        """That prompt and then the prefix, as the server's completions API must be sent them."""
+        """The request's prompt and then the prefix, as the server's completions API must be sent them."""
 
     async def _ask(self, route: str, body: Chat, *fields: str) -> Any:
-        """Whichever of these fields the reply has."""
+        """Post to a route, and return the first of these fields that the reply has. Recent answers are reused."""
         key = json.dumps([route, body])
         if (value := self._replies.pop(key, None)) is None:
             content = await self._endpoint.ask(route, dict(body))
@@ -50,7 +53,7 @@ class Renderer(ABC):
 
 
 class TextRenderer(Renderer):
-    """llama-server's. It leaves out the BOS token, which both of its APIs then add."""
+    """The renderer for llama-server. Its text leaves out the BOS token, which both of the server's APIs then add."""
 
     async def text(self, chat: Chat) -> str:
         return str(await self._ask("/apply-template", merged(self._always_sent, chat), "prompt"))
@@ -60,7 +63,7 @@ class TextRenderer(Renderer):
 
 
 class TokenRenderer(Renderer):
-    """vLLM's and SGLang's. A prompt goes back as token ids, since both would add a second BOS token to a text."""
+    """The renderer for vLLM and SGLang. Prompts go back as token ids, since both would add a second BOS to a text."""
 
     async def text(self, chat: Chat) -> str:
         body = {"model": self._always_sent["model"], "tokens": await self._ids(chat), "skip_special_tokens": False}
@@ -92,7 +95,10 @@ class TokenRenderer(Renderer):
 
 
 def _with_arguments(chat: Chat) -> Chat:
-    """vLLM's chat API hands these fields to the template, and its `/tokenize` would ignore them."""
+    """The request with `documents` and `reasoning_effort` copied into its template arguments.
+
+    vLLM's chat API hands these fields to the template, and its `/tokenize` would ignore them.
+    """
     arguments = {name: chat[name] for name in ("documents", "reasoning_effort") if chat.get(name) is not None}
     if "reasoning_effort" in arguments:
         arguments["enable_thinking"] = arguments["reasoning_effort"] != "none"
@@ -100,7 +106,7 @@ def _with_arguments(chat: Chat) -> Chat:
 
 
 async def renderer_of(endpoint: Endpoint, always_sent: Chat) -> Renderer | None:
-    """None if the server has no way to render. Raises `Unavailable` if it doesn't say."""
+    """The renderer that works with this server, or None if none does. Raises `Unavailable` if it doesn't say."""
     for kind in (TokenRenderer, TextRenderer):
         renderer = kind(endpoint, always_sent)
         with suppress(Refused, *BROKEN):

@@ -29,7 +29,10 @@ FILTERED_OUT = Completion("", 0, "length", cause=FILTERED)
 
 
 def completion_of(body: bytes, limit: int, text_of: Callable[[Any], Any] = itemgetter("text")) -> Completion:
-    """`text_of` finds the text in the reply's choice. One that gives no reason for its end is taken to have ended."""
+    """The completion in a reply's body. `text_of` finds the text in the reply's choice.
+
+    A reply that gives no reason for its end is taken to have ended, unless it has reached `limit`.
+    """
     reply, bill = json.loads(body), bill_of(body)
     choice, tokens = reply["choices"][0], bill.tokens or 0
     if tokens > limit:  # Thinking that is counted apart may lie outside the limit. The reply itself is within it.
@@ -50,7 +53,7 @@ def completion_of(body: bytes, limit: int, text_of: Callable[[Any], Any] = itemg
 
 
 def logprobs_in(choice: Any) -> list[float]:
-    """From OpenAI's form, or from the chat form that llama-server answers in."""
+    """The log-probabilities of a choice's tokens, from OpenAI's form or the chat form that llama-server answers in."""
     logprobs = choice.get("logprobs") or {}
     if isinstance(logprobs, float):  # A stream may give each token's as a bare number.
         return [logprobs]
@@ -100,7 +103,7 @@ def has_begun(body: bytes) -> bool:
 
 
 def bill_of(body: bytes) -> Bill:
-    """Empty if the reply can't be read."""
+    """The tokens and the cost that a reply reports. The bill is empty if the reply can't be read."""
     try:
         reply = json.loads(body)
         usage, choices = reply.get("usage") or {}, reply.get("choices") or [{}]
@@ -120,7 +123,10 @@ def bill_of(body: bytes) -> Bill:
 
 
 def _cost(usage: dict[str, Any]) -> float | None:
-    """With the user's own key for a provider, OpenRouter's `cost` is only its fee, and the provider bills the rest."""
+    """The whole cost that a reply's usage reports, or None.
+
+    With the user's own key for a provider, OpenRouter's `cost` is only its fee, and the provider bills the rest.
+    """
     cost = _amount(usage.get("cost"))
     upstream = _amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
     if not usage.get("is_byok", upstream and upstream != cost):
@@ -133,7 +139,10 @@ def _amount(value: Any) -> float | None:
 
 
 def readings_of(body: bytes, prompt: str, start: int, end: int) -> list[TokenReading] | None:
-    """The entropy is a lower bound: what the five likeliest tokens leave over counts as one more."""
+    """The readings of `prompt[start:end]` in a reply that echoes the prompt. None if the echo doesn't cover that.
+
+    The entropy is a lower bound: what the five likeliest tokens leave over counts as one more.
+    """
     logprobs = json.loads(body)["choices"][0]["logprobs"]
     *echoed, _ = zip(logprobs["tokens"], logprobs["token_logprobs"], logprobs["top_logprobs"], strict=True)
     readings, position = list[TokenReading](), len(prompt)

@@ -29,7 +29,10 @@ _AROUND_CALLS = ("<|constrain|>", "[TOOL_CALLS]", "[ARGS]", "<|python_tag|>", "<
 
 
 class RenderedServer(CompletionsServer):
-    """No template sees the prefix here, and no parser the reply. Its prompts are those of a `MessageTemplate`."""
+    """A chat server's completions API, sent the prompts that the server itself renders.
+
+    No template sees the prefix here, and no parser the reply. Its prompts are those of a `MessageTemplate`.
+    """
 
     def __init__(self, endpoint: Endpoint, name: str, renderer: Renderer, *, slots: int, extra_body: str) -> None:
         super().__init__(endpoint, name, "none", slots=slots, provider="", extra_body=extra_body)
@@ -39,7 +42,7 @@ class RenderedServer(CompletionsServer):
             self._switches["preserved_tokens"] = [*_MARKS, *_AROUND_CALLS]
 
     async def prefix_in(self, prompt: str) -> str:
-        """What is to follow the server's own prompt."""
+        """The prefix that is to follow the server's own prompt. Raises if the server opens the thinking differently."""
         chat, opened, prefix = MessageTemplate.parse(prompt)
         rendered = await self.renderer.text(chat)
         if not rendered.endswith(opened) or (COMMON.after_prompt(rendered).opened and not opened):
@@ -55,6 +58,8 @@ class RenderedServer(CompletionsServer):
 
 
 class RoutingServer(ChatServer):
+    """A `ChatServer` that sends a trace's requests through the completions API, if the server renders its prompts."""
+
     def __init__(
         self,
         endpoint: Endpoint,
@@ -74,7 +79,7 @@ class RoutingServer(ChatServer):
         self._lacks_completions = False
 
     def trace_template(self, options: TemplateOptions, stop: Stop) -> TraceTemplate:
-        """For one run. The server is asked anew, since it may have been restarted with another template."""
+        """The template for one run. The server is asked anew, since it may have been restarted with another."""
 
         def render(rendered: RenderedServer, chat: Chat) -> str:
             return result_of(stop.cancels(connections.start(rendered.renderer.text(chat))))

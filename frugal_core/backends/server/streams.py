@@ -51,7 +51,7 @@ async def body_of(content: aiohttp.StreamReader, on_chunk: OnChunk) -> bytes:
 
 
 def _events(start: bytes, content: aiohttp.StreamReader) -> httpx2.EventSource:
-    """httpx2 only parses. The connection stays aiohttp's."""
+    """The events of a stream that begins with `start`. httpx2 only parses: the connection stays aiohttp's."""
 
     async def pieces() -> AsyncIterator[bytes]:
         yield start.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -64,7 +64,7 @@ def _events(start: bytes, content: aiohttp.StreamReader) -> httpx2.EventSource:
 
 
 async def _read_events(events: httpx2.EventSource, reply: ReplySoFar, on_chunk: OnChunk) -> bool:
-    """Returns whether the closing event came."""
+    """Add each event to `reply`, and return whether the closing event came."""
     async for event in events:
         if (data := event.data.strip()) == "[DONE]":
             return True

@@ -9,6 +9,8 @@ _REGAINED = 0.25  # Places for each reply. A refusal costs one, so it settles wh
 
 
 class Throttle:
+    """The limit on one server's open requests, which falls with each refusal and recovers with each reply."""
+
     def __init__(self, most: int) -> None:
         self._most, self.places, self._taken = most, float(most), 0
         self._refusing_since: float | None = None
@@ -31,7 +33,7 @@ class Throttle:
         self.places, self._refusing_since = min(self.places + _REGAINED, self._most), None
 
     def refused(self, waiting_since: float) -> float:
-        """Returns for how many seconds a request that has been waiting since then has seen nothing but refusals."""
+        """Note a refusal. Returns the seconds for which a request that began at `waiting_since` has seen only those."""
         self.places = max(1, self.places - 1)
         self._refusing_since = self._refusing_since or time.monotonic()
         return time.monotonic() - max(self._refusing_since, waiting_since)

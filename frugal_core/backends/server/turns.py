@@ -67,7 +67,7 @@ class Turn:
 
 
 def read_message(message: dict[str, Any]) -> Said:
-    """A message that can't be read is a broken reply, which is asked for again."""
+    """The thinking and the reply in a message. One that can't be read raises as a broken reply, and is retried."""
     if not isinstance(message.get("content"), str | list | None):
         raise TypeError("The content is neither text nor blocks.")
     try:
@@ -77,7 +77,7 @@ def read_message(message: dict[str, Any]) -> Said:
 
 
 def _without_echo(text: str, sent: str) -> str:
-    """llama-server gives the prefix back in front of what it wrote."""
+    """The text without the prefix that was sent, which llama-server gives back in front of what it wrote."""
     if not sent.strip() or not text.lstrip().startswith(sent.strip()):
         return text
     return text.lstrip().removeprefix(sent.strip()).removeprefix(sent[len(sent.rstrip()) :])

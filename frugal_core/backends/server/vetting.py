@@ -23,7 +23,7 @@ class _BrokeOff(Faulted):
 
 
 class Vetting:
-    """For one server, on the connections' thread.
+    """Checks one server's replies, and has the bad ones asked for again. Use it on the connections' thread.
 
     A reply that doesn't say why it ended has broken off, unless the server never says. Some never do, and some don't
     when log-probabilities are asked for, so the two kinds of request are learnt apart.
@@ -35,7 +35,7 @@ class Vetting:
         self._finding_out = asyncio.Lock()
 
     async def reply(self, request: Request, send: Send, read: Read) -> Completion:
-        """One that stays empty is returned so. Raises `Faulted` for one that stays broken."""
+        """The first reply that passes. One that stays empty is returned so; one that stays broken raises `Faulted`."""
         kind = request.wants_logprob
         reply, is_doubtful = await self._passing(request, send, read)
         if not is_doubtful:

@@ -45,5 +45,5 @@ VllmArguments = Annotated[str, AfterValidator(_checked)]
 
 
 def options_of_content(text: str) -> list[tuple[str, list[str]]]:
-    """Those that stored rollouts go by."""
+    """The options that may change what the model writes, sorted. Stored rollouts go by them."""
     return sorted((name, values) for name, values in options_in(text).items() if not _OF_SPEED.fullmatch(name))

@@ -19,7 +19,7 @@ _SECONDS_TO_END = 3  # A server whose engine has died answers with errors for a 
 
 
 class ChildEndpoint(Endpoint):
-    """Where a request fails since the server has ended, the error is the end of its log."""
+    """The endpoint of a vLLM that Frugal started. If that has ended, a request fails with the end of its log."""
 
     def __init__(self, process: Process, url: str, key: str, *, retries: int, slots: int) -> None:
         super().__init__(url, key, timeout=_TIMEOUT, retries=retries, slots=slots)
@@ -38,7 +38,10 @@ class ChildEndpoint(Endpoint):
 
 
 class VllmEngine(CompletionsServer):
-    """Like any local model it costs no money, and is known by its weights and not by its port."""
+    """The backend for a vLLM that Frugal has started.
+
+    Like any local model it costs no money, and is known by its weights and not by its port.
+    """
 
     def __init__(
         self, endpoint: ChildEndpoint, name: str, tokenizer: str, identity: str, root: str, slots: int, extra_body: str
@@ -62,5 +65,8 @@ class VllmEngine(CompletionsServer):
         return super().read(prompt, start, end)
 
     def _streaming(self, request: Request) -> dict[str, object]:
-        """Only for a reply that is watched. There is no timeout to put off, and a stream costs both sides time."""
+        """The switches for streaming, which only a reply that is watched gets.
+
+        There is no timeout to put off, and a stream costs both sides time.
+        """
         return super()._streaming(request) if request.on_text else {}

@@ -15,7 +15,7 @@ GRACE_SECONDS = 10
 
 
 def guard(command: Sequence[str]) -> int:
-    """Returns the command's exit status, as a shell would give it."""
+    """Run the command until it ends, SIGTERM comes or standard input closes. Returns its status as a shell would."""
     ended = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ended.set())
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)

@@ -19,7 +19,7 @@ _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception): ")
 
 
 class Process:
-    """It is stopped when nothing refers to it any more, and when Python ends."""
+    """A running vLLM server. It is stopped when nothing refers to it any more, and when Python ends."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         with tempfile.NamedTemporaryFile(prefix="frugal-vllm-", suffix=".log", delete=False) as log:

@@ -36,7 +36,7 @@ _MOST_REPLIES = 256  # vLLM's own default on most GPUs.
 
 
 def find_program() -> str | None:
-    """The one that FRUGAL_VLLM names, or else the one on the path or beside this Python."""
+    """The vllm program that FRUGAL_VLLM names, or else the one on the path or beside this Python."""
     if named := os.environ.get("FRUGAL_VLLM"):
         if not (program := shutil.which(Path(named).expanduser())):
             raise FrugalError(f"FRUGAL_VLLM is {named}, which is not a program that can be run.")
@@ -45,12 +45,12 @@ def find_program() -> str | None:
 
 
 def vllm_identity(weights: Weights, model: "Model") -> str:
-    """What its stored replies go by."""
+    """The name under which vLLM's replies for this model are stored."""
     return f"vllm/{weights.place}/{model.dtype}/{key_of(options_of_content(model.vllm_args))}"
 
 
 def start(model: "Model", tell: Callable[[str], None], stop: Stop) -> VllmEngine:
-    """It returns once the model is loaded, and tells what the log says until then."""
+    """Start vLLM, and return its engine once the model is loaded. Until then, `tell` is given what the log says."""
     if model.quantize != "none":
         raise FrugalError("--quantize is for --engine transformers. vLLM takes its own --quantization in --vllm-args.")
     if not (program := find_program()):
@@ -115,7 +115,7 @@ def _wait_until_ready(process: Process, server: Endpoint, tell: Callable[[str], 
 
 
 def _slots(model: "Model", metrics: str) -> int:
-    """As many replies as the engine's cache holds, unless the user has said how many."""
+    """How many replies to ask for at once: as many as the engine's cache holds, unless the user has said."""
     if model.concurrency != type(model)().concurrency:
         return model.concurrency
     sizes = [re.findall(rf'\b{name}="(\d+)"', metrics) for name in ("num_gpu_blocks", "block_size")]

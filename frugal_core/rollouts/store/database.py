@@ -21,7 +21,7 @@ _CONNECTIONS = dict[int, sqlite3.Connection]()  # By the id of their `Database`.
 
 
 def _close(database: int) -> None:
-    """Closing folds the write-ahead log into the file, so that a copy of the file alone is whole."""
+    """Close a database's connection. That folds the write-ahead log in, so that a copy of the file alone is whole."""
     with _LOCK:
         if connection := _CONNECTIONS.pop(database, None):
             connection.close()
@@ -37,6 +37,8 @@ around_fork(before=_close_all_and_hold, after=_LOCK.release)
 
 
 class Database:
+    """The store's SQLite file, which is upgraded when it is opened. Threads take turns on its one connection."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +78,7 @@ class Database:
             return self._connection.execute(statement, values).fetchall()
 
     def change(self, statement: str, *values: object) -> int:
-        """Returns how many rows were changed."""
+        """Run a statement that writes, and return how many rows it changed."""
         with self._turn():
             return self._connection.execute(statement, values).rowcount
 

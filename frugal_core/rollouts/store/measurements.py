@@ -36,7 +36,7 @@ class Measurements:
 
 
 class Spending:
-    """Totals by account."""
+    """The total that has been spent on each account."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -46,7 +46,7 @@ class Spending:
         return float(rows[0][0]) if rows else 0.0
 
     def add(self, account: str, cost: float) -> float:
-        """Returns the new total, which includes what other processes have added."""
+        """Add a cost to an account, and return the new total, which includes what other processes have added."""
         if cost:
             statement = "INSERT INTO spending VALUES (?1, ?2) ON CONFLICT (account) DO UPDATE SET total = total + ?2"
             self._database.change(statement, account, cost)

@@ -50,7 +50,7 @@ _TYPED_TABLES = (
 
 
 def _type_the_items(db: sqlite3.Connection) -> None:
-    """Version 1 held everything but runs as JSON in `items`, to be told apart only by shape."""
+    """Move version 1's `items` into typed tables. It held all but runs as JSON, to be told apart only by shape."""
     for statement in _TYPED_TABLES:
         db.execute(statement)
     evaluations = {id for (id,) in db.execute("SELECT id FROM runs WHERE kind = 'eval'")}
@@ -85,7 +85,7 @@ def _move_item(db: sqlite3.Connection, place: tuple[str, int], item: Any) -> Non
 
 
 def _storable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, and SQLite's text can't."""
+    """The text with any half of a surrogate pair replaced. JSON can hold those, and SQLite's text can't."""
     return text.encode(errors="replace").decode()
 
 

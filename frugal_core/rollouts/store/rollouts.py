@@ -26,20 +26,21 @@ class Rollouts:
         return {number: Completion(*fields) for number, *fields in self._database.query(query, series)}
 
     def unfinished(self, series: str) -> dict[int, Completion]:
-        """Those that failed, were cut off or are empty."""
+        """The series' completions that failed, were cut off or are empty, by number."""
         query = """
             SELECT number, text, tokens, finish, logprob, cause FROM rollouts
             WHERE series = ? AND (finish != 'end' OR trim(text, char(9, 10, 13, 32)) = '')"""
         return {number: Completion(*fields) for number, *fields in self._database.query(query, series)}
 
     def unbroken(self, series: str) -> int:
-        """How many are stored before the first that is missing."""
+        """How many of the series' samples are stored before the first that is missing."""
         numbers = self._database.query("SELECT number FROM rollouts WHERE series = ? ORDER BY number", series)
         return next((place for place, (number,) in enumerate(numbers) if number != place), len(numbers))
 
     def add(self, series: str, number: int, completion: Completion, over: Completion | None = None) -> Completion:
-        """Returns what is stored. The first result wins, so two processes that drew one sample agree on it.
+        """Store a completion, and return what is then stored.
 
+        The first result wins, so two processes that drew one sample agree on it.
         `over` is a stored one that it may replace, such as its own beginning.
         """
         statement = """
@@ -53,7 +54,7 @@ class Rollouts:
         return self.get(series, number) or completion
 
     def discard(self, series: str, number: int | None = None) -> int:
-        """One, or the whole series. Returns how many there were."""
+        """Delete one sample, or the whole series. Returns how many there were."""
         statement = "DELETE FROM rollouts WHERE series = ? AND number = coalesce(?, number)"
         return self._database.change(statement, series, number)
 
@@ -70,6 +71,8 @@ class Verdict(NamedTuple):
 
 
 class Verdicts:
+    """The stored verdicts, by series and sample number."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -81,7 +84,7 @@ class Verdicts:
         self._database.change("DELETE FROM verdicts WHERE series = ?", series)
 
     def save(self, verdicts: Iterable[tuple[str, int, Verdict]]) -> None:
-        """Each with its series and number. It replaces an earlier one."""
+        """Store verdicts, each given with its series and number. A verdict replaces an earlier one."""
         if rows := [(series, number, *verdict) for series, number, verdict in verdicts]:
             with self._database.transaction() as connection:
                 connection.executemany("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

@@ -17,6 +17,8 @@ _LONGEST_NAME = 200
 
 @dataclass(frozen=True)
 class SavedRun:
+    """A saved run as it is listed, without its content."""
+
     id: str
     kind: str  # The name of its format: solve, eval or trace.
     title: str
@@ -31,16 +33,18 @@ class Part(NamedTuple, Generic[T]):
 
 
 class Runs:
+    """The saved runs and their parts, by id."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def listed(self, kind: str | None = None) -> list[SavedRun]:
-        """The latest first."""
+        """The saved runs of one kind or of all, the latest first."""
         query = "SELECT id, kind, title, saved FROM runs WHERE kind = coalesce(?, kind) ORDER BY saved DESC"
         return [SavedRun(*row) for row in self._database.query(query, kind)]
 
     def beginning_with(self, kind: str, start: str) -> list[SavedRun]:
-        """Those whose ids begin so, the latest first."""
+        """The runs of this kind whose ids begin with `start`, the latest first."""
         query = """
             SELECT id, kind, title, saved FROM runs WHERE id >= ?1 AND id < ?1 || '~' AND kind = ?2
             ORDER BY saved DESC"""
@@ -53,7 +57,7 @@ class Runs:
         return bool(self._database.change(statement, *row))
 
     def outdated(self, format: Format[T]) -> list[str]:
-        """The ids of those that are stored in an earlier version."""
+        """The ids of the runs that are stored in an earlier version of this format."""
         query = "SELECT id FROM runs WHERE kind = ? AND version < ?"
         return [id for (id,) in self._database.query(query, format.name, format.version)]
 
@@ -63,7 +67,7 @@ class Runs:
         self._database.change(statement, format.version, json.dumps(format.dump(value)), id)
 
     def save(self, format: Format[T], id: str, title: str, value: T) -> None:
-        """A run that is saved again keeps its title, which the user may have changed."""
+        """Save a run. One that is saved again keeps its title, which the user may have changed."""
         statement = """
             INSERT INTO runs (id, kind, title, saved, version, content) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id)
             DO UPDATE SET saved = excluded.saved, version = excluded.version, content = excluded.content
@@ -73,11 +77,11 @@ class Runs:
             raise FrugalError(f"The saved run {id} was written by a newer Frugal, and is left as it is.")
 
     def touch(self, id: str) -> None:
-        """Tell whoever has read the run that there is more of it."""
+        """Renew the run's time of saving, to tell whoever has read it that there is more of it."""
         self._database.change("UPDATE runs SET saved = ? WHERE id = ?", time.time(), id)
 
     def load(self, format: Format[T], id: str) -> T | None:
-        """None if there is no such run. One that can't be read is an error that names it."""
+        """The run with this id, or None if there is none. One that can't be read raises an error that names it."""
         query = "SELECT title, version, CAST(content AS BLOB) FROM runs WHERE id = ? AND kind = ?"
         if not (rows := self._database.query(query, id, format.name)):
             return None
@@ -94,7 +98,7 @@ class Runs:
             raise FrugalError(f"There is no saved run {id}.")
 
     def delete(self, id: str) -> None:
-        """Its rollouts stay: they were paid for, and other runs may rest on them."""
+        """Delete a run and its parts. Its rollouts stay: they were paid for, and other runs may rest on them."""
         with self._database.transaction() as connection:
             if not connection.execute("DELETE FROM runs WHERE id = ?", (id,)).rowcount:
                 raise FrugalError(f"There is no saved run {id}.")
@@ -108,7 +112,7 @@ class Runs:
         return int(self._database.query("SELECT count(*) FROM parts WHERE series = ?", id)[0][0])
 
     def parts(self, format: Format[T], id: str) -> dict[int, Part[T]]:
-        """In order. Those that can't be read are set aside."""
+        """The run's parts by number, in order. Those that can't be read are set aside."""
         query = "SELECT number, version, grader, CAST(content AS BLOB) FROM parts WHERE series = ? ORDER BY number"
         parts = {}
         for number, version, grader, content in self._database.query(query, id):

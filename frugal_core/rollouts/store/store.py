@@ -12,7 +12,7 @@ from frugal_core.rollouts.store.runs import Runs
 
 
 class Store:
-    """Threads and processes may share one."""
+    """All the tables of one SQLite file. Threads and processes may share a store."""
 
     def __init__(self, path: Path) -> None:
         database = Database(path)
