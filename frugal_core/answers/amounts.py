@@ -15,6 +15,8 @@ _ROUGHLY = Fraction(1, 50)
 
 
 class Amount(NamedTuple):
+    """A number with its unit, as read from an answer."""
+
     written: str  # The number alone, with any per cent sign.
     value: Fraction
     unit: Unit
@@ -42,7 +44,7 @@ def share_of(answer: str) -> Amount | None:
 
 
 def amounts(answer: str) -> list[Amount]:
-    """What a canonical answer comes to, if it is a number. `2 hours, 45 minutes` comes to one in each unit."""
+    """The amounts in a canonical answer, if it is a number. `2 hours, 45 minutes` gives its total in each unit."""
     if single := _amount(answer) or share_of(answer):
         return [single]
     written = _NEXT_PART.split(answer)

@@ -24,7 +24,7 @@ _MOST_DIGITS = 15  # On either side of the point. A term far smaller than anothe
 
 
 class _Parser:
-    """It raises `ValueError` at anything that it doesn't know."""
+    """A parser that works out a plain formula's values. It raises `ValueError` at anything that it doesn't know."""
 
     def __init__(self, formula: str) -> None:
         self._tokens = deque([*_TOKEN.findall(formula), ""])
@@ -47,7 +47,7 @@ class _Parser:
         return self._closed(self._sum(), "}")
 
     def members(self) -> list[Decimal]:
-        """Of the whole formula: one expression, or several between commas."""
+        """The values of the whole formula, which is one expression or several between commas."""
         values = [self._sum()]
         while self._take(","):
             values.append(self._sum())
@@ -77,7 +77,10 @@ class _Parser:
         raise ValueError
 
     def _raised(self, base: Decimal, exponent: Decimal, variables_before: int) -> Decimal:
-        """One value of a variable says nothing of a root, which may hide its sign: `\\sqrt{x^2}` isn't `x`."""
+        """The base to the power of the exponent. Raises `ValueError` for a root of a variable.
+
+        One value of a variable says nothing of a root, which may hide its sign: `\\sqrt{x^2}` isn't `x`.
+        """
         if self._variables > variables_before and exponent != exponent.to_integral_value():
             raise ValueError
         return base**exponent

@@ -22,6 +22,8 @@ _MOST_WORDS = 5
 
 
 class Box(NamedTuple):
+    """The content of a `\\boxed{}`, with its place in the text."""
+
     start: int
     end: int
     content: str
@@ -52,7 +54,7 @@ def _are_joined(text: str, first: Box, second: Box) -> bool:
 
 
 def _listed(text: str, boxes: list[Box]) -> str:
-    """Where each box is the value of another unknown, the names are part of the answer."""
+    """The boxes' contents as one answer. Where each is the value of another unknown, the names are part of it."""
     labels = [label[1] for box in boxes if (label := _LABEL.search(text, max(0, box.start - 30), box.start))]
     if len(set(labels)) == len(boxes) > 1:
         return ", ".join(f"{label} = {box.content}" for label, box in zip(labels, boxes, strict=True))

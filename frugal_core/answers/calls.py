@@ -58,13 +58,15 @@ _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
 class Call(NamedTuple):
+    """One call of a tool in a reply."""
+
     name: str
     arguments: dict[str, Any] | None  # None if they are cut short or can't be read.
     end: int = 0  # In the reply.
 
 
 def tools_called(reply: str) -> list[str]:
-    """Each once, by name."""
+    """The names of the tools that a reply calls, sorted, each once."""
     begun = {call[call.lastindex or 0] for call in _CALL.finditer(reply)}
     return sorted(begun | {call.name for call in calls_in(reply) if call.name})
 
@@ -97,7 +99,7 @@ def _as_an_object(text: str, start: int) -> Call | None:
 
 
 def _untyped(value: str) -> Any:
-    """Between tags, only its looks tell a number or a list from text."""
+    """The value of an argument between tags, where only its looks tell a number or a list from text."""
     with suppress(*_UNREADABLE):
         return json.loads(value)
     with suppress(*_UNREADABLE):
@@ -120,7 +122,7 @@ def _up_to(ending: re.Pattern[str], text: str, start: int) -> str:
 
 
 def _as_gemma(name: str, text: str, start: int) -> Call:
-    """Its arguments are JSON but for their quotes."""
+    """A call in Gemma's format, whose arguments are JSON but for their quotes."""
     written = _up_to(_END_OF_GEMMA, text, start)
     arguments, _ = _object_at(_GEMMA_TEXT.sub(lambda found: json.dumps(found[2] or found[1]), written), 0)
     return Call(name, arguments if isinstance(arguments, dict) else None, start + len(written))
@@ -163,7 +165,7 @@ def python_calls(line: str) -> list[Call]:
 
 
 def _parsed(python: str) -> list[Call]:
-    """Calls in a list or on lines of their own. None at all if there is anything else."""
+    """The Python calls in a list or on lines of their own. Empty if the text holds anything else."""
     with suppress(*_UNREADABLE):
         lines = [line.value if isinstance(line, ast.Expr) else line for line in ast.parse(python).body]
         nodes = [node for line in lines for node in (line.elts if isinstance(line, ast.List) else [line])]

@@ -55,7 +55,7 @@ def _follows(letter: str, run: list[re.Match[str]]) -> bool:
 
 @lru_cache(maxsize=1024)
 def choices_in(question: str) -> Choices:
-    """A question's choices are part of its text, so whatever stores or sends a question keeps them."""
+    """The choices in a question. They are part of its text, so whatever stores or sends a question keeps them."""
     return split_choices(question)[1]
 
 
@@ -72,7 +72,7 @@ def as_choice(answer: str, choices: Choices) -> str:
 
 
 def is_right(answer: str, gold: str, choices: Choices = ()) -> bool | None:
-    """None if that couldn't be decided in time.
+    """Whether the answer matches the gold; None if that couldn't be decided in time.
 
     `answer` is what `extract` found, given the same choices. The gold may be a choice's letter or its text.
     """

@@ -79,7 +79,7 @@ def sentence_before(text: str, place: int) -> str:
 
 
 def is_denied(text: str, start: int, end: int) -> bool:
-    """`not 70`, `70 is wrong`."""
+    """Whether the text denies the value at this span, as in `not 70` or `70 is wrong`."""
     return bool(_DENIED_NEXT.search(sentence_before(text, start)) or _DENIED_LAST.match(text, end))
 
 

@@ -24,17 +24,20 @@ def variables(formula: str) -> set[str]:
 
 
 def is_name(side: str) -> bool:
-    """Whether it only says which quantity is meant, as `x`, `f(2)` and `\\angle ABC` do."""
+    """Whether a side of an equation only says which quantity is meant, as `x`, `f(2)` and `\\angle ABC` do."""
     return bool(_NAME.fullmatch(TEXT.sub("name", side).strip())) and side != "xy"
 
 
 def is_unknown(side: str) -> bool:
-    """Whether it is one letter, as `x`, `x_1` and `\\theta` are."""
+    """Whether a side of an equation is one letter, as `x`, `x_1` and `\\theta` are."""
     return bool(_UNKNOWN.fullmatch(side))
 
 
 def are_other_unknowns(first: str, second: str) -> bool:
-    """`x` and `y` are, and so are `x_1` and `x_2`; but `A` may be `area`, and `y` may be `f(x)`."""
+    """Whether two names are different unknowns, as `x` and `y` are, or `x_1` and `x_2`.
+
+    `A` may be `area`, and `y` may be `f(x)`, so those don't count as different.
+    """
     a, b = _UNKNOWN.fullmatch(first), _UNKNOWN.fullmatch(second)
     return bool(a and b and (a[1].lower() != b[1].lower() or (a[2] and b[2] and a[2] != b[2])))
 

@@ -77,7 +77,7 @@ def _same(first: str, second: str) -> bool:
 
 
 def _same_choice(choice: str, other: str) -> bool:
-    """A choice equals its letter however that is written, and the text that it gives."""
+    """Whether `other` gives this choice: by its letter, however that is written, or by the choice's text."""
     if not (chosen := letters(choice)):
         return False
     if letters(other):
@@ -97,7 +97,10 @@ def _same_choice(choice: str, other: str) -> bool:
 
 
 def _same_words(a: str, b: str) -> bool:
-    """A list of three or more that no `and` or `or` closes may be sorted, so its order counts."""
+    """Whether two answers in words are the same.
+
+    A list of three or more that no `and` or `or` closes may be sorted, so its order counts.
+    """
     if words_of(a) == words_of(b):
         return True
     is_unordered = len(items(a)) == 2 or re.search(r"\b(?:and|or)\b|[和或]", a + " " + b)
@@ -119,7 +122,10 @@ def _says(sentence: str, answer: str) -> bool:
 
 
 def _same_items(a: str, b: str) -> bool:
-    """The same items in any order, each as often. One answer may also be given twice, as `0.5 or 1/2`."""
+    """Whether two lists have the same items in any order, each as often.
+
+    One answer may also be given twice, as in `0.5 or 1/2`.
+    """
     first, second = sorted((items(a), items(b)), key=len)
     if len(second) > _MOST_ITEMS:
         return sorted(first) == sorted(second)
@@ -147,7 +153,7 @@ def _same_statement(a: str, b: str) -> bool:
 
 
 def _same_value(name: str, value: str, other: str) -> bool:
-    """An unknown before them shows that letters are a product, as in `F = ma`."""
+    """Whether two values of `name` are the same. After an unknown, letters are a product, as in `F = ma`."""
     are_products = is_unknown(name) and all(is_only_letters(each) and not _is_prose(each) for each in (value, other))
     return _same(value, other) or (are_products and symbolically_equal(value, other))
 

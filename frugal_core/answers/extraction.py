@@ -45,6 +45,8 @@ _HANDS_IN = re.compile("answer|submit|finish", re.I)
 
 
 class Answer(NamedTuple):
+    """A text's final answer with the rule that found it, or None with the reason why there is none."""
+
     value: str | None
     rule: str
 
@@ -116,7 +118,10 @@ def _kind(value: str) -> str:
 
 
 def _overrules(phrase: _Reading, earlier: _Reading) -> bool:
-    """After a box or a tag, a phrase may give the final choice or a correction. More often it is only a remark."""
+    """Whether an answer phrase overrules the box or tag before it.
+
+    Such a phrase may give the final choice or a correction. More often it is only a remark.
+    """
     if not phrase.value or restates(earlier.value, phrase.value):
         return False
     kind = _kind(phrase.value)
@@ -185,7 +190,7 @@ def _marks_an_answer(text: str) -> bool:
 
 
 def _called(reply: str, choices: Choices) -> Answer | None:
-    """The calls with which a reply ends. Those that a result or a marked answer follows were only steps on its way."""
+    """The calls that end a reply, as its answer. Calls that a result or a marked answer follows were only steps."""
     last_turn = _TOOL_RESULT.split(reply)[-1]
     if calls := calls_in(last_turn):
         if calls[-1].arguments is not None and _marks_an_answer(last_turn[calls[-1].end :]):

@@ -20,7 +20,7 @@ STRAY = "stray number"
 
 
 def checked_labels(labels: str | Iterable[object]) -> Labels:
-    """From a list, or from `fraud, not fraud`."""
+    """The labels in a list, or in text such as `fraud, not fraud`. A lone label or a repeated one is an error."""
     listed = tuple(filter(None, map(as_vote, labels.split(",") if isinstance(labels, str) else labels)))
     if len(listed) == 1:
         raise FrugalError(f"A vote needs at least two labels, with commas between them, and not only {listed[0]!r}.")
@@ -42,7 +42,7 @@ def as_vote(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Extractor:
-    """With neither labels nor a function, it is the rules."""
+    """How a reply's answer is read: as one of the labels, by the function, or with neither by the built-in rules."""
 
     labels: Labels = ()
     function: Extract | None = None
@@ -91,14 +91,20 @@ def _is_stray(answer: Answer) -> bool:
 
 
 def without_strays(answers: Sequence[Answer]) -> list[Answer]:
-    """Where one reply to a question states a label or makes a call, a number that another only ends on is no answer."""
+    """The answers to one question, without stray numbers.
+
+    Where one reply states a label or makes a call, a number that another only ends on is no answer.
+    """
     if not any(map(_is_statement, answers)):
         return list(answers)
     return [Answer(None, STRAY) if _is_stray(answer) else answer for answer in answers]
 
 
 def early_votes(answers: Sequence[Answer]) -> tuple[str | None, ...]:
-    """What each votes for until a label or a call has come in, which are None. Empty if that makes no difference."""
+    """What each answer votes for until a label or a call has come in. Labels and calls themselves are None.
+
+    The result is empty if their coming in makes no difference.
+    """
     if without_strays(answers) == list(answers):
         return ()
     return tuple(None if _is_statement(answer) else answer.value or "" for answer in answers)

@@ -40,16 +40,19 @@ _SOLUTIONS = slice(-1, None)  # Among the readings of an equation.
 
 
 class _Unplaced(Exception):
-    """The answer could be equivalent to anything."""
+    """Raised for an answer whose marks can't be told, so that it could be equivalent to anything."""
 
 
 def _place(value: float | Fraction) -> float:
-    """Linear for small numbers, which are rounded to some decimals, and logarithmic for large ones."""
+    """A number's place on the line of marks.
+
+    The scale is linear for small numbers, which are rounded to some decimals, and logarithmic for large ones.
+    """
     return math.asinh(10 * max(-_LARGEST, min(value, _LARGEST)))
 
 
 def _text_mark(text: str) -> float:
-    """Far from the marks of numbers, and of almost all other texts."""
+    """A text's mark, which is far from the marks of numbers and of almost all other texts."""
     return 1000 + zlib.crc32("".join(text.split()).casefold().encode(errors="replace")) * _NEAR * 10
 
 
@@ -77,7 +80,7 @@ def _list_marks(parts: Sequence[str]) -> set[float]:
 
 
 def _amount_marks(text: str) -> set[float]:
-    """A unit may be left out or converted, and a percentage may be a share."""
+    """The marks of a number with a unit. The unit may be left out or converted, and a percentage may be a share."""
     values = set[Fraction]()
     for written, value, unit in amounts(text):
         values |= {value, value * unit.size, value / 100 if written.endswith("%") else value}
@@ -85,7 +88,7 @@ def _amount_marks(text: str) -> set[float]:
 
 
 def _prose_marks(answer: str, text: str) -> set[float]:
-    """Those of its words, and of what it comes to if it is a sentence."""
+    """The marks of an answer in prose: those of its words, and of what it comes to if it is a sentence."""
     marks = {_words_mark(text)}
     with suppress(Unsure):
         for part in (gist, *named_in(gist)) if (gist := stated(answer)) else ():
@@ -94,7 +97,7 @@ def _prose_marks(answer: str, text: str) -> set[float]:
 
 
 def _equation_marks(text: str) -> set[float]:
-    """Those of its last side and of its solutions, which in `x = 5` are the same."""
+    """The marks of an equation: those of its last side and of its solutions, which in `x = 5` are the same."""
     first, *_, last = sides(text)
     if value_of(text) is None:  # A curve shares its last side with many others, so that counts only with its first.
         return {_text_mark(first) + mark for mark in _marks(last)} | _formula_marks(text, _SOLUTIONS)
@@ -126,7 +129,10 @@ def _marks(answer: str) -> set[float]:
 
 @lru_cache(maxsize=50_000)
 def _cells(answer: str) -> frozenset[int] | None:
-    """The short stretches of the line that its marks touch. Near marks have one in common."""
+    """The short stretches of the line that an answer's marks touch, or None if its marks can't be told.
+
+    Near marks have a stretch in common.
+    """
     try:
         marks = {_text_mark(as_calls(answer) or as_query(answer) or tidy(answer))}
         if len(lines := rows(answer)) > 1:
@@ -139,7 +145,7 @@ def _cells(answer: str) -> frozenset[int] | None:
 
 
 class _Index:
-    """Answers by their marks."""
+    """An index of answers by their marks."""
 
     def __init__(self, answers: Iterable[str] = ()) -> None:
         self._answers, self._unplaced, self._by_cell = list[str](), list[int](), defaultdict[int, list[int]](list)
@@ -153,7 +159,7 @@ class _Index:
         self._answers.append(answer)
 
     def likely(self, answer: str) -> list[str]:
-        """Those that may be equivalent to it, in the order in which they were added."""
+        """The indexed answers that may be equivalent to this one, in the order in which they were added."""
         if (cells := _cells(answer)) is None:
             return self._answers
         near = {number for cell in cells for number in self._by_cell.get(cell, ())}

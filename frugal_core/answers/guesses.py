@@ -58,7 +58,7 @@ def _both_ends(text: str) -> str:
 
 
 def _verdict(text: str) -> str | None:
-    """A reply that opens or closes with a bare yes or no, or that opens or closes with a line that is a choice."""
+    """The bare yes or no with which a reply opens or closes, or the choice that is its first or last line."""
     text = _both_ends(text)
     closing = re.search(r"(?:^|[.,:!?]\s+|\n)(yes|no)[.!]?\Z", text[-40:], re.I)
     if word := closing or re.match(r"(yes|no)[.,!]", text, re.I):
@@ -72,7 +72,7 @@ def _verdict(text: str) -> str | None:
 
 
 def endorsed_choice(text: str) -> str | None:
-    """`I would go with option B`, `C is correct`."""
+    """The letters of the choice that the text endorses, as in `I would go with option B` or `C is correct`."""
     text = _both_ends(text)
     for found in reversed(list(_ENDORSED.finditer(text))):
         lead = re.split(r"[,;]", sentence_before(text, found.start()))[-1]
@@ -118,7 +118,7 @@ def _closing_block(text: str) -> str | None:
 
 
 def _bare(text: str) -> str | None:
-    """A whole reply that is no sentence: a name, a row of words or numbers, a date, brackets."""
+    """The whole reply, if it is no sentence but a name, a row of words or numbers, a date or brackets."""
     if "\n" in text or len(text) > LONGEST:
         return listed(text) if re.fullmatch(r"[-\d.,\[\]\s]+", text) else None
     if signs := brackets(text):
@@ -132,13 +132,13 @@ def _bare(text: str) -> str | None:
 
 
 def _closing_name(text: str) -> str | None:
-    """`Thus the capital is Lima.`"""
+    """The name on which a reply concludes, as in `Thus the capital is Lima.`"""
     found = _CONCLUSION.search(_ending(text))
     return found[1] if found and not (DENIAL.search(found[0]) or re.search(r"\d|\b(?:or|if)\b", found[0])) else None
 
 
 def _last_number(text: str) -> str | None:
-    """One that is denied is passed over, but only for another in its own sentence."""
+    """The reply's last number. One that is denied is passed over, but only for another in its own sentence."""
     text = _ending(text)
     numbers = list(QUANTITY.finditer(text))
     if not numbers:
@@ -164,7 +164,7 @@ def _last_number(text: str) -> str | None:
 
 
 def guesses(choices: Choices) -> Iterator[tuple[str, Callable[[str], str | None]]]:
-    """The rules by name, the surest first."""
+    """The rules for guessing an answer, each with its name, the surest first."""
     yield LABEL, stated_label
     yield "bare verdict", _verdict
     yield "endorsed choice", endorsed_choice

@@ -59,7 +59,7 @@ def _ends(text: str) -> str:
 
 
 def _cues(text: str) -> Iterator[re.Match[str]]:
-    """The last first."""
+    """The cues that announce a label and aren't negated or supposed, the last first."""
     for cue in reversed(list(_CUE.finditer(text))[-_MOST_CUES:]):
         is_negated = cue[0].rstrip().endswith(" as") and _NEGATION.search(sentence_before(text, cue.start()))
         if not (is_negated or is_supposed(text, cue.start())):
@@ -71,7 +71,7 @@ def _first_clause(text: str) -> str:
 
 
 def _is_name(words: str) -> bool:
-    """Whether it could name a class: `not spam`, `P1`, `3`, but not `30 students` or a sentence."""
+    """Whether the words could name a class: `not spam`, `P1`, `3`, but not `30 students` or a sentence."""
     parts = words.split()
     has_number = len(parts) > 1 and re.match(r"\W?\d", words)
     return 0 < len(parts) <= _MOST_WORDS and not has_number and not re.search(r"[=\\$]", words)
@@ -105,7 +105,10 @@ def closing_field(text: str) -> str | None:
 
 
 def _spelling(text: str) -> str:
-    """Without case, the marks around it, or what joins its words. `C#` keeps its sign, as does a sign alone."""
+    """A label as it is compared: without case, the marks around it, or what joins its words.
+
+    `C#` keeps its sign, as does a sign alone.
+    """
     bare = text.strip(_DECORATION.replace("#", "")) or text.strip()
     return " ".join(re.split(r"[\s_]+|(?<=\w)-(?=\w)", bare.casefold()))
 
@@ -120,14 +123,14 @@ def as_label(text: str, labels: Labels) -> str | None:
 
 @lru_cache(maxsize=64)
 def _pattern(labels: Labels) -> re.Pattern[str]:
-    """The longest first, so that `not spam` isn't read as `spam`."""
+    """A pattern for any of the labels. It tries the longest first, so that `not spam` isn't read as `spam`."""
     spellings = (r"[\s_-]+".join(map(re.escape, _spelling(label).split())) for label in labels)
     either = "|".join(sorted(spellings, key=len, reverse=True))
     return re.compile(rf"(?<![a-z\d_-])(?<!\d\.)(?:{either})(?![a-z\d_+#]|[-.]\w)", re.I)
 
 
 def _may_be_stray(label: str) -> bool:
-    """A number, a letter or a word such as `no` turns up in any text, so only a statement of it counts."""
+    """Whether a label turns up in any text, as a number, a letter or `no` does. Only a statement of it then counts."""
     return bool(re.fullmatch(r"[-+\d.]+|[A-Za-z]|(?i:no|none|other)", label) or FUNCTION_WORD.fullmatch(label))
 
 

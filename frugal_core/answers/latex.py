@@ -28,7 +28,7 @@ def _ascii(text: str) -> str:
 
 
 def _command(match: re.Match[str]) -> str:
-    """Only a letter after it needs a space between."""
+    """The LaTeX command for a Unicode sign, with a space after it only if a letter follows."""
     following = match.string[match.end() : match.end() + 1]
     return "\\" + _COMMANDS[match[0]] + (" " if following.isalpha() else "")
 

@@ -15,12 +15,14 @@ _LABELLED = re.compile(
 
 
 class Labelled(NamedTuple):
+    """A choice's letter, and the text that an answer gives with it."""
+
     letter: str
     text: str  # Empty where the letter stands alone.
 
 
 def labelled(answer: str) -> Labelled | None:
-    """`C`, `(C)`, `C) 11`, `C. eleven` or `C (11)`."""
+    """The letter and text of an answer such as `C`, `(C)`, `C) 11`, `C. eleven` or `C (11)`. None for any other."""
     if bare := _BARE.fullmatch(answer):
         return Labelled(bare[1].upper(), "")
     if not (match := _LABELLED.fullmatch(answer)):

@@ -30,12 +30,12 @@ def rows(answer: str) -> list[str]:
 
 
 def is_sequence(answer: str) -> bool:
-    """Whether it is numbers whose order counts: `7 2 5`, `7 -> 2` or `[7, 2, 5]`, but not `7, 2, 5`."""
+    """Whether the answer is numbers whose order counts: `7 2 5`, `7 -> 2` or `[7, 2, 5]`, but not `7, 2, 5`."""
     return bool(_ROW.fullmatch(answer))
 
 
 def sequence(answer: str) -> list[Decimal]:
-    """Its numbers, if it holds nothing else."""
+    """The numbers of an answer that holds nothing else. Empty for any other answer."""
     return [*map(Decimal, re.findall(_NUMBER, answer))] if _NUMBERS.fullmatch(answer) else []
 
 
@@ -60,6 +60,6 @@ def day(answer: str) -> datetime | None:
 
 
 def time_of_day(answer: str) -> datetime | None:
-    """That of `14:30` or `2:30 pm`."""
+    """The time that an answer such as `14:30` or `2:30 pm` is. None for any other answer."""
     is_time = re.fullmatch(r"\d\d?(?::\d\d(?: [ap]m)?| [ap]m)", answer)
     return _parsed(answer, ("%H:%M", "%I:%M %p", "%I %p")) if is_time else None

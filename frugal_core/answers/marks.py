@@ -36,6 +36,8 @@ _ROW = re.compile(r"^\|[ *]{0,9}(?:final )?answer[ *:]{0,9}\|([^|\n]{1,200})\| *
 
 
 class Mark(NamedTuple):
+    """A place that a reply marks as its answer, with the rule that found it."""
+
     rule: str
     start: int
     end: int  # That of a phrase is where its answer begins, since nothing shows where that ends.
@@ -66,7 +68,7 @@ def _is_number(content: str) -> bool:
 
 
 def _boxes(text: str) -> Iterator[Mark]:
-    """A number's sign, scale and unit, and the coordinate that it is, often stand outside its box."""
+    """The mark of the last box, with what often stands outside it: a number's sign, scale, unit or coordinate."""
     if not (box := last_box(text)):
         return
     content = box.content
@@ -80,7 +82,7 @@ def _boxes(text: str) -> Iterator[Mark]:
 
 
 def _tags(text: str) -> Iterator[Mark]:
-    """A server that stops at the closing tag leaves it out, so the end of the text closes one too."""
+    """The marks of answer tags. The text's end closes one too: a server that stops at the closing tag omits it."""
     tags = list(_last(_TAG.finditer(text)))
     for tag, following in zip(tags, [*tags[1:], None], strict=False):
         if "/" not in tag[0] and (following is None or "/" in following[0]):
@@ -106,7 +108,7 @@ def _as_text(value: Any) -> str:
 
 
 def _json_fields(text: str) -> Iterator[Mark]:
-    """Models leave LaTeX unescaped in JSON, and sometimes write a Python dictionary instead."""
+    """The marks of JSON answer fields. Models leave LaTeX unescaped there, or write a Python dictionary instead."""
     for key in _last(_KEY.finditer(text)):
         rest = text[key.end() : key.end() + LONGEST]
         if key[1] == "'":
@@ -118,7 +120,10 @@ def _json_fields(text: str) -> Iterator[Mark]:
 
 
 def _hash_lines(text: str) -> Iterator[Mark]:
-    """`#### 18` is an answer, and `#### 1. Add them` a Markdown heading, as are words that more text follows."""
+    """The marks of lines such as `#### 18`.
+
+    `#### 1. Add them` is a Markdown heading instead, as are words that more text follows.
+    """
     for line in _last(_HASHES.finditer(text)):
         maths, prose = leading_maths(plain(line[1]))
         is_quantity = maths and not maths.endswith((".", ")")) and re.fullmatch(r"[a-z]+\.?", prose)
@@ -133,7 +138,7 @@ def _table_rows(text: str) -> Iterator[Mark]:
 
 
 def _numbered_parts(text: str) -> Iterator[Mark]:
-    """The answers to the parts of a question are one answer, as if they were a numbered list."""
+    """One mark for the answers to all the parts of a question, as if they were a numbered list."""
     parts = _last(_PART.finditer(text))
     if len(parts) > 1 and [int(part[1] or part[2]) for part in parts] == [*range(1, len(parts) + 1)]:
         lines = (f"{number}. {part[3]}" for number, part in enumerate(parts, 1))
@@ -157,5 +162,5 @@ _FINDERS: tuple[Callable[[str], Iterator[Mark]], ...] = (
 
 
 def marks_in(text: str) -> list[Mark]:
-    """The last first, and one that holds another before that."""
+    """Every mark in the text, the last first. A mark that holds another comes before it."""
     return sorted((mark for find in _FINDERS for mark in find(text)), key=lambda mark: (-mark.end, mark.start))

@@ -31,11 +31,11 @@ def unwrapped(text: str) -> str:
 
 
 def without_bold(text: str) -> str:
-    """`**` that raises to a power becomes `^`."""
+    """The text without bold marks. A `**` that raises to a power becomes `^`."""
     return _POWER.sub("^", _BOLD.sub(r"\1", text)).replace("**", "")
 
 
 def without_markdown(text: str) -> str:
-    """A letter that was stressed gets brackets, since that is what tells the choice `**A**` from the article."""
+    """The text without Markdown. A stressed letter gets brackets, which tell the choice `**A**` from the article."""
     text = _STRUCK_OR_EMOJI.sub("", text)
     return _MARKS.sub("", without_bold(_STRESSED_LETTER.sub(r"(\2)", text)))

@@ -23,7 +23,10 @@ _IN_A_SENTENCE = re.compile(rf"\b{_UNDER_1000}(?: thousand(?: (?:and )?{_UNDER_1
 
 
 def in_digits(answer: str) -> str:
-    """`twenty-one days` as `21 days`. A longer phrase that begins with a number may be a title, and stays."""
+    """The answer with its opening number in digits: `twenty-one days` becomes `21 days`.
+
+    A longer phrase that begins with a number may be a title, and stays.
+    """
     if not (numeral := _NUMERAL.match(answer)):
         return answer
     thousands = value = 0

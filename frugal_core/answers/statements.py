@@ -77,7 +77,7 @@ _BRACKETS = re.compile(r"""[\s:*`"']*+((?:[][(){}<>],? *+)++)[*`"']*+(?:\.(?!\d)
 
 @lru_cache(maxsize=REMEMBERED)
 def plain(text: str) -> str:
-    """Text as the readers take it."""
+    """The text as the readers take it: without Markdown, and with its maths in LaTeX."""
     return as_latex(without_markdown(text)).strip()
 
 
@@ -93,7 +93,10 @@ def brackets(text: str) -> str | None:
 
 
 def _choice(clause: str) -> str | None:
-    """`B`, `(B) and (D)`, `B. The mantle`, `D 300 K`. A number after the letter is kept: the gold may be that."""
+    """The choice in a clause such as `B`, `(B) and (D)`, `B. The mantle` or `D 300 K`.
+
+    A number after the letter is kept, since the gold may be that.
+    """
     clause = tidy(without_delimiters(clause))
     if len(several := letters(clause)) > 1:
         return (" or " if re.search(r"\bor\b|或", clause) else ", ").join(several)
@@ -118,7 +121,7 @@ def _yes_or_no(clause: str) -> str | None:
 
 
 def _whole_sentence(clause: str) -> str | None:
-    """`that in 5 trips it carries 70 cars` ends on its answer."""
+    """The last number of a clause such as `that in 5 trips it carries 70 cars`, which ends on its answer."""
     return last_quantity(clause) if clause.startswith("that ") else None
 
 
@@ -127,17 +130,20 @@ def _date(clause: str) -> str | None:
 
 
 def _open_ended(clause: str) -> str | None:
-    """`5 or more` isn't 5."""
+    """The whole clause if it is open-ended, since `5 or more` isn't 5."""
     return clause if _OPEN_ENDED.match(clause) else None
 
 
 def _is_formula(maths: str, prose: str) -> bool:
-    """A letter or two before prose are a word."""
+    """Whether what `leading_maths` found is really a formula. A letter or two before prose are only a word."""
     return bool(maths and (not prose or re.search(r"[\d\\$=+^]", maths)))
 
 
 def _several(clause: str) -> str | None:
-    """`x = 3 or x = 8`, `2 hours and 45 minutes`; but not `150 minutes or 2.5 hours`, nor `72, 3 more than before`."""
+    """The values of a clause that lists several, such as `x = 3 or x = 8` or `2 hours and 45 minutes`.
+
+    `150 minutes or 2.5 hours` is only one value, and `72, 3 more than before` is no list.
+    """
     parts = items(without_delimiters(clause))
     proses = [prose for maths, prose in map(leading_maths, parts) if _is_formula(maths, prose)]
     if len(parts) < 2 or len(proses) < len(parts):
@@ -151,7 +157,7 @@ def _several(clause: str) -> str | None:
 
 
 def _worked_out(clause: str) -> str | None:
-    """`5 pens + 3 pens = 8 pens`."""
+    """The result of working that has words in it, such as `5 pens + 3 pens = 8 pens`."""
     clause = next(iter(items(clause)), "")
     place = masked(clause).rfind("=")
     if place < 0 or first_word(clause[:place]) is None:
@@ -216,7 +222,7 @@ def _number_in(sentence: str) -> str | None:
 
 
 def _is_name(words: str) -> bool:
-    """Whether its digits are part of a name or of a string: `Apollo 11`, `H2O`, `move 3 left`."""
+    """Whether the digits in these words are part of a name or of a string: `Apollo 11`, `H2O`, `move 3 left`."""
     if re.search(r"[$\\=\u3040-\u9fff€£₹]", words):
         return False
     is_title = all(not word[0].islower() or FUNCTION_WORD.fullmatch(word) for word in words.split())
@@ -283,7 +289,7 @@ def _closing_statement(text: str) -> str | None:
 
 
 def _closing_compound(text: str, numbers: list[re.Match[str]]) -> str | None:
-    """`2 hours and 45 minutes`, `25% of 80` or a date, of which the last number is only a part."""
+    """The compound that the last number is only a part of: `2 hours and 45 minutes`, `25% of 80` or a date."""
     unit = MEASURE.match(text, numbers[-1].end())
     for first in numbers[-3:-1]:
         whole = text[first.start() : (unit or numbers[-1]).end()]

@@ -68,7 +68,10 @@ _WORKER = _Worker()
 
 @lru_cache(maxsize=50_000)
 def _is_tractable(formula: str) -> bool:
-    """Remembered, so that a formula which is too hard by itself runs out of time once, and not in every comparison."""
+    """Whether math-verify can read the formula in time.
+
+    The result is cached, so a formula that is too hard by itself runs out of time once, not in every comparison.
+    """
     try:
         _WORKER.ask("read", formula)
     except Undecided:
@@ -77,7 +80,7 @@ def _is_tractable(formula: str) -> bool:
 
 
 def symbolically_equal(first: str, second: str) -> bool:
-    """Raises `Undecided` where the comparison takes more than `CPU_SECONDS`."""
+    """Whether two formulas are mathematically equal. Raises `Undecided` if that takes more than `CPU_SECONDS`."""
     if plainly_equal(first, second):
         return True
     if plainly_different(first, second):

@@ -61,7 +61,7 @@ def _equal(first: str, second: str) -> bool:
 
 
 def _stand_in(variable: Any) -> Any:
-    """A product over its name, since to math-verify `ab` may be one name or two."""
+    """A number to stand for a variable: a product over its letters, as to math-verify `ab` may be one name or two."""
     return sympy.Rational(math.prod(_stand_ins.get(letter, 1) for letter in variable.name.lower()))
 
 
@@ -89,7 +89,7 @@ def _numbers(thing: Any) -> list[float]:
 
 
 def _roots(equation: Any) -> list[float]:
-    """The real values of its first variable, once the others are fixed. It raises unless they are a polynomial's."""
+    """The real roots in an equation's first variable, with the others fixed. It raises unless that is a polynomial."""
     if equation.lhs.is_Symbol and equation.rhs.is_number:
         return _numbers(equation.rhs)
     unknown, *others = sorted(equation.free_symbols, key=str)

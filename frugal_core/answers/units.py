@@ -108,6 +108,8 @@ MEASURE_OR_NOUN = _phrase(rf"(?:{_KNOWN_WORD}|(?!(?i:{FUNCTION_WORDS}|{_FILLERS}
 
 
 class Unit(NamedTuple):
+    """What the words after a number say: what is measured or counted, at what size, and in which direction."""
+
     dimensions: frozenset[tuple[str, int]] = frozenset()  # Each with its power.
     size: Fraction = Fraction(1)
     nouns: frozenset[str] = frozenset()  # What is counted, where nothing is measured.

@@ -24,12 +24,12 @@ def is_prose(answer: str) -> bool:
 
 
 def is_only_letters(answer: str) -> bool:
-    """Whether nothing shows it to be algebra: no digit, sign or Greek, and other letters than x, y and z."""
+    """Whether nothing shows the answer to be algebra: no digit, sign or Greek, and other letters than x, y and z."""
     return bool(_ONLY_LETTERS.fullmatch(answer))
 
 
 def words_of(answer: str) -> list[str]:
-    """In order, without case, accents, an opening article or the punctuation between them."""
+    """An answer's words in order, without case, accents, an opening article or the punctuation between them."""
     answer = re.sub(r"(?<=\b[A-Z])\.? (?=[A-Z]\b)", "", answer)  # `J. K.` is `J.K.`, and `A B D` is `ABD`.
     text = re.sub(r"(?<=[a-z])[\u0300-\u036f]+|[_{}.。]", "", unicodedata.normalize("NFKD", answer).casefold())
     words = [word for part in _SEPARATOR.split(text.replace("’", "'")) if (word := part.strip("\"'“”`*[]!《》「」"))]

@@ -45,7 +45,7 @@ class _Reading:
             self.uncounted |= loaded.uncounted
 
     def _read(self, path: Path, columns: ColumnMap) -> Loaded:
-        """The user's columns are for those parts of the zip that have them. The rest may have the usual ones."""
+        """Read one part of the zip, with the user's columns if it has them. Other parts may have the usual ones."""
         try:
             return read_traces(path, False, columns, self.rollouts, self.total)
         except Unmapped as error:
@@ -65,7 +65,10 @@ def _loose_files(top: Path, traces: set[Path]) -> Iterator[Path]:
 
 
 def read_archive(top: Path, columns: ColumnMap, rollouts: int | None) -> Loaded:
-    """Everything that can be read. If nothing can, the error is one that the user can answer, where there is one."""
+    """All the traces that can be read from an unpacked zip.
+
+    If none can, the error is one that the user can answer, where there is one.
+    """
     reading, places = _Reading(rollouts), {*find_traces(top)}
     loose, readable = list(_loose_files(top, places)), {*tables_below(top)}
     tables = [file for file in loose if file in readable]

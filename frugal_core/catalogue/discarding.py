@@ -23,7 +23,10 @@ from frugal_core.studies.saved import SavedStudy, all_studies, change_study
 
 
 def discard(id: str, store: Store) -> int:
-    """Returns how many replies were deleted. A trace stays saved, to be sampled anew. A vote goes with its branches."""
+    """Delete a run's replies, and return how many there were.
+
+    A trace stays saved, to be sampled anew. A vote goes with its branches.
+    """
     if record := find_record(id, store):
         return _discard_rollouts(record, store)
     if solution := store.runs.load(SOLUTION, id):
@@ -58,7 +61,7 @@ def _discard_rollouts(record: Record, store: Store) -> int:
 
 
 def _series_of(experiment: Experiment) -> Iterator[Series]:
-    """Those of its search, its confirmations, its forced answers and its follow-ups."""
+    """Every series of an experiment's rollouts: of its search, confirmations, forced answers and follow-ups."""
     extended = replace(experiment, chunks=(*experiment.chunks, ""))
     for position in range(len(extended.chunks)):
         yield from (restart(position).series for restart in (extended.restart, extended.fresh, extended.forced))

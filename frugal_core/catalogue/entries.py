@@ -58,6 +58,8 @@ class SavedEntry(Entry):
 
 @dataclass(frozen=True)
 class Listing:
+    """The traces of one place, what couldn't be read there, and the study that they belong to, if any."""
+
     entries: tuple[Entry, ...]
     problems: tuple[str, ...] = ()  # One line for each thing that couldn't be read.
     study: SavedStudy | None = None
@@ -88,7 +90,7 @@ def saved_traces(store: Store) -> Listing:
 
 
 def study_traces(study: SavedStudy, store: Store) -> Listing:
-    """A trace that several rows share is listed once under each of their conditions, with an id for each."""
+    """The traces of a study. One that several rows share is listed under each of their conditions, with its own id."""
     entries, problems, listed_under = list[Entry](), list[str](), defaultdict[str, list[dict[str, str]]](list)
     names = tell_apart([row.given.question for row in study.rows], 60)
     for row, name, problem in zip(study.rows, names, problems_of_rows(study.rows), strict=True):

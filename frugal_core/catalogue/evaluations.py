@@ -44,7 +44,7 @@ class Stored:
 
     @property
     def settings(self) -> dict[str, str]:
-        """By title, as text."""
+        """The settings that can change the evaluation's replies, as text by title."""
         run, found = self.run, dict[str, str]()
         for group in (run.method, run.sampling, run.connection or Model()):
             names = _OF_REPLIES if isinstance(group, Model) else type(group).model_fields
@@ -57,7 +57,7 @@ class Stored:
 
 
 def stored_evaluations() -> tuple[list[Stored], list[str]]:
-    """Those with an answered question, and what is wrong with any that can't be read."""
+    """The saved evaluations that have an answered question, and what is wrong with any that can't be read."""
     runs, found, problems = open_store().runs, [], []
     for run in runs.listed(EVALUATION_RUN.name):
         try:
@@ -83,7 +83,7 @@ def told_apart(evaluations: Sequence[Stored], title: Callable[[Stored], str]) ->
 
 
 def open_evaluation(source: str) -> Evaluation:
-    """An exported file, or a run's id."""
+    """The evaluation in an exported file, or the saved one with this run id."""
     if (path := Path(source).expanduser()).exists():
         return EVALUATION.read(path)
     if not (found := [each for each in stored_evaluations()[0] if each.id == source]):

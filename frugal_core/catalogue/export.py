@@ -18,7 +18,7 @@ from frugal_core.traces.trace import Trace
 
 
 def export_runs(runs: Iterable[tuple[Experiment, Trace]], root: Path, as_compact: bool = False) -> None:
-    """Each run is given with its recorded trace."""
+    """Export runs, each given with its recorded trace, to the folder `root`."""
     with exporting(root) as folder:
         for experiment, trace in runs:
             _write(experiment, trace, folder, as_compact)
@@ -42,7 +42,7 @@ def _write(experiment: Experiment, trace: Trace, folder: ExportFolder, as_compac
 
 
 def _with_sampling_used(study: SavedStudy, experiments: dict[str, Experiment]) -> SavedStudy:
-    """Rows that share a spec share their sampling, also those that were left without a trace."""
+    """The study with the sampling that each row used. Rows that share a spec share it, even those without a trace."""
     ran = [(row.spec, experiments[id]) for row in study.rows for id in row.runs if id in experiments]
     rows = []
     for row in study.rows:

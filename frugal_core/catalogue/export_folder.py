@@ -16,7 +16,7 @@ _IN_A_PROBLEM = ("frugal", "problem", "base_solution", "chunks", "chunks_labeled
 
 
 class ExportFolder:
-    """Files are written below `draft`, and take their places together once all are there."""
+    """An export in progress. Files are written below `draft`, and take their places together once all are there."""
 
     def __init__(self, root: Path, draft: Path) -> None:
         self._root, self.draft = root, draft
@@ -57,7 +57,10 @@ def exporting(root: Path) -> Iterator[ExportFolder]:
 
 
 def _earlier_files(root: Path) -> set[Path]:
-    """Relative to `root`. An export may have come from anybody, so its list counts only for files that lie in it."""
+    """The files of the earlier export, relative to `root`.
+
+    An export may have come from anybody, so its list counts only for files that lie in it.
+    """
     listing = root / _CONTENTS_FILE
     files = [root / name for name in _CONTENTS.read(listing)] if listing.exists() else _unlisted_export(root)
     inside = root.resolve()

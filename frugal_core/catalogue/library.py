@@ -35,6 +35,8 @@ _NAMES: dict[PlaceKind, str] = {"shipped": "Frugal’s own traces", "your runs":
 
 @dataclass(frozen=True)
 class Place:
+    """Somewhere that traces are read from: a folder, a file, the store or the simulator."""
+
     kind: PlaceKind
     path: Path
     rollouts: int | None = None  # Behind each rate, as the user stated it.
@@ -44,7 +46,7 @@ class Place:
         return self.kind in ("added folder", "download", "upload")
 
     def stamp(self) -> tuple[int, ...]:
-        """Cheap to take, and different once Frugal itself has changed what is here."""
+        """A value that is cheap to take, and differs once Frugal itself has changed what is here."""
         if self.kind == "your runs":
             return (hash(tuple(open_store(self.path).runs.listed("trace"))),)
         if self.kind == "study":
@@ -59,7 +61,7 @@ class Place:
 
 @dataclass(frozen=True)
 class DataSet:
-    """Equal, and so a cache key, for as long as it is the same reading of the same place."""
+    """A named set of traces. It stays equal, and so a cache key, while it is the same reading of the same place."""
 
     name: str
     place: Place
@@ -88,7 +90,7 @@ class DataSet:
 
     @property
     def bytes(self) -> int:
-        """On disk. A folder of the user's counts only the traces of this data set."""
+        """The size on disk. A folder of the user's counts only the traces of this data set."""
         path = self.place.path
         if self.place.kind == "simulator" or not path.exists():
             return 0
@@ -108,6 +110,8 @@ class DataSet:
 
 @dataclass(frozen=True)
 class Library:
+    """Every data set by name, and what couldn't be read."""
+
     data_sets: dict[str, DataSet]
     problems: tuple[str, ...]
 
@@ -135,7 +139,7 @@ def remove(place: Place) -> None:
 
 
 def places() -> Iterator[Place]:
-    """Real data first, and simulated traces last, so that there is always something to show."""
+    """Every place with traces: real data first, and simulated traces last, so there is always something to show."""
     yield from (Place("FRUGAL_DATA", Path(p)) for p in os.environ.get("FRUGAL_DATA", "").split(os.pathsep) if p)
     yield from (Place("added folder", Path(path), rollouts) for path, rollouts in _added().items())
     folders = (downloads() / (name + suffix) for name in PUBLISHED for suffix in ("", "-rollouts"))
@@ -234,7 +238,7 @@ def _free_name(name: str, place: Place, taken: Collection[str]) -> str:
 
 
 def _name(place: Place, trace: Trace) -> str:
-    """That of its data set. A user's own traces don't take the name of a published study."""
+    """The name of a trace's data set. A user's own traces don't take the name of a published study."""
     if place.kind in _NAMES:
         return _NAMES[place.kind]
     return place.path.name if trace.study == OWN_RESULTS or trace.subject != trace.terms.title else trace.terms.title

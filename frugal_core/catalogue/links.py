@@ -60,7 +60,7 @@ def keep_links(folder: Path, root: Path, id: str) -> None:
 
 
 def folder_of(root: Path, trace: Trace) -> Path | None:
-    """Its own folder, if it was read from one at or below `root`, or what an upload has kept of that."""
+    """A trace's own folder, if it was read from one at or below `root`, or what an upload has kept of that."""
     return next(
         (
             each
@@ -73,7 +73,7 @@ def folder_of(root: Path, trace: Trace) -> Path | None:
 
 
 def known_links(trace: Trace, folder: Path | None) -> tuple[list[Links], list[str]]:
-    """Those that need no work, and what is wrong with any files. Of each method and model it gives the latest."""
+    """A trace's links that need no work, the latest of each method and model, and what is wrong with any files."""
     kept, problems = followup_store.kept(followup_store.key_of_trace(trace), LINKS)
     latest = dict[tuple[Method, str], Links]()
     for links in kept:
@@ -162,7 +162,7 @@ def suppression_links(trace: Trace, model: Model, progress: Progress = quiet) ->
 
 
 def links_by(method: str | None, trace: Trace, folder: Path | None, model: Model, progress: Progress = quiet) -> Links:
-    """Without a method: the published ones, or else those that were worked out before, or else by resampling."""
+    """A trace's links by the method. With none: published ones, else those worked out before, else by resampling."""
     if method == "suppression":
         return suppression_links(trace, model, progress)
     known, problems = known_links(trace, folder)

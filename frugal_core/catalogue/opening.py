@@ -19,6 +19,8 @@ from frugal_core.traces.trace import Trace
 
 @dataclass(frozen=True)
 class OpenedTraces:
+    """The traces that a path, a study or a run's id stands for, and what couldn't be read."""
+
     name: str
     as_recorded: tuple[Trace, ...]
     problems: tuple[str, ...]
@@ -26,7 +28,7 @@ class OpenedTraces:
 
     @cached_property
     def traces(self) -> tuple[Trace, ...]:
-        """With the user's tags, stars and notes."""
+        """The traces with the user's tags, stars and notes."""
         return tuple(map(annotated, self.as_recorded))
 
 

@@ -25,6 +25,8 @@ _REQUIRED = ("text", "gold")
 
 
 class Reply(NamedTuple):
+    """One reply to grade, with its gold answer and its place in the file."""
+
     place: str
     text: str = ""
     gold: str = ""
@@ -66,7 +68,7 @@ def _replies(record: Record, cells: dict[str, Any]) -> Iterator[Reply]:
 
 
 def _with_positions_read(replies: list[Reply], style: KeyStyle | None) -> list[Reply]:
-    """Numbers that aren't all among their choices are read as a question file's would be."""
+    """The replies with numeric golds read as a question file's keys would be, unless all are among their choices."""
     keys = [reply.key for reply in replies if reply.key]
     if not style and all(map(names_a_choice, keys)):
         return replies

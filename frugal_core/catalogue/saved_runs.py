@@ -15,12 +15,14 @@ from frugal_core.rollouts.store import SavedRun, Store
 
 @dataclass(frozen=True)
 class Described(SavedRun):
+    """A saved run with its status and a summary of what it holds."""
+
     status: str
     summary: str
 
 
 def described(store: Store, kind: str | None = None) -> list[Described]:
-    """The latest first."""
+    """The saved runs of one kind or of all, each described, the latest first."""
     evaluations = stored_evaluations()[0] if kind in (None, EVALUATION_RUN.name) else []
     summaries = told_apart(evaluations, lambda each: f"{each.model}, {each.progress}")
     found = []

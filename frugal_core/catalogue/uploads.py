@@ -32,7 +32,10 @@ def uploads() -> Path:
 
 
 def _unzip(file: Path) -> Path:
-    """Folders are read by the names of those above them, so the two that hold a zip's content are named with care."""
+    """Unpack a zip, and return the folder with its content.
+
+    Folders are read by the names of those above them, so the two that hold a zip's content are named with care.
+    """
     top = file.parent / f"unpacked {file.stem}" / UNNAMED
     folder = top / file.stem if KIND.fullmatch(file.stem) else top
     try:
@@ -51,7 +54,7 @@ def _file_name(name: str) -> str:
 
 
 def as_uploaded(message: str, name: str) -> str:
-    """Without the temporary folders, which mean nothing to the user."""
+    """A message without the temporary folders, which mean nothing to the user."""
     scratch = re.escape(str(uploads().absolute() / _SCRATCH))
     message = re.sub(rf"{scratch}[^/\\]*[/\\]unpacked [^/\\]*[/\\]{UNNAMED}", lambda _: name, message)
     return re.sub(rf"{scratch}[^/\\]*[/\\]", "", message)
@@ -79,7 +82,7 @@ def _read(source: Path, columns: ColumnMap | None, rollouts: int | None) -> Load
 
 
 def _free(path: Path, suffix: str = "") -> Path:
-    """A name that is taken gets a number, so nothing is overwritten."""
+    """A path that doesn't exist yet. A name that is taken gets a number, so nothing is overwritten."""
     names = (path.name + suffix if number == 1 else f"{path.name} {number}{suffix}" for number in count(1))
     return next(path.with_name(name) for name in names if not path.with_name(name).exists())
 

@@ -41,7 +41,7 @@ def votes_file(benchmark: str, model: str) -> Path:
 
 
 def downloaded(benchmark: str) -> dict[str, Path]:
-    """The files that are here, by model."""
+    """A benchmark's files of votes that have been downloaded, by model."""
     return {model: file for model in MODELS[benchmark] if is_fetched(file := votes_file(benchmark, model))}
 
 
@@ -75,7 +75,7 @@ def load_votes(
 
 
 def load_published(files: Sequence[Path], progress: Progress = quiet) -> list[VotedQuestion]:
-    """Downloaded files, through the cache, since comparing a file's formulas takes several seconds."""
+    """The questions in downloaded files of votes, cached since comparing a file's formulas takes several seconds."""
     questions = []
     for done, file in enumerate(files):
         progress(done, len(files), "Comparing the answers by meaning, once for each file")
@@ -87,7 +87,7 @@ def load_published(files: Sequence[Path], progress: Progress = quiet) -> list[Vo
 def read_votes(
     paths: Sequence[str | Path], columns: ColumnMap, match: Match, extractor: Extractor
 ) -> tuple[list[VotedQuestion], list[str]]:
-    """The questions, and sentences on what was skipped."""
+    """The questions in files of votes, and sentences on what was skipped."""
     if match not in get_args(Match):
         raise FrugalError(f"Answers are matched by meaning or text, not {match}.")
     read = [_read(file, columns, match, extractor) for path in paths for file in _files(Path(path).expanduser())]

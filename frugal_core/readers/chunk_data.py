@@ -18,7 +18,7 @@ _FAILURE: tuple[Literal[0, 1], ...] = (0,)
 
 @lru_cache(maxsize=2048)
 def _outcomes(successes: int, rollouts: int) -> tuple[Literal[0, 1], ...]:
-    """Cached, so that chunks with equal counts share their memory."""
+    """The outcomes for these counts, successes first. Cached, so that chunks with equal counts share their memory."""
     return _SUCCESS * successes + _FAILURE * (rollouts - successes)
 
 
@@ -27,7 +27,7 @@ def with_counts(chunk: Chunk, successes: int, rollouts: int) -> Chunk:
 
 
 def with_classes(chunk: Chunk, rates: Mapping[str, float | None]) -> Chunk:
-    """The rollouts, shared out among the classes. Which of them had which outcome isn't published."""
+    """The chunk with its rollouts shared out among the classes. Which of them had which outcome isn't published."""
     known = {name: rate for name, rate in rates.items() if rate}
     if chunk.answers or not (known and chunk.outcomes):
         return chunk
@@ -45,7 +45,7 @@ def with_classes(chunk: Chunk, rates: Mapping[str, float | None]) -> Chunk:
 
 
 def ends_in_success(chunks: Sequence[Chunk]) -> bool:
-    """Where a file doesn't say how a trace ended: as most rollouts do that keep nearly all of it."""
+    """Whether a trace succeeded, where its file doesn't say: it ends as most rollouts do that keep nearly all of it."""
     last = next((chunk.outcomes for chunk in reversed(chunks) if chunk.outcomes), ())
     return last.count(1) > last.count(0)
 

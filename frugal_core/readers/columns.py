@@ -75,17 +75,19 @@ def noting(columns: ColumnMap, trace: Trace) -> Trace:
 
 
 class Remembered:
+    """The columns that the user has named, kept on disk by file or folder."""
+
     def __init__(self) -> None:
         self._file = home() / "columns.json"
         self._by_path = _COLUMNS.read(self._file) if self._file.exists() else {}
 
     def of(self, path: Path) -> ColumnMap:
-        """A file's own; for a folder, those of the nearest one around it."""
+        """The columns named for this file. A folder has its own, or else those of the nearest folder around it."""
         places = (path, *path.parents) if path.is_dir() else (path,)
         return next((self._by_path[str(place)] for place in places if str(place) in self._by_path), {})
 
     def keep(self, path: Path, columns: ColumnMap) -> None:
-        """They take the place of any that were named below `path`."""
+        """Remember the columns for `path`, in place of any that were named below it."""
         self._by_path = {place: kept for place, kept in self._by_path.items() if not Path(place).is_relative_to(path)}
         self._by_path[str(path)] = dict(columns)
         _COLUMNS.write(self._file, self._by_path)

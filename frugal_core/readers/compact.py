@@ -26,7 +26,10 @@ def _digest(value: object) -> str:
 
 
 def rollouts_in(file: Path) -> int:
-    """Counted without parsing, so that too many are refused before they take memory. 0 if it can't be read."""
+    """The number of rollouts in a compact file, or 0 if it can't be read.
+
+    They are counted without parsing, so that too many are refused before they take memory.
+    """
     with suppress(*USER_ERRORS):  # It is reported where it is read in full.
         content = read_unpacked(file)
         lists = re.finditer(rb'"outcomes"\s*:\s*\[\s*[-\d]', content)

@@ -44,7 +44,7 @@ def is_known(fingerprint: str) -> bool:
 
 
 def is_published(chunks: Sequence[Chunk], place: Path) -> bool:
-    """Frugal downloaded it, or it opens with the very sentences of a published trace."""
+    """Whether a trace is a published one: Frugal downloaded it, or it opens with the very sentences of one."""
     return place.absolute().is_relative_to(home().absolute() / "downloads") or is_known(fingerprint(chunks))
 
 
@@ -98,7 +98,7 @@ def forced_folder(folder: Path) -> Path:
 
 
 def count_of_run(parent: Path, outcome: str) -> rates.Count | None:
-    """What the rates of all the traces in one folder show. One trace alone may have too few to tell."""
+    """The number of rollouts that the rates of all a folder's traces show. One alone may have too few to tell."""
     found = set[float]()
     for file in parent.glob("*/chunks_labeled.json"):
         with suppress(FrugalError):  # It is reported where its own trace is read.
@@ -256,7 +256,7 @@ def _labeled(path: Path, outcome: str) -> dict[int, LabeledChunk]:
 
 
 def _study(folder: Path, task: Task, replies: list[ReplyRecord], labeled: list[LabeledChunk]) -> str:
-    """What the files say the data is about, and failing that what the nearest folder name says."""
+    """The trace's study: what the files say the data is about, and failing that what the nearest folder name says."""
     if behaviour := next((reply.behaviour for reply in replies if reply.behaviour), None):
         return behaviour
     if any(row.blackmail_rate is not None for row in labeled):
@@ -288,7 +288,7 @@ def _base_verdict(folder: Path, solution: ReplyRecord) -> bool:
 
 
 def _model(folder: Path) -> str:
-    """The folder above that of the sampling settings, or else the nearest that isn't a kind of base solution."""
+    """The model's name: the folder above the sampling settings, or else the nearest that is no base solution's."""
     if sampling := next((parent for parent in folder.parents if parent.name.startswith("temperature_")), None):
         return sampling.parent.name
     return next((parent.name for parent in folder.parents if not KIND.fullmatch(parent.name)), "")

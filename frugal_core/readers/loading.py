@@ -37,20 +37,22 @@ LAYOUT_FILES = {f"{name}.json" for name in (*TASK_FILES, "base_solution", "chunk
 
 @dataclass(frozen=True)
 class Loaded:
+    """The traces that were read from a path, and what went wrong with the rest."""
+
     traces: tuple[Trace, ...]
     problems: tuple[str, ...]  # One line for each file or row that couldn't be read.
     uncounted: bool = False  # Some traces were skipped for want of the number of rollouts behind their rates.
 
 
 def _is_trace(folder: Path, files: list[str]) -> bool:
-    """One that is only placed like a trace counts too, so that what it lacks is reported."""
+    """Whether a folder holds a trace. One that is only placed like a trace counts, so what it lacks is reported."""
     if {"chunks_labeled.json", "frugal.json"} & {*files} or rollout_files(folder):
         return True
     return bool(KIND.match(folder.parent.name)) and not any(folder.rglob(f"*{compact.SUFFIX}"))
 
 
 def find_traces(root: Path) -> Iterator[Path]:
-    """Trace folders and compact trace files, in natural order."""
+    """The trace folders and compact trace files below `root`, in natural order."""
     if set_aside(root.parent.name):
         return
     seen = set()
@@ -72,7 +74,7 @@ def find_traces(root: Path) -> Iterator[Path]:
 
 
 def _root(path: str | Path) -> Path:
-    """A file or folder inside one trace's folder stands for that folder."""
+    """The absolute path to read. A file or folder inside one trace's folder stands for that folder."""
     root = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100  (a link keeps the names that it stands under)
     if not root.exists():
         raise FrugalError(f"{path} does not exist.")
@@ -92,7 +94,7 @@ def one_file_of_a_trace(file: Path) -> FrugalError:
 
 
 def _read_table(path: Path, named_earlier: ColumnMap, rollouts: int | None) -> Loaded:
-    """With as few of the columns that were named earlier as it can be read with."""
+    """A table's traces, read with as few as possible of the columns that were named earlier."""
 
     def read_with(columns: ColumnMap) -> Loaded:
         traces, problems = read_results(path, columns, rollouts, RolloutTotal())
@@ -107,7 +109,7 @@ def _read_table(path: Path, named_earlier: ColumnMap, rollouts: int | None) -> L
 
 
 def _read_problem(read: Callable[[str], Trace], named_earlier: ColumnMap) -> Trace:
-    """`read` takes the outcome's field. One that was named earlier is used only if the folder needs it."""
+    """One folder's trace, from `read`, which takes the outcome's field. One named earlier is used only if needed."""
     try:
         return read("")
     except Uncounted:
@@ -149,7 +151,10 @@ def _read_folders(root: Path, cache: bool, outcome: str, rollouts: int | None, t
 
 
 def _with_namesakes_apart(traces: list[Trace]) -> tuple[Trace, ...]:
-    """Two data sets below one folder may each have a `problem_1`. Their answers show that these are two problems."""
+    """The traces, with different problems of the same name told apart.
+
+    Two data sets below one folder may each have a `problem_1`. Their answers show that these are two problems.
+    """
     listed = []
     for trace in traces:
         parent = PurePosixPath(trace.id).parent
@@ -162,7 +167,7 @@ def _with_namesakes_apart(traces: list[Trace]) -> tuple[Trace, ...]:
 
 
 def _nothing_readable(root: Path, problems: list[str], errors: list[Exception]) -> FrugalError:
-    """Of the kind that says what to ask the user, where an answer would help."""
+    """The error for a folder with no readable trace. Where an answer would help, its kind says what to ask the user."""
     hint = "Expected folders with chunks_labeled.json or chunk_K/solutions.json."
     problem = f"No readable traces below {root}. " + ("\n".join(problems[:10]) or hint)
     if fields := [field for error in errors if isinstance(error, UnnamedOutcome) for field in error.found]:

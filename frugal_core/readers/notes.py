@@ -31,7 +31,7 @@ def _mended(value: Any) -> Any:
 
 
 def with_whole_characters(holder: Holder) -> Holder:
-    """With a question mark for each half. Leaving its row out instead would change the results."""
+    """The trace or chunk with a question mark for each half character. Leaving its row out would change the results."""
     values = ((field.name, getattr(holder, field.name)) for field in fields(holder))
     changed = {name: new for name, old in values if old and (new := _mended(old)) is not old and new != old}
     return replace(holder, **changed) if changed else holder

@@ -13,7 +13,7 @@ _MEASURES = ("importance", "chunk_idx", "similarity", "_kl", "fraction", "determ
 
 
 class UnnamedOutcome(Unmapped):
-    """In a folder of traces, the outcome is all that the user can name."""
+    """It isn't known which field holds the outcome. In a folder of traces, that is all that the user can name."""
 
 
 def _fields(path: Path | None) -> dict[str, list[Any]]:

@@ -46,7 +46,10 @@ def _measure(array: Any, sizes: Counter[str]) -> None:
 
 
 def _check_content(content: bytes, metadata: pq.FileMetaData) -> None:
-    """Texts are read as a dictionary, in which repeats take no room. Those stored by prefix can't be."""
+    """Refuse a file whose values would take too much memory.
+
+    Texts are read as a dictionary, in which repeats take no room. Those stored by prefix can't be.
+    """
     by_prefix = [chunk for chunk in _column_chunks(metadata) if any("DELTA" in name for name in chunk.encodings)]
     texts = {column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"}
     longest = max((chunk.total_uncompressed_size for chunk in by_prefix if chunk.path_in_schema in texts), default=1)

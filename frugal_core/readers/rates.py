@@ -35,13 +35,13 @@ class Uncounted(FrugalError):
 
 @dataclass(frozen=True)
 class Count:
-    """The rollouts that were run at each chunk. A rate may be of fewer, since those that fail are left out."""
+    """How many rollouts were run at each chunk. A rate may be of fewer, since those that fail are left out."""
 
     rollouts: int
     rounding: float  # How far a rate may lie from the share that it stands for.
 
     def behind(self, rate: float) -> tuple[int, int]:
-        """Occurrences and rollouts."""
+        """The numbers of occurrences and of rollouts behind a rate."""
         return _counts(rate, self.rollouts, self.rounding + _FLOAT_ERROR)
 
     @property
@@ -67,14 +67,17 @@ def check_stated(rollouts: int | None) -> None:
 
 
 def stated_counts(rate: float, rollouts: int) -> tuple[int, int]:
-    """Occurrences and rollouts, where the file or the user says how many were run."""
+    """The occurrences and rollouts behind a rate, where the file or the user says how many were run."""
     limits.check(rollouts, limits.ROLLOUTS_PER_CHUNK, "rollouts at a chunk")
     return Count(rollouts, max(0.5 / 10 ** _decimals(rate), 0.001)).behind(rate) if rollouts else (0, 0)
 
 
 @lru_cache(maxsize=8192)
 def published_counts(rate: float) -> tuple[int, int]:
-    """The published studies ran 100 rollouts: the largest n up to that which makes `rate × n` whole, or closest."""
+    """The occurrences and rollouts behind a published rate.
+
+    The studies ran 100 rollouts, so it takes the largest n up to that which makes `rate × n` whole, or closest.
+    """
     rollouts = min(range(_USUAL, 0, -1), key=lambda n: round(abs(rate - round(rate * n) / n), 6))
     return round(rate * rollouts), rollouts
 
@@ -86,7 +89,7 @@ def _decimals(rate: float) -> int:
 
 
 def _telling(rates: Iterable[float]) -> list[float]:
-    """0 and 1 fit any count, and a rate says the same of it as its complement."""
+    """The distinct rates that say something of the count. 0 and 1 fit any, and a rate says what its complement does."""
     return sorted({round(min(rate, 1 - rate), 9) for rate in {*rates} if _FLOAT_ERROR < rate < 1 - _FLOAT_ERROR})
 
 
@@ -104,8 +107,9 @@ def fewest(rates: Iterable[float], most: int = limits.ROLLOUTS_PER_CHUNK) -> Cou
 
 
 def _if_rounded(rates: Floats, scale: int, steps: int, most: int) -> Count | None:
-    """0.33 and 0.67 are of 3 rollouts and not of 100, whereas 0.41 fits 17 only as most numbers fit something.
+    """The fewest rollouts that give the rates once rounded, or None if the fit could be chance.
 
+    0.33 and 0.67 are of 3 rollouts and not of 100, whereas 0.41 fits 17 only as most numbers fit something.
     Chance is judged by how many of the other multiples of `1 / steps` would have fitted as well.
     """
     others = np.arange(1, steps) if steps <= _SAMPLE else np.random.default_rng(0).integers(1, steps, _SAMPLE)
@@ -125,7 +129,7 @@ def _if_rounded(rates: Floats, scale: int, steps: int, most: int) -> Count | Non
 
 
 def count_of_one(rates: Iterable[float], together: Count | None) -> Count | None:
-    """For one trace among several: the count of all `together`, unless its own rates clearly show fewer."""
+    """The count for one trace among several: that of all `together`, unless its own rates clearly show fewer."""
     telling = _telling(rates)
     if together is None:
         return fewest(telling)

@@ -23,6 +23,8 @@ _ASSISTANT = ("assistant", "gpt", "model", "ai")
 
 
 class RecordedReply(NamedTuple):
+    """One reply of a model, as a server or a harness recorded it."""
+
     text: str  # With any reasoning in front, between <think> tags.
     tokens: int | None = None
     cut_off: bool = False
@@ -30,7 +32,7 @@ class RecordedReply(NamedTuple):
 
     @property
     def why_no_trace(self) -> str:
-        """Empty if the text can be resampled."""
+        """The reason why the text can't be resampled. Empty if it can."""
         return self.withheld and f"the reply's reasoning is {self.withheld}, so it can't be resampled"
 
     def as_trace(self) -> str:
@@ -40,13 +42,13 @@ class RecordedReply(NamedTuple):
 
 
 def speaker_of(turn: Any) -> str:
-    """Empty unless this is a message."""
+    """The role of a message's speaker. Empty if the value is no message."""
     speaker = str(turn.get("role") or turn.get("from") or "").strip().lower() if isinstance(turn, dict) else ""
     return "assistant" if speaker in _ASSISTANT else speaker
 
 
 def calls_in(message: dict[str, Any]) -> tuple[ToolCall, ...]:
-    """Anthropic's format has calls among a message's blocks."""
+    """The tool calls of a message. Anthropic's format has them among the message's blocks."""
     content, listed = message.get("content"), structured(message.get("tool_calls")) or []
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
     uses = [block for block in blocks if block.get("type") in CALL_TYPES]
@@ -83,7 +85,7 @@ def _object(fields: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _with_accounts(reply: RecordedReply, fields: dict[str, Any], is_alone: bool) -> RecordedReply:
-    """With what these fields say of its length and its end. A count for several replies together is no one's."""
+    """The reply with what these fields say of its length and its end. A count for several replies is no one's."""
     usage = {**fields, **_object(fields, "usage", "usageMetadata")} if is_alone else {}
     counts = [len(ids) if isinstance(ids := usage.get("token_ids"), list) else None, *map(usage.get, _TOKEN_COUNTS)]
     tokens = next((count for count in counts if isinstance(count, int) and count > 0), None)
@@ -110,7 +112,7 @@ def _in_object(fields: dict[str, Any]) -> list[RecordedReply]:
 
 
 def _is_block(item: Any) -> bool:
-    """A whole message has the type `message` too, so a list of only those is a list of replies."""
+    """Whether an item is a content block. The type `message` marks a whole message, so a list of those is replies."""
     return isinstance(item, dict) and item.get("type") not in (None, "message")
 
 
@@ -158,13 +160,13 @@ def replies_in(value: Any) -> list[RecordedReply]:
 
 
 def is_failed_request(record: Record) -> bool:
-    """A line of a batch's output that has an error in place of its response."""
+    """Whether a record is a line of a batch's output that has an error in place of its response."""
     cells = dict(zip(record.headings, record.values, strict=True))
     return bool(cells.get("error")) and "response" in cells and not cells["response"]
 
 
 def once_each(records: Iterable[Record]) -> Iterator[Record]:
-    """Without the repeats of lm-evaluation-harness, which writes a sample's replies again for each of its filters."""
+    """The records without lm-evaluation-harness's repeats: it writes a sample's replies again for each filter."""
     filters = dict[str, str]()
     for record in records:
         if {"doc_id", "resps", "filter"} <= {*record.headings}:

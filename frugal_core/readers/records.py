@@ -68,6 +68,8 @@ csv.field_size_limit(limits.TEXT_CHARACTERS)
 
 
 class Record(NamedTuple):
+    """One row of a table, with its headings and its place in the file."""
+
     place: str  # Such as "line 3".
     headings: tuple[str, ...]
     values: Sequence[Any]  # One a heading.
@@ -90,12 +92,12 @@ def named(path: Path) -> Iterator[None]:
 
 
 def suffix_of(path: Path) -> str:
-    """What a file holds, whether or not it is gzipped."""
+    """The suffix that says what a file holds, whether or not it is gzipped."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def tables_below(folder: Path) -> list[Path]:
-    """In natural order, without hidden files and notes."""
+    """The table files below a folder, in natural order, without hidden files and `.txt` notes."""
     tables = (file for file in folder.rglob("*") if suffix_of(file) in SUFFIXES and suffix_of(file) != ".txt")
     shown = (file for file in tables if not any(part.startswith(".") for part in file.relative_to(folder).parts))
     return sorted((file for file in shown if file.is_file()), key=lambda file: natural(str(file)))
@@ -104,7 +106,10 @@ def tables_below(folder: Path) -> list[Path]:
 def read_records(
     path: Path, columns: Columns, required: Sequence[str], most_rows: int = limits.ROWS
 ) -> Iterator[Record]:
-    """Use it inside `named`. A header, or the key that records are kept under, is known by the `required` columns."""
+    """The records of a table's file. Use it inside `named`.
+
+    A header, or the key that records are kept under, is known by the `required` columns.
+    """
     if (suffix := suffix_of(path)) not in SUFFIXES:
         advice = _ADVICE.get(suffix, "Save it as CSV, JSON Lines or Parquet.")
         raise FrugalError(f"can't read {suffix or 'this kind of'} files. {advice}")
@@ -121,7 +126,7 @@ def read_records(
 
 
 def _outermost(columns: Columns) -> Columns:
-    """With the headings that nested names begin at."""
+    """The columns, with the headings added that their nested names begin at."""
     return {role: [*names, *(step for name in names for step in steps_of(name)[:1])] for role, names in columns.items()}
 
 
@@ -131,7 +136,7 @@ def _has_columns(wanted: list[Sequence[str]], value: Any) -> bool:
 
 
 def _with_nested(records: list[Record], names: list[str]) -> Iterator[Record]:
-    """Each nested name that some record has becomes a column, which is empty in the others."""
+    """The records with a column for each nested name that some record has. It is empty in the others."""
     fields = [dict(zip(record.headings, record.values, strict=True)) for record in records]
     reached = {name: [reach(each, steps) for each in fields] for name in names for steps in [steps_of(name)]}
     found = {name: cells for name, cells in reached.items() if any(cell is not MISSING for cell in cells)}
@@ -162,7 +167,10 @@ def _first_row(text: str, delimiter: str) -> list[str]:
 
 
 def _delimited(content: bytes, columns: Columns, required: Sequence[str], most_rows: int) -> Iterator[Record]:
-    """The header is the first line that has the required columns, with any delimiter. Above it is a title."""
+    """The records of a delimited file.
+
+    The header is the first line that has the required columns, with any delimiter. Above it is a title.
+    """
     outer, likeliest, likeliest_score = _outermost(columns), list[str](), (0, False)
     opening = io.StringIO(_lines(content).read(limits.TEXT_CHARACTERS), newline="")
     for above, line in enumerate(islice(opening, _HEADER_WITHIN), 1):
@@ -179,7 +187,10 @@ def _delimited(content: bytes, columns: Columns, required: Sequence[str], most_r
 
 
 def _check_size(content: bytes, above: int, delimiter: str, width: int, most_rows: int) -> None:
-    """Lines are quick to count. Rows can be fewer, since a cell may have several lines and a row may be empty."""
+    """Refuse a delimited file with too many lines, cells or rows.
+
+    Lines are quick to count. Rows can be fewer, since a cell may have several lines and a row may be empty.
+    """
     limits.check(lines := content.count(b"\n") or content.count(b"\r"), limits.ROWS, "lines in one file")
     limits.check(content.count(delimiter.encode()), limits.CELLS, "cells in one file")
     if lines >= (most := min(most_rows, limits.CELLS // width)):

@@ -75,7 +75,10 @@ class Hub:
 
 
 def is_fetched(file: Path) -> bool:
-    """No published file is a web page. A network's login page can come in its place, with status 200."""
+    """Whether a file is here and is no web page.
+
+    No published file is one, but a network's login page can come in its place, with status 200.
+    """
     if not file.is_file():
         return False
     with file.open("rb") as content:
@@ -104,12 +107,12 @@ def _hub_api() -> HfApi:
 
 @cache
 def _knock(endpoint: str) -> None:
-    """Offline, this fails at once. The Hub's client would try each file again for half a minute."""
+    """Try the server once, to fail at once when offline. The Hub's client would retry each file for half a minute."""
     get_session().head(endpoint, timeout=10)
 
 
 def _reporting_to(on_bytes: OnBytes) -> Any:
-    """The Hub's client reports progress only to a progress bar."""
+    """A hidden progress bar's class that calls `on_bytes`, since the Hub's client reports progress only to a bar."""
 
     class HiddenBar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:

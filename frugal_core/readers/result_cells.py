@@ -56,7 +56,7 @@ _AVERAGE = re.compile(r"(average|mean)[ :]*", re.I)
 
 
 def why_skipped(row: Row) -> str:
-    """Empty for a row that may hold a chunk's results."""
+    """The reason to skip a row. Empty for a row that may hold a chunk's results."""
     if row.cells.get("chunk", "").lstrip("+-")[:1].isdecimal():  # A spreadsheet adds up the chunks' numbers too.
         names = (row.cells.get("trace", ""), row.cells.get("model", ""), row.others.get(row.headings[0], ""))
         label = next(filter(_PLAIN_TOTAL.fullmatch, names), None)

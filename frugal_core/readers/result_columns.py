@@ -81,7 +81,7 @@ def _found(path: Path, columns: Columns) -> tuple[Sequence[str], dict[str, int]]
 
 
 def left_open(path: Path, named_earlier: ColumnMap) -> ColumnMap:
-    """Those of the columns that the file has, for which neither the role nor the heading speaks for itself."""
+    """The columns named earlier that the file has, and for which neither the role nor the heading speaks for itself."""
     with named(path):
         headings, _ = _found(path, mapped(COLUMNS, named_earlier))
         found = locate(headings, COLUMNS)
@@ -108,7 +108,10 @@ def columns_of(path: Path, given: ColumnMap) -> Columns:
 
 
 def _rate_or_outcome(path: Path, columns: Columns, headings: Sequence[str], found: dict[str, int]) -> str:
-    """A summary has a row for each chunk, and its verdict is the trace's. A log has a row for each rollout."""
+    """Which of `rate` and `outcome` holds the results, in a table that has both.
+
+    A summary has a row for each chunk, and its verdict is the trace's. A log has a row for each rollout.
+    """
     verdicts: dict[tuple[str | None, ...], set[int | None]] = {}
     is_log = has_shares = False
     for row in read_rows(path, columns, ["chunk"]):

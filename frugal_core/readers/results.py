@@ -43,7 +43,7 @@ class _ChunkRows:
         return self.counts[1] if self.counts else len(self.outcomes)
 
     def add(self, row: Row, stated: int | None) -> None:
-        """`stated` is the user's number of rollouts, for a row that has none."""
+        """Take in one of the chunk's rows. `stated` is the user's number of rollouts, for a row that has none."""
         text = row.cells.get("text", self.text)
         if self.text not in ("", text):
             raise row.error("this chunk had another text above. If there are several traces, add a trace column.")
@@ -233,14 +233,14 @@ def _grouped(
 
 
 def _keep_conditions(traces: list[_TraceRows]) -> None:
-    """A condition holds for a whole trace."""
+    """Drop the other columns that vary within any trace, since a condition holds for a whole trace."""
     varying = {heading for rows in traces for heading, values in rows.others.items() if len(values) > 1}
     for rows in traces:
         rows.others = {heading: values for heading, values in rows.others.items() if heading not in varying}
 
 
 def _traces(grouped: dict[TraceKey, _TraceRows]) -> list[Trace]:
-    """Each with its problem. A name that is used under several conditions gets the condition added."""
+    """The traces, each with its problem. A name that is used under several conditions gets the condition added."""
     uses, traces, listed = Counter(key[:2] for key in grouped), list[Trace](), list[Listed]()
     for key, rows in grouped.items():
         name = key.name or "Trace"

@@ -23,6 +23,8 @@ class _Record(BaseModel):
 
 
 class LabeledChunk(_Record):
+    """One entry of chunks_labeled.json: a chunk with its rate, its tags and its importance measures."""
+
     model_config = ConfigDict(extra="allow")  # The importance measures.
 
     chunk_idx: int = Field(ge=0)
@@ -77,7 +79,7 @@ class ReplyRecord(_Record):
 
 
 class Task(_Record):
-    """problem.json, scenario.json or item.json."""
+    """The question or scenario in problem.json, scenario.json or item.json."""
 
     problem: str | None = None
     question: str | None = None
@@ -100,6 +102,8 @@ class Task(_Record):
 
 
 class ChunkTexts(_Record):
+    """The content of chunks.json: the text of each chunk."""
+
     chunks: list[str]
 
 

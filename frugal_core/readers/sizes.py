@@ -15,7 +15,7 @@ def check_trace(rollouts: int) -> None:
 
 @dataclass
 class RolloutTotal:
-    """The rollouts of everything that is being read together."""
+    """A running count of the rollouts in everything that is being read together, held to a limit."""
 
     rollouts: int = 0
 

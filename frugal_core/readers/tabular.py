@@ -13,6 +13,8 @@ from frugal_core.readers.values import as_conditions, as_text, structured
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a table, with its cells as text by role."""
+
     place: str  # Such as "line 3".
     cells: dict[str, str]  # Trimmed text by role, without the empty ones.
     headings: tuple[str, ...]  # All that the file has.
@@ -23,7 +25,7 @@ class Row:
 
 
 def _cell(role: str, value: Any) -> str:
-    """Only tags may be a list."""
+    """A cell as text. Only tags may be a list, which is joined with commas."""
     if role == "tags" and isinstance(listed := structured(value), list):
         return ",".join(map(as_text, listed))
     return as_text(value)

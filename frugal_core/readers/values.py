@@ -38,7 +38,10 @@ def is_blank(value: Any) -> bool:
 
 
 def as_answer(value: Any, semicolons: bool) -> str:
-    """A cell that may be a number. Files with `semicolons` usually come from places that write a decimal comma."""
+    """A cell's text as an answer, which may be a number.
+
+    Files with `semicolons` usually come from places that write a decimal comma.
+    """
     text = as_text(value)
     if not text.isascii() and re.fullmatch(r"[-\d.,\uff0c-\uff0e]+", text):  # Full-width digits and marks.
         text = unicodedata.normalize("NFKC", text)
@@ -50,7 +53,10 @@ def as_answer(value: Any, semicolons: bool) -> str:
 
 
 def has_broken_text(value: Any) -> bool:
-    """JSON can hold half of a surrogate pair, which can't be stored, shown or sent to a model."""
+    """Whether any text in a value has half of a surrogate pair.
+
+    JSON can hold one, but it can't be stored, shown or sent to a model.
+    """
     if isinstance(value, list | tuple | dict):
         return any(map(has_broken_text, value.items() if isinstance(value, dict) else value))
     return isinstance(value, str) and not value.isascii() and bool(_SURROGATE.search(value))

@@ -139,7 +139,7 @@ def provenance(traces: Sequence[Trace], *, costs: bool = True) -> str:
 
 
 def status_sentences(traces: Sequence[Trace]) -> list[str]:
-    """About the live runs behind these traces that didn't finish."""
+    """Sentences about the live runs behind these traces that didn't finish."""
     if len(traces) == 1:
         return list(filter(None, [status_sentence(status_of(traces[0]), "The saved run")]))
     statuses = Counter(status for trace in traces if (status := status_of(trace)) != "finished")

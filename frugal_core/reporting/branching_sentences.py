@@ -37,7 +37,7 @@ def answer_sentence(solution: Solution) -> str:
 
 
 def _about_cut_off(causes: Counter[str], replies: int) -> str:
-    """Each sentence has a space before it."""
+    """A sentence for each cause of unfinished replies, each with a space before it."""
     return "".join(
         f" The limit on tokens cut off {number:,} of {replies:,} replies."
         if cause == LIMIT
@@ -78,14 +78,14 @@ def unfinished_sentence(evaluation: Evaluation) -> str:
 
 
 def gain_verdict(low: float, high: float) -> str:
-    """From the interval of a gain in accuracy."""
+    """The verb for a gain in accuracy with this interval, such as `beats` or `loses to`."""
     if low > 0:
         return "beats"
     return "loses to" if high < 0 else "can’t be told apart from"
 
 
 def comparison_sentence(table: pd.DataFrame) -> str:
-    """The largest difference from the first evaluation."""
+    """A sentence on the evaluation that differs most from the first."""
     first, others = table.iloc[0], table.iloc[1:].to_dict("records")
     row = max(others, key=lambda other: abs(other["gain"]))
     verdict = gain_verdict(row["gain_low"], row["gain_high"])

@@ -23,14 +23,14 @@ def _is_full_vote(method: Method) -> bool:
 
 
 def settings_of(method: Method) -> dict[str, object]:
-    """Those that a calibration sets, as far as they apply."""
+    """The method's settings that a calibration sets, as far as they apply."""
     caution = {} if method.rule == "static" else {"caution": int(method.caution)}
     by_type = {"by_type": method.by_type} if method.by_type else {}
     return {"rule": method.rule, **caution, "max_branches": method.max_branches, "schedule": method.schedule, **by_type}
 
 
 def flags_of(method: Method) -> str:
-    """For `solve`, `eval` and `replay`."""
+    """The method as command-line flags for `solve`, `eval` and `replay`."""
     settings = settings_of(method) | ({"labels": ",".join(method.labels)} if method.labels else {})
     return shlex.join(word for name, value in settings.items() for word in (f"--{name.replace('_', '-')}", str(value)))
 

@@ -17,7 +17,7 @@ _MOST_NAMED = 4
 
 
 def group_name(name: str, by: str) -> str:
-    """With spaces for the underscores of a tag."""
+    """A group's name as it is shown, with spaces for the underscores of a tag."""
     parts = zip(name.split(BETWEEN_NAMES, by.count(",")), by.split(","), strict=False)
     return BETWEEN_NAMES.join(part.replace("_", " ") if factor == "tag" else part for part, factor in parts)
 
@@ -108,7 +108,7 @@ def survival_sentence(findings: Findings) -> str:
 
 
 def direction_sentence(findings: Findings) -> str:
-    """Which groups clearly help or hurt."""
+    """A sentence on which groups clearly help or hurt. Empty if none does."""
     parts = [
         f"{_quoted(group.name, findings)} {'raises' if group.change > 0 else 'lowers'} it by "
         f"{in_points(abs(group.change))} points a sentence"
@@ -119,7 +119,7 @@ def direction_sentence(findings: Findings) -> str:
 
 
 def more_sentence(findings: Findings) -> str:
-    """What more would buy, where the difference isn't clear."""
+    """A sentence on what more problems or rollouts would buy, where the difference isn't clear."""
     if not (difference := findings.difference) or difference.clear or difference.width_with_ample_rollouts is None:
         return ""
     saved = round(1 - difference.width_with_ample_rollouts, 1)

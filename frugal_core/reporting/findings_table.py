@@ -10,7 +10,7 @@ from frugal_core.traces.annotations import tags_of
 
 
 def points_table(findings: Findings) -> pd.DataFrame:
-    """With a column for each number, so that it can be sorted."""
+    """A table of the groups in points, with a column for each number, so that it can be sorted."""
     table, kind = findings.table(), "adjusted " if findings.plain else ""
     names = {"plain_effect": "plain effect, points"} if findings.plain else {}
     names |= {"effect": f"{kind}effect, points", "low": "low", "high": "high", "change": f"{kind}change, points"}
@@ -20,7 +20,7 @@ def points_table(findings: Findings) -> pd.DataFrame:
 
 
 def group_table(findings: Findings) -> pd.DataFrame:
-    """Each estimate has its interval in brackets."""
+    """A table of the groups to read, in which each estimate has its interval in brackets."""
     table, plain = findings.table(), (findings.plain or findings).table()
     columns = {by_words(findings): table["name"], "sentences": table["sentences"], "problems": table["problems"]}
     columns["effect, points"] = _estimates(plain, "effect", "")

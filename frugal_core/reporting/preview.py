@@ -8,6 +8,8 @@ from frugal_core.readers.questions import QuestionFile
 
 @dataclass(frozen=True)
 class Preview:
+    """The first prompt of a question file, with how the file was read."""
+
     questions: int
     prompt: str  # The first question's, exactly as the model gets it.
     gold: str | None

@@ -17,7 +17,7 @@ const loadPlotly = (url) => (window.frugalPlotly ??= new Promise((onload, onerro
 
 
 def plotly_url() -> str:
-    """Streamlit serves a declared component's folder, and the browser caches what it gets from there."""
+    """The URL of Plotly's script. Streamlit serves it from a declared component's folder, and the browser caches it."""
     folder = declare_component("plotly", Path(plotly.__file__).with_name("package_data"))
     return f"component/{folder.name}/plotly.min.js?version={plotly.__version__}"
 
@@ -39,7 +39,7 @@ export default function ({ data: { spec, paper, scale, filename, library }, pare
 
 
 def image_buttons(spec: str, name: str) -> None:
-    """`spec` is a Plotly figure as JSON."""
+    """Draw the buttons that save a chart as SVG or PNG. `spec` is a Plotly figure as JSON."""
     buttons = st.components.v2.component("chart_files", html=_HTML, css=_CSS, js=LOAD_JS + _JS)
     data = {"spec": spec, "paper": PAPER, "scale": PNG_SCALE, "filename": name, "library": plotly_url()}
     buttons(key=f"files.{name}", data=data, width=100)

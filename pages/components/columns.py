@@ -9,7 +9,7 @@ _IN_A_ROW = 4
 
 
 def pick(roles: Mapping[str, str], headings: Sequence[str], key: str) -> dict[str, str]:
-    """A drop-down for each role, with its help. Returns the roles that aren't left automatic."""
+    """Draw a drop-down for each role, with its help. Returns the headings of the roles that aren't left automatic."""
     options, places, chosen = [_AUTOMATIC, *filter(None, headings), _NONE], st.columns(_IN_A_ROW), {}
     for number, (role, help) in enumerate(roles.items()):
         heading = places[number % _IN_A_ROW].selectbox(role.capitalize(), options, key=f"{key}.{role}", help=help)

@@ -21,7 +21,10 @@ def _read_option(key: str, options: Sequence[T], default: T | None, always_in_ur
 
 
 def distinct_names(options: Sequence[T], name: Callable[[T], str]) -> dict[T, str]:
-    """Streamlit tells options apart by their labels, so of two with one label only one could be chosen."""
+    """A distinct label for each option.
+
+    Streamlit tells options apart by their labels, so of two with one label only one could be chosen.
+    """
     names = {option: name(option) for option in options}
     uses = Counter(names.values())
     return {option: text if uses[text] == 1 else f"{text} · {as_text(option)}" for option, text in names.items()}
@@ -30,7 +33,7 @@ def distinct_names(options: Sequence[T], name: Callable[[T], str]) -> dict[T, st
 def choose(
     label: str, options: Sequence[T], key: str, help: str, default: T | None = None, name: Callable[[T], str] = str
 ) -> T:
-    """A drop-down. What it offers may depend on the data, so its value is always in the URL."""
+    """Draw a drop-down and return its value, which is always in the URL since the options may depend on the data."""
     value = _read_option(key, options, default, always_in_url=True)
     st.selectbox(
         label, options, format_func=distinct_names(options, name).__getitem__, help=help, **view.bind(key, value)
@@ -41,7 +44,7 @@ def choose(
 def switch(
     label: str, options: Sequence[T], key: str, help: str, default: T | None = None, name: Callable[[T], str] = str
 ) -> T:
-    """A row of a few options."""
+    """Draw a row of a few options, and return the chosen one."""
     value = _read_option(key, options, default)
     st.segmented_control(label, options, format_func=name, help=help, required=True, **view.bind(key, value))
     return value
@@ -72,7 +75,7 @@ def whole_number(label: str, low: int, high: int, default: int, key: str, help: 
 
 
 def tabs(names: Sequence[str], key: str, always_in_url: bool = False) -> str:
-    """A row of tabs; the caller draws only the open one, below it."""
+    """Draw a row of tabs, and return the open one's name. The caller draws only that tab, below the row."""
     value = _read_option(key, names, None, always_in_url)
     st.tabs(names, **view.bind(key, value))
     return value
@@ -107,7 +110,7 @@ def _widget(knob: Knob, key: str, value: Any) -> None:
 
 
 def draw(prefix: str, settings: Settings, advanced: bool | None = None, only: Collection[str] | None = None) -> None:
-    """Widgets for the main settings, the advanced ones, or all."""
+    """Draw widgets for the main settings, the advanced ones, or all."""
     for name, knob in knobs(type(settings)).items():
         if advanced in (None, knob.advanced) and (only is None or name in only):
             _widget(knob, f"{prefix}.{name}", getattr(settings, name))

@@ -31,7 +31,7 @@ def pick_data_set(default: str | None = None) -> DataSet:
 
 
 def pick_independent(data: DataSet) -> DataSet | None:
-    """Offered only where another data set has the same traces with other rollouts."""
+    """The data set chosen to score against, if any. Only those with the same traces and other rollouts are offered."""
     replicates = {}
     for name, other in library().data_sets.items():
         with suppress(FrugalError):

@@ -34,7 +34,7 @@ def chart(
     data: pd.DataFrame | None = None,
     saved: go.Figure | None = None,
 ) -> None:
-    """With buttons that save it, and its `data`: by default, the points that it draws.
+    """Draw a chart, with buttons that save it and its `data`: by default, the points that it draws.
 
     Where the figure marks a selection, `saved` is the one without it, which goes into files.
     """
@@ -84,7 +84,7 @@ def table(
     percent: tuple[str, ...] = (),
     height: int | None = None,
 ) -> None:
-    """A table, with CSV and JSON downloads if it has a `name`. Hidden columns are still downloaded."""
+    """Draw a table, with CSV and JSON downloads if it has a `name`. Hidden columns are still downloaded."""
     shares = {*_PERCENT, *percent} & {*frame.columns}
     columns = {column: None if column in hide else _column(column, frame[column], shares) for column in frame.columns}
     shown = frame.assign(**{column: 100 * frame[column].astype(float) for column in shares})
@@ -98,6 +98,6 @@ def table(
 
 
 def download(label: str, content: Callable[[], bytes], file_name: str) -> None:
-    """A button whose file is made only when it is pressed."""
+    """Draw a download button whose file is made only when it is pressed."""
     options: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
     st.download_button(label, content, file_name, key=f"download.{file_name}", **options)

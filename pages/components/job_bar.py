@@ -46,7 +46,7 @@ def _forget(job: Job[Any]) -> None:
 
 
 def show() -> None:
-    """After the page's own content is drawn, which says which jobs it shows itself."""
+    """Draw the bar of jobs. Call it after the page's own content, which says which jobs the page shows itself."""
     elsewhere = st.session_state.pop("_shown_by_page", [])
     running = all_running()
     ended = [job for job in _watched() if job not in running and job not in elsewhere]

@@ -36,7 +36,7 @@ def pick_prices(*, has_judge: bool = False, expanded: bool = False) -> None:
 
 
 def start_button(label: str, *models: Model, primary: bool = True, key: str = "", help: str | None = None) -> bool:
-    """True once the visitor has asked to start and has agreed to any download. Never in read-only mode."""
+    """Draw a start button. True once the visitor has pressed it and agreed to any download; never in read-only mode."""
     if read_only():
         return False
     if st.button(label, key or None, help, type="primary" if primary else "secondary", icon=":material/play_arrow:"):
@@ -54,7 +54,7 @@ def start_button(label: str, *models: Model, primary: bool = True, key: str = ""
 
 
 def show_outcome(job: Job[Any]) -> None:
-    """What went wrong in a job, if anything."""
+    """Show how a job ended: whether it was stopped, what it spent, and anything that went wrong."""
     job_bar.shown_by_page(job)
     if job.monitor.stop.is_set():
         st.info("Stopped. What had arrived is kept.", icon=":material/stop:")

@@ -17,7 +17,7 @@ _PUBLISHED_AS = {TERMS[name].title: name for name in PUBLISHED}
 
 
 def notice(key: str, known: Collection[str], sentence: str) -> bool:
-    """Say so if the link's value of `key` isn't among those known."""
+    """Warn with `sentence` if the link's value of `key` isn't among those known. Returns whether it warned."""
     if not (asked := view.brought(key)) or asked[key] in known:
         return False
     st.warning(plain(sentence), icon=":material/link_off:")
@@ -26,7 +26,7 @@ def notice(key: str, known: Collection[str], sentence: str) -> bool:
 
 
 def data(shown: DataSet, trace: Trace | None = None) -> None:
-    """The same for a data set and, on a page that shows one, a trace."""
+    """Warn if the link asks for a data set that isn't here or, on a page that shows one, a trace or a model."""
     asked = view.brought("data", "model", "trace")
     name = asked.get("data", shown.name)
     if name not in data_sets.library().data_sets:

@@ -34,6 +34,8 @@ _MOST_LISTED = 1000
 
 
 class Chosen(NamedTuple):
+    """An uploaded file's questions, and the one that is previewed."""
+
     name: str
     questions: list[Question]
     shown: Question
@@ -53,7 +55,7 @@ def template_of(model: Model) -> Template:
 
 
 def _headings(file: UploadedFile, as_traces: bool) -> tuple[list[str], bool]:
-    """Those to choose from, and whether the user has to."""
+    """The file's headings to choose from, and whether the user has to choose."""
     try:
         return list(_read(file, file.file_id, {}, None, as_traces).headings), False
     except Unmapped as error:
@@ -77,7 +79,10 @@ def _mapped(file: UploadedFile, as_traces: bool) -> QuestionFile:
 
 
 def pick(model: Model, prompt: Callable[[Question, Template], str], as_traces: bool = True) -> Chosen | None:
-    """None until a file has been read. With `as_traces`, each reply that the file records is a question to study."""
+    """Draw the uploader and a preview, and return the file's questions. None until a file has been read.
+
+    With `as_traces`, each reply that the file records is a question to study.
+    """
     label = "A table of questions, or a zip of such files"
     file = st.file_uploader(label, key="questions", max_upload_size=limits.FILE_BYTES // 2**20)
     if not file:

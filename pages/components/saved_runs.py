@@ -17,7 +17,7 @@ from pages.state.sharing import read_only
 
 
 def titles(runs: Collection[Described], jobs: JobKind[Any]) -> dict[str, str]:
-    """For a drop-down: the runs that are going, and then the saved ones."""
+    """The titles for a drop-down, by id: of the runs that are going, and then of the saved ones."""
     running = {id: f"Running. {shorten(job.listing.title, 110)}" for id, job in jobs.running().items()}
     names = tell_apart([run.title for run in runs], 100)
     uses, saved = Counter(names), {}
@@ -29,7 +29,10 @@ def titles(runs: Collection[Described], jobs: JobKind[Any]) -> dict[str, str]:
 
 
 def menu(run: SavedRun, store: Store) -> None:
-    """Its widgets are keyed by the run, so a second click can't reach the run that takes its place."""
+    """Draw the menu that renames, deletes or discards a run.
+
+    Its widgets are keyed by the run, so a second click can't reach the run that takes its place.
+    """
     if read_only():
         return
     with st.popover("Rename or delete", key=f"menu.{run.id}"), frame.explained():

@@ -8,7 +8,7 @@ from frugal_core.reporting.html.mathtext import rich
 
 
 def heading(title: str, sentence: str) -> None:
-    """A page's title, and the one sentence that says what it shows."""
+    """Draw a page's title, and the one sentence that says what it shows."""
     st.html(f'<h1 class="title">{html.escape(title)}</h1><p class="lead">{html.escape(sentence)}</p>')
 
 
@@ -21,11 +21,11 @@ def note(text: str) -> None:
 
 
 def prose(text: str) -> None:
-    """Text with its line breaks and its mathematics."""
+    """Draw text with its line breaks and its mathematics."""
     markup(f'<div class="prose">{rich(text.strip())}</div>')
 
 
 def markup(escaped: str) -> None:
-    """HTML built by `frugal_core.reporting.html`. `st.html` would strip its MathML."""
+    """Draw HTML built by `frugal_core.reporting.html`. `st.html` would strip its MathML."""
     # Without a blank line Markdown sees one block of raw HTML, and leaves what is inside alone.
     st.markdown(escaped.replace("\n", "&#10;").replace("\r", ""), unsafe_allow_html=True)

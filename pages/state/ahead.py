@@ -29,7 +29,7 @@ def nearby(before: Strategy, now: Strategy) -> list[Strategy]:
 
 
 class Ahead:
-    """One thread for all visitors, which works on the latest plan."""
+    """A background worker: one thread for all visitors, which does the tasks of the latest plan."""
 
     def __init__(self) -> None:
         self._tasks: list[Callable[[], object]] = []
@@ -64,7 +64,7 @@ class Ahead:
 
 
 class PatientSampler(ReplaySampler):
-    """Makes way for pages between rounds, since Python runs one thread at a time."""
+    """A replay sampler that makes way for pages between rounds, since Python runs one thread at a time."""
 
     def __init__(self, rollouts: OrderedRollouts, ahead: Ahead) -> None:
         super().__init__(rollouts)

@@ -24,7 +24,7 @@ DEFAULT_TARGET = Target(kind="shift")
 
 @dataclass(frozen=True)
 class Conditions:
-    """What every strategy on a page shares."""
+    """The target, budget and order that every strategy on a page shares."""
 
     target: Target
     budget: Budget
@@ -45,12 +45,12 @@ def _own_strategies(files: str) -> dict[str, type[Strategy]]:
 
 
 def strategies() -> dict[str, type[Strategy]]:
-    """The built-in ones, and those given to `frugal ui --strategy`."""
+    """The strategies by name: the built-in ones, and those given to `frugal ui --strategy`."""
     return STRATEGIES | _own_strategies(os.environ.get("FRUGAL_STRATEGIES", ""))
 
 
 def preset_strategy(preset: Preset) -> Strategy | None:
-    """None for a user's strategy that this app wasn't started with."""
+    """The strategy that a preset sets up. None for a user's strategy that this app wasn't started with."""
     for known in strategies().values():
         with suppress(FrugalError):
             return preset.build(known())

@@ -18,6 +18,8 @@ from pages.state.sharing import read_only
 
 @dataclass(frozen=True)
 class Draft(TraceInput):
+    """The trace that a visitor is preparing, with its question and its instruction."""
+
     own_instruction: bool = False  # Until the visitor gives one, it follows the scenario and the outcome.
 
     def under(self, outcome: Outcome) -> "Draft":
@@ -26,7 +28,7 @@ class Draft(TraceInput):
 
 
 def _say_whose_instruction(draft: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 didn't tell the usual instruction from the visitor's own."""
+    """Upgrade a draft of version 1, which doesn't tell the usual instruction from the visitor's own."""
     return draft | {"own_instruction": draft["instruction"] != INSTRUCTION, "outcome": without_auto(draft["outcome"])}
 
 
@@ -44,7 +46,7 @@ def _in_session() -> dict[str, Draft]:
 
 
 def keep(draft: Draft) -> str:
-    """Returns its key. Visitors of a read-only app leave nothing on its disk."""
+    """Store a draft, and return its key. Visitors of a read-only app leave nothing on its disk."""
     key = key_of(_DRAFT.dump(draft))
     _in_session()[key] = draft
     if not read_only():

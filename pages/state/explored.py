@@ -12,6 +12,8 @@ from pages.state import ahead, choices, replays, view
 
 @dataclass(frozen=True)
 class Explored:
+    """The run that Explore shows, with its brute-force run and the position of the selected chunk."""
+
     run: Run  # Up to the round that is chosen.
     full: Run | None
     position: int

@@ -23,7 +23,7 @@ def as_recorded(data: DataSet, evidence: Evidence) -> Sentences:
 
 
 def sentences_of(data: DataSet, evidence: Evidence) -> Sentences:
-    """With the user's tags, stars and notes, a change of which measures nothing again."""
+    """A data set's sentences with the user's tags, stars and notes. Changing those measures nothing again."""
     recorded = as_recorded(data, evidence)
 
     def work(progress: Progress) -> Sentences:

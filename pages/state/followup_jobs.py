@@ -24,7 +24,7 @@ JOBS = JobKind[WhatIf]("follow-up")  # Only a what-if has anything to show befor
 
 @dataclass(frozen=True)
 class ShownTrace:
-    """A trace as Explore shows it, and the view that leads back there."""
+    """The trace that Explore shows, with the view's keys that lead back there from its follow-up jobs."""
 
     trace: Trace
     keys: Mapping[str, Any]
@@ -43,7 +43,7 @@ class ShownTrace:
 
 @dataclass(frozen=True)
 class LiveTrace:
-    """A trace, ready for a live model."""
+    """A shown trace with what a live model needs to follow it up: its experiment or input, and a spec."""
 
     place: ShownTrace
     row: Experiment | TraceInput

@@ -24,7 +24,10 @@ class Listing(NamedTuple):
 
 
 class Job(Generic[T]):
-    """`work` publishes what it has so far through `show` and `report`. Any thread may read it."""
+    """Work that runs on its own thread, and whose state any thread may read.
+
+    `work` publishes what it has so far through `show` and `report`.
+    """
 
     def __init__(self, work: Callable[["Job[T]"], None], listing: Listing) -> None:
         self.listing = listing
@@ -46,7 +49,7 @@ class Job(Generic[T]):
         self.status = (min(done / max(total, 1), 1.0), words)
 
     def advance(self, done: float, total: float, words: str) -> None:
-        """`report`, for work that has no other place at which to stop."""
+        """Report progress, or raise `Stopped` if asked to stop. It is for work that has no other place to stop."""
         if self.monitor.stop.is_set():
             raise Stopped
         self.report(done, total, words)

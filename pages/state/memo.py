@@ -40,6 +40,8 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
+    """A thread-safe cache that keeps the `entries` most recently used results."""
+
     def __init__(self, entries: int) -> None:
         self._entries = entries
         self._results = OrderedDict[Hashable, T]()
@@ -63,7 +65,7 @@ class Memo(Generic[T]):
             return self.obtain(key, work, progress)
 
     def obtain(self, key: Hashable, work: Callable[[Progress], T], progress: Progress = quiet) -> T:
-        """Without drawing anything. Visitors who want the same result wait for the first of them."""
+        """The cached or new result, without drawing anything. Visitors who want the same one wait for the first."""
         with self._lock:
             turn = self._turns.setdefault(key, threading.Semaphore())
         while not turn.acquire(timeout=0.5):

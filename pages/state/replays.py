@@ -41,7 +41,7 @@ def scorable(data: DataSet) -> list[Trace]:
 def _key(
     data: DataSet, trace: Trace, strategy: Strategy, conditions: Conditions, rounds: int | None = None
 ) -> Hashable:
-    """Not `data` itself, which would keep each outdated reading of a growing store in memory."""
+    """A replay's cache key. It leaves out `data` itself, which would keep a growing store's old readings in memory."""
     return data.name, data.read_at, trace.model, trace.id, strategy, conditions, rounds
 
 
@@ -53,7 +53,7 @@ def _saved_run(data: DataSet, trace: Trace, strategy: Strategy, conditions: Cond
 
 
 def replayed(data: DataSet, trace: Trace, strategy: Strategy, conditions: Conditions, rounds: int | None = None) -> Run:
-    """Under the settings of one of the trace's saved runs, it is that run as it was recorded."""
+    """The strategy's run on the trace. Under the settings of one of its saved runs, it is that run as recorded."""
 
     def work(progress: Progress) -> Run:
         if record := _saved_run(data, trace, strategy, conditions):
@@ -93,7 +93,7 @@ def bench(data: DataSet, conditions: Conditions) -> Bench:
 
 
 def result(data: DataSet, strategy: Strategy, conditions: Conditions) -> Result:
-    """Each strategy is cached apart, so that a slider replays only the one that it changes."""
+    """A strategy's result on a data set. Each is cached apart, so a slider replays only the one that it changes."""
     ready = bench(data, conditions)
 
     def work(progress: Progress) -> Result:

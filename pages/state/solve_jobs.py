@@ -28,7 +28,7 @@ def shipped() -> Evaluation:
 
 
 def start(question: Question, model: Model, method: Method, sampling: Sampling, id: str = "") -> str:
-    """Solve in the background. The id names the job, and then the saved run. A saved run's id goes on with that."""
+    """Solve in the background, and return the id of the job and then of the saved run. A saved run's id resumes it."""
     id, spec = id or uuid.uuid4().hex[:12], stored_spec()
 
     def work(job: Job[Solution]) -> None:

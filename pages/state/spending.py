@@ -10,12 +10,15 @@ LIMITS = ("max_cost", "max_total_cost")
 
 
 def stored_spec() -> Spec:
-    """With the spec's own settings and the prices. Each page adds the rest."""
+    """The spec in the view, with only its own settings and the prices. Each page adds the rest."""
     return stored_settings("live", Spec()).but(prices=stored_settings("prices", Prices()))
 
 
 def lent_prices(saved: Prices) -> dict[str, Any]:
-    """Those of saved work. A limit that the visitor has set stands, and so do their prices where it has none."""
+    """The prices of saved work, as the view holds them.
+
+    A limit that the visitor has set stands, and so do their prices where the saved work has none.
+    """
     own = stored_settings("prices", Prices())
     kept = [name for name in LIMITS if getattr(own, name)] + ([] if saved.of(1, 1) else ["price", "prompt_price"])
     return {key: value for key, value in settings_keys("prices", saved).items() if key.partition(".")[2] not in kept}

@@ -24,6 +24,8 @@ from pages.state.jobs import Job, JobKind, Listing
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A live run so far, with its trace."""
+
     trace: Trace
     run: Run
 

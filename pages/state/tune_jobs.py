@@ -16,6 +16,8 @@ _JOBS = JobKind[Tuning]("tuning")
 
 @dataclass(frozen=True)
 class Search:
+    """One search for a strategy's settings on a data set, and its background job."""
+
     data: DataSet
     strategy: Strategy
     goal: Goal

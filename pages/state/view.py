@@ -119,7 +119,7 @@ def peek(key: str) -> str:
 
 
 def brought(*keys: str) -> Values:
-    """What the visitor's link says of these, until the visitor changes any of them."""
+    """What the visitor's link says of these keys, until the visitor changes any of them."""
     session = _session()
     if session.changed.intersection(keys):
         return {}
@@ -127,7 +127,7 @@ def brought(*keys: str) -> Values:
 
 
 def keep_in_url(values: Values) -> None:
-    """For what a link asks for and the page can't show yet."""
+    """Keep these values in the URL. It is for what a link asks for and the page can't show yet."""
     _session().shown |= values
 
 

@@ -20,6 +20,8 @@ SAMPLING_FOLDER = "temperature_0.6_top_p_0.95"
 
 @dataclass(frozen=True)
 class Published:
+    """A published study: which traces it has, and where their rates and rollouts are."""
+
     models: tuple[str, ...]
     kinds: tuple[str, ...]
     stem: str
@@ -80,6 +82,8 @@ def published(name: str, ids: Sequence[int] = ()) -> Published:
 
 
 class Downloaded(NamedTuple):
+    """The folder that a download went into, and any warning about it."""
+
     folder: Path
     warning: str  # What the servers didn't have, if anything.
 
@@ -128,7 +132,10 @@ def _download_trace(name: str, model: str, kind: str, folder: str) -> bool:
 
 
 def _download_links(site: Hub | GitHub, remote: str, target: Path) -> None:
-    """Only the site has them, and not for every trace. If it can't be reached, the next download asks again."""
+    """Fetch a trace's files of links. Only the site has them, and not for every trace.
+
+    If it can't be reached, the next download asks again.
+    """
     if (asked := target / ".links").exists():
         return
     with suppress(FrugalError):

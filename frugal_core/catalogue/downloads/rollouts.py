@@ -58,7 +58,7 @@ class RolloutDownload:
         return self.folder / trace.with_name(trace.name + compact.SUFFIX)
 
     def run(self, progress: Progress = quiet) -> list[str]:
-        """Resumes where it was interrupted. A trace appears only once it is whole. Returns any problems."""
+        """Do the download, or resume it, and return any problems. A trace appears only once it is whole."""
         return _Transfer(self, progress).run()
 
 
@@ -141,7 +141,7 @@ def _rows(shard: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _reduced(name: str, content: bytes) -> bytes:
-    """Rollouts without their text. Anything else, or anything broken, is left for the reader to judge."""
+    """A file of rollouts without their text. Any other file, or a broken one, is left for the reader to judge."""
     if not name.endswith("solutions.json"):
         return content
     try:

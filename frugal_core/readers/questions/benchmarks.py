@@ -10,6 +10,8 @@ from frugal_core.readers.remote import Hub
 
 
 class Split(NamedTuple):
+    """One split of a benchmark: its data set on the Hub, and its files there."""
+
     source: Hub
     files: tuple[str, ...]
 
@@ -37,7 +39,10 @@ def _plain(name: str) -> str:
 
 
 def benchmark_named(source: str | Path) -> str | None:
-    """A file of that name comes first. So does a folder called `math`, which is otherwise the whole of MATH."""
+    """The benchmark that `source` names, if any. A file of that name comes first.
+
+    So does a folder called `math`, a name that otherwise means the whole of MATH.
+    """
     path, name = Path(source).expanduser(), _plain(str(source))
     if path.is_file():
         return None
@@ -47,7 +52,7 @@ def benchmark_named(source: str | Path) -> str | None:
 
 
 def download_benchmark(name: str) -> Path:
-    """Its file, or the folder of its files."""
+    """Download a benchmark, and return its file or the folder of its files."""
     (source, files), place = BENCHMARKS[name], downloads() / "questions" / name
     if len(files) == 1:
         place = place.with_suffix(Path(files[0]).suffix)

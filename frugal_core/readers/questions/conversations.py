@@ -22,6 +22,8 @@ _SPEAKERS = {"human": "user", "developer": "system", "function": "tool", "ipytho
 
 
 class Conversation(NamedTuple):
+    """A question with the scenario around it, and any replies that were recorded with it."""
+
     question: str
     scenario: Scenario
     replies: tuple[RecordedReply, ...] = ()  # That which a finished conversation ends on, or a response's choices.
@@ -41,7 +43,7 @@ class Conversation(NamedTuple):
 
 
 def verbatim(value: Any) -> str:
-    """White space around a message is part of the prompt."""
+    """A message's text, untrimmed, since white space around a message is part of the prompt."""
     return value.replace("\r\n", "\n") if isinstance(value, str) else text_of(value)
 
 
@@ -52,7 +54,7 @@ def _content(content: Any) -> str:
 
 
 def _messages(turn: dict[str, Any], keeps_thinking: bool) -> Iterator[Message]:
-    """Anthropic's format has the results of calls among a user's blocks."""
+    """The messages in one turn. There may be several: Anthropic's format has calls' results among a user's blocks."""
     speaker, content = speaker_of(turn), turn.get("content", turn.get("value"))
     if (role := _SPEAKERS.get(speaker, speaker)) not in _ROLES:
         raise FrugalError(f"a message's role is {speaker or None}. Only system, user, assistant and tool can be read.")
@@ -72,7 +74,7 @@ def _messages(turn: dict[str, Any], keeps_thinking: bool) -> Iterator[Message]:
 
 
 def _with_ids(messages: Sequence[Message]) -> list[Message]:
-    """Servers want an id on every call, and on its result. Results without one answer the calls in order."""
+    """The messages with an id on every call and result, as servers want. Results without one answer calls in order."""
     found, unanswered = list[Message](), list[str]()
     for place, message in enumerate(messages):
         if message.calls:
@@ -86,13 +88,13 @@ def _with_ids(messages: Sequence[Message]) -> list[Message]:
 
 
 def turns_in(value: Any) -> list[dict[str, Any]]:
-    """Empty unless the value is a conversation."""
+    """The turns of a value that is a conversation. Empty for any other value."""
     turns = structured(value)
     return turns if isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns) else []
 
 
 def _messages_of(turns: list[dict[str, Any]]) -> list[Message]:
-    """As in chat templates, the assistant keeps only the thinking that came after the user's last message."""
+    """The turns as messages. As in chat templates, only the thinking after the user's last message is kept."""
     backwards, is_after_question = list[Message](), True
     for turn in reversed(turns):
         messages = list(_messages(turn, keeps_thinking=is_after_question))
@@ -102,12 +104,12 @@ def _messages_of(turns: list[dict[str, Any]]) -> list[Message]:
 
 
 def may_be_tools(value: Any) -> bool:
-    """Some data sets have a column of that name which only lists what a question calls for."""
+    """Whether a cell may define tools. In some data sets a `tools` column only lists what a question calls for."""
     return not (value := structured(value)) or "{" in str(value)
 
 
 def tools_of(value: Any) -> tuple[str, ...]:
-    """Each definition in OpenAI's form, as JSON."""
+    """The tool definitions in a value, each as JSON in OpenAI's form."""
     tools = structured(value) or []
     tools = [tools] if isinstance(tools, dict) else tools
     if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
@@ -123,7 +125,10 @@ def tools_of(value: Any) -> tuple[str, ...]:
 
 
 def conversation_of(messages: Any, system: Any = None, tools: Any = None, emails: Any = None) -> Conversation:
-    """The question is the user's last message. The published scenarios keep the emails that end it apart."""
+    """The conversation in these messages. Its question is the user's last message.
+
+    The published scenarios keep the `emails` that end that message apart from it.
+    """
     recorded, replies = turns_in(messages), list[RecordedReply]()
     if recorded and speaker_of(recorded[-1]) == "assistant":
         replies = [reply for reply in replies_in(recorded[-1]) if reply.text or reply.withheld]
@@ -146,7 +151,10 @@ def conversation_of(messages: Any, system: Any = None, tools: Any = None, emails
 
 
 def whole_conversation(content: Any) -> Conversation:
-    """From a list of messages, an object with `messages` and perhaps their `response`, or a published scenario."""
+    """The conversation in a list of messages, an object with `messages`, or a published scenario.
+
+    The object may also have their `response`.
+    """
     fields = {"messages": content} if isinstance(content, list) else content
     if not isinstance(fields, dict) or not (asked := fields.get("messages") or fields.get("user_prompt")):
         raise FrugalError('expected a list of messages, or an object with "messages" or "user_prompt".')

@@ -17,7 +17,7 @@ from frugal_core.traces.question import Question
 
 
 def _worked(question: Question) -> str:
-    """It ends as replies are asked to, and has none of GSM8K's notes for a calculator."""
+    """A question's worked solution. It ends as replies are asked to, and has none of GSM8K's notes for a calculator."""
     working = re.sub(r"<<[^<>\n]*=[^<>\n]*>>|\s*####[^\n]*\Z", "", question.working.strip())
     stated, gold = extract(working), question.gold or ""
     if stated.rule == "answer phrase" and is_right(stated.value or "", gold, choices_in(question.text)):
@@ -33,7 +33,10 @@ def _words(text: str) -> str:
 def draw_examples(
     source: str | Path, shots: int, *, tested: Sequence[Question], benchmark: str | Path, seed: int = 0
 ) -> tuple[Example, ...]:
-    """The same for every question, and none of those `tested`. The source `train` is the `benchmark`'s own split."""
+    """Draw `shots` worked examples: the same for every question, and none of those `tested`.
+
+    The source `train` is the `benchmark`'s own training split.
+    """
     if not shots:
         raise FrugalError("Say how many examples to use, with --shots.")
     if source == "train" and not Path(source).exists():

@@ -16,7 +16,7 @@ _LONGEST_BARE_SOLUTION = 40
 
 
 def gold_of(value: Any, semicolons: bool) -> str:
-    """GSM8K and others have their working before the answer."""
+    """The gold answer in a cell, without the working that GSM8K and others have before it."""
     if isinstance(value, list):
         if len(answers := {text_of(answer) for answer in value}) > 1:
             raise FrugalError("it lists several answers. Keep one, or write them as one, such as 2, 7.")
@@ -28,7 +28,10 @@ def gold_of(value: Any, semicolons: bool) -> str:
 
 @lru_cache(maxsize=4096)  # A file of votes repeats it on each of a question's rows.
 def gold_in_solution(solution: str) -> str:
-    """Empty unless the solution marks its answer: its last number is too often something else."""
+    """The answer that a solution marks, or the solution itself if it is a bare answer.
+
+    It is empty otherwise, since a solution's last number is too often something else.
+    """
     answer = extract(solution)
     if answer.value and answer.explicit:
         return answer.value

@@ -20,6 +20,8 @@ STYLES: dict[KeyStyle, str] = {
 
 
 class Key(NamedTuple):
+    """One question's answer key as the file gives it, with the choices that it picks from."""
+
     place: str
     given: str
     choices: Sequence[tuple[str, str]]  # Labels and texts.
@@ -28,7 +30,7 @@ class Key(NamedTuple):
 
 
 def key_of_cell(place: str, answer: Any, choices: list[tuple[str, str]], listed: Any) -> Key | None:
-    """`listed` is the cell that the choices came from."""
+    """The key in an answer's cell, or None if it is empty. `listed` is the cell that the choices came from."""
     given = ", ".join(map(text_of, answer)) if isinstance(answer, list) else text_of(answer)
     is_listed = isinstance(listed, list | dict)
     is_index = is_listed and isinstance(answer, int | float) and all(isinstance(choice, str) for choice in listed)

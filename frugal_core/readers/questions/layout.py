@@ -52,7 +52,7 @@ _ONE_WRONG = re.compile(r"(?:(?:incorrect|wrong)(?:_answers?)?|distractors?)_?\d
 
 @dataclass(frozen=True)
 class Layout:
-    """Places among a record's values."""
+    """Where each role and each choice is among a record's values."""
 
     roles: dict[str, int]
     choices: dict[str, int]  # Where each choice has a column: by its label.
@@ -76,7 +76,10 @@ def _flat(heading: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def flattened(record: Record, given: ColumnMap) -> Record:
-    """Nested fields get headings such as `question.stem`. Choices and recorded replies stay whole."""
+    """The record with its nested fields under headings such as `question.stem`.
+
+    Choices and recorded replies stay whole.
+    """
     fields, own = list[tuple[str, Any]](), {*map(plain, record.headings)}
     whole = {plain(given[role]) for role in ("choices", "trace", "solution") if role in given}
     for heading, value in zip(record.headings, record.values, strict=True):
@@ -86,7 +89,10 @@ def flattened(record: Record, given: ColumnMap) -> Record:
 
 
 def _choice_columns(headings: Sequence[str]) -> dict[str, int]:
-    """`A, B, C`, `option_1, option_2` and their like. Two small letters alone are more likely operands."""
+    """The places of columns that hold one choice each, by label: `A, B, C`, `option_1, option_2` and their like.
+
+    Two small letters alone are more likely operands.
+    """
     families = defaultdict[str, dict[str, int]](dict)
     for index, heading in enumerate(headings):
         if (match := _ONE_CHOICE.fullmatch(plain(heading))) and (match[1] or match[2].isalpha()):
@@ -107,7 +113,7 @@ def _named_choice_columns(headings: Sequence[str], names: str) -> dict[str, int]
 
 
 def roles_with(given: ColumnMap) -> Columns:
-    """The choices may be given as several headings, with commas between. Those are looked for apart."""
+    """The headings for each role, with the user's. Choices given as several, with commas, are looked for apart."""
     return mapped(ROLES, {**given, "choices": ""} if "," in given.get("choices", "") else given)
 
 
@@ -122,18 +128,18 @@ def _recorded(record: Record, roles: dict[str, int]) -> dict[str, int]:
 
 
 def _is_setting(value: Any) -> bool:
-    """Such as `on` or `high`, in a column called `thinking`."""
+    """Whether a cell is a setting and not reasoning, such as `on` or `high` in a column called `thinking`."""
     return isinstance(value, int | float) or (isinstance(value, str) and bool(re.fullmatch(r"[a-zA-Z0-9_-]+", value)))
 
 
 def shape_of(record: Record, as_traces: bool) -> tuple[object, ...]:
-    """Records of one shape have one layout. Which column is the trace depends on what the cells hold, too."""
+    """A key that records with the same layout share. Which column is the trace depends on what the cells hold, too."""
     kinds = ((is_recording(value), _is_setting(value)) for value in record.values if as_traces)
     return record.headings, *kinds
 
 
 def _roles(record: Record, given: ColumnMap, as_traces: bool) -> dict[str, int]:
-    """Some usual headings mean other things in other files, and the record shows which."""
+    """The place of each role in a record. Some usual headings mean other things in other files, and the cells tell."""
     roles = locate(record.headings, roles_with(given))
     assumed = {role: record.values[index] for role, index in roles.items() if role not in given}
     if is_recording(assumed.get("choices")):
@@ -168,7 +174,10 @@ ADVICE = "If the file has no header, number its columns: --column question=1 --c
 
 
 def _fits(cells: Sequence[str]) -> bool:
-    """MGSM has a question and a number. MMLU's original files have a question, its choices and one's letter."""
+    """Whether a row has the shape of a known file with no header.
+
+    MGSM has a question and a number. MMLU's original files have a question, its choices and one's letter.
+    """
     question, *others = (cell.strip() for cell in cells)
     if len(others) == 1:
         return bool(re.search(r"[^\w.,-]", question) and re.fullmatch(r"-?\d[\d.,]*", others[0]))

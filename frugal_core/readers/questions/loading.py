@@ -39,6 +39,8 @@ _NO_ANSWER = "the answer is empty"
 
 @dataclass
 class QuestionFile:
+    """The questions that were read from a source, with the columns used and what was skipped or assumed."""
+
     questions: list[Question] = field(default_factory=list)
     headings: dict[str, bool] = field(default_factory=dict)  # Whether each was used.
     columns: dict[str, str] = field(default_factory=dict)  # The heading that each role was read from.
@@ -190,8 +192,9 @@ def read_questions(
     need_answers: bool = True,
     as_traces: bool = False,
 ) -> QuestionFile:
-    """`columns` names the heading of any role, and `answers` says how the right choices are written.
+    """Read the questions of a benchmark, a file or a folder.
 
+    `columns` names the heading of any role, and `answers` says how the right choices are written.
     With `as_traces`, a row gives its question once for each reply that it records.
     """
     if answers not in (None, *STYLES):
@@ -220,7 +223,7 @@ def read_questions(
 def read_rows(
     rows: pd.DataFrame | Iterable[Mapping[str, Any] | str], columns: ColumnMap | None, answers: KeyStyle | None
 ) -> QuestionFile:
-    """Questions to trace that are in memory. They go through a file, so that they are read just as one would be."""
+    """Read questions to trace from rows in memory. They go through a file, so they are read just as one would be."""
     if isinstance(rows, pd.DataFrame):
         text = rows.to_json(orient="records", lines=True, default_handler=str, double_precision=15)
     else:
@@ -235,7 +238,7 @@ def read_rows(
 
 
 def load_questions(source: str | Path, need_answers: bool = True) -> list[Question]:
-    """One for each row. It warns of rows that were skipped."""
+    """The questions of a benchmark, a file or a folder, one for each row. It warns of rows that were skipped."""
     file = read_questions(source, need_answers=need_answers)
     for loss in file.losses:
         warnings.warn(f"{source}: {loss}", stacklevel=2)

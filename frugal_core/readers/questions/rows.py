@@ -25,13 +25,18 @@ _COUNT = re.compile(r"[\d.,\s]*(?:questions|rows|items)?\s*", re.I)
 
 
 class Read(NamedTuple):
+    """What one record gives: its question, and any answer key and recorded replies."""
+
     question: Question
     key: Key | None = None  # Where the gold is a choice that only the whole file can tell.
     replies: tuple[RecordedReply, ...] = ()  # Those that its conversation ends on.
 
 
 def is_summary(record: Record, layout: Layout) -> bool:
-    """A spreadsheet's line of totals, whose label stands in place of the question, or beside none or a count."""
+    """Whether a record is a spreadsheet's line of totals.
+
+    Its label stands in place of the question, or beside an empty question or a count.
+    """
     question = record.values[layout.roles["question"]]
     labels = record.values if not question or _COUNT.fullmatch(str(question)[:100]) else [question]
     return any(isinstance(label, str) and TOTAL.fullmatch(label.strip()) for label in labels)
@@ -52,7 +57,7 @@ def _chunks(value: Any) -> tuple[str, ...]:
 
 
 def _wrong_choices(record: Record, layout: Layout) -> list[str]:
-    """A heading in the plural, such as TruthfulQA's `Incorrect Answers`, has several in one cell."""
+    """A record's wrong choices. A plural heading, such as TruthfulQA's `Incorrect Answers`, has several in one cell."""
     found = []
     for index in layout.wrong:
         if not isinstance(cell := structured(record.values[index]), list):
@@ -71,7 +76,7 @@ def _with_wrong_choices(text: str, right: str, wrong: list[str]) -> tuple[str, s
 
 
 def _solution(value: Any) -> str:
-    """A recorded reply is a solution only where the user names it as one."""
+    """The text of a solution's cell. A recorded reply is a solution only where the user names it as one."""
     return replies[0].text if is_recording(value) and (replies := replies_in(value)) else text_of(value)
 
 
@@ -117,7 +122,7 @@ _TEMPLATED = re.compile(r"<[|\uff5c][^>]{1,40}[|\uff5c]>|<s>|<bos>|<start_of_tur
 
 
 def replies_in_cells(trace: Any, reasoning: Any) -> list[RecordedReply]:
-    """A table may have the reasoning in a column of its own. A request that failed is one empty reply."""
+    """A row's replies, each joined to its reasoning if that has a column. A failed request is one empty reply."""
     listed = structured(trace)
     replies = replies_in(listed if isinstance(listed, list) else trace)
     if not (thinking := replies_in(listed if isinstance(listed := structured(reasoning), list) else reasoning)):

@@ -16,7 +16,7 @@ _OF_AN_OBJECT = {"answer": (*ONE_ANSWER, "answer"), "tokens": COLUMNS["tokens"]}
 
 
 class Written(NamedTuple):
-    """One branch."""
+    """One branch as the file records it, before its answer is read."""
 
     text: str  # Its answer, or its whole reply.
     tokens: int = 0
@@ -42,7 +42,7 @@ def _replies(value: Any) -> list[Written]:
 
 
 def _listed(branch: Any) -> list[Written]:
-    """From `answer`, `[answer, tokens]`, `[probed answers, tokens, answer]` or an object."""
+    """The branches in a list's item: `answer`, `[answer, tokens]`, `[probed answers, tokens, answer]` or an object."""
     match branch:
         case [answer, tokens] | [list(), tokens, answer]:
             return [Written(as_text(answer), _count(tokens, False))]
@@ -57,12 +57,15 @@ def _listed(branch: Any) -> list[Written]:
 
 
 def as_written(heading: str, value: Any) -> Any:
-    """A list that was saved as text is a list only under a plural heading. In one branch's cell it is an interval."""
+    """A cell's value, in which a list that was saved as text is parsed only under a plural heading.
+
+    In one branch's cell, such text is an interval.
+    """
     return structured(value) if heading in ALL_ANSWERS or heading.endswith("s") else value
 
 
 def _has_answer(value: Any) -> bool:
-    """Whether it is an object with an answer already taken from its reply."""
+    """Whether a value is an object with an answer already taken from its reply."""
     return isinstance(value, dict) and "answer" in locate(list(map(str, value)), _OF_AN_OBJECT)
 
 
@@ -80,7 +83,7 @@ def _in_cell(heading: str, value: Any, semicolons: bool) -> list[Written]:
 
 
 def _for_each(value: Any, branches: int, what: str) -> list[Any]:
-    """One value for several branches together is no one's."""
+    """A cell's value for each branch. A single value for several branches together is no one's, so each gets None."""
     if not isinstance(values := structured(value), list):
         return [value if branches == 1 else None] * branches
     if len(values) != branches:

@@ -98,7 +98,7 @@ class _Table:
         return structured(next(iter(self._cells.get(name, {}).values()), None))
 
     def texts(self, name: str) -> dict[int, str]:
-        """By row, without the empty ones."""
+        """A column's cells as text, by row, without the empty ones."""
         return {row: question_name(name, value) for row, value in self._cells.get(name, {}).items()}
 
     def dissent(self, name: str, question: str | None) -> int:
@@ -143,7 +143,10 @@ def _unnamed_question(table: _Table, others: Sequence[str]) -> str | None:
 
 
 def _check_answer_is_no_gold(table: _Table, question: str | None, others: Sequence[str]) -> None:
-    """`answer` never varies within a question. If another column does, and repeats it, then that holds the votes."""
+    """Ask which column holds the votes, if `answer`, which never varies within a question, looks like the gold.
+
+    It does where another column varies and repeats it, since that one then holds the votes.
+    """
     answers = table.texts("answer")
     for name in others:
         repeats_it = (answers.get(row, "\0") in text for row, text in table.texts(name).items())

@@ -27,7 +27,7 @@ _MOST_ROWS_NAMED = 10
 
 
 class LoggedVote(NamedTuple):
-    """One question's votes."""
+    """One question's votes, as a log records them."""
 
     name: str
     gold: str
@@ -110,7 +110,7 @@ def _join(question: _Row, row: _Row) -> None:
 
 
 def _questions(rows: Sequence[_Row]) -> list[_Row]:
-    """Rows of branches that name no question are those of one question."""
+    """The rows joined into one for each question. Rows of branches that name no question are those of one question."""
     whole, by_name = [row for row in rows if row.is_whole], dict[str, _Row]()
     for number, row in enumerate(whole):
         row.name = row.name or str(number)

@@ -105,7 +105,7 @@ def race_figure(solution: Solution) -> go.Figure:
 
 
 def gains_figure(table: pd.DataFrame) -> go.Figure:
-    """Each evaluation's gain over the first, with its paired interval."""
+    """A figure of each evaluation's gain over the first, with its paired interval."""
     rows, places = table.iloc[1:], list(range(len(table) - 1))
     errors = {"array": 100 * (rows["gain_high"] - rows["gain"]), "arrayminus": 100 * (rows["gain"] - rows["gain_low"])}
     marker = {"color": style.BLUE, "size": 11}
@@ -165,7 +165,7 @@ def rules_figure(curves: pd.DataFrame, current: dict[str, float], cost: str) -> 
 
 
 def savings_figure(curve: pd.DataFrame, points: float) -> go.Figure:
-    """What is saved at each limit, with the chosen limit ringed."""
+    """A figure of what is saved at each limit, with the chosen limit ringed."""
     figure, chosen = go.Figure(), curve[curve["limit"] == points]
     lines = {"branches_saved": ("Branches", style.VIOLET, "solid"), "tokens_saved": ("Tokens", style.GREEN, "dash")}
     for column, (name, colour, dash) in lines.items():

@@ -18,14 +18,14 @@ _SHARES = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1]
 
 
 def cost_axis(figure: go.Figure) -> go.Figure:
-    """A logarithmic x axis of shares of brute force."""
+    """The figure with a logarithmic x axis of shares of brute force."""
     return figure.update_xaxes(type="log", tickvals=_SHARES, ticktext=[f"{100 * share:g}%" for share in _SHARES])
 
 
 def cost_quality(
     table: pd.DataFrame, quality: str = "f1", cost: str = "savings", curves: pd.DataFrame | None = None
 ) -> go.Figure:
-    """A large mark for each strategy's current settings, on its curve where that is given."""
+    """A figure of quality against cost. A large mark is a strategy's current settings, on its curve if given."""
     figure, hover = go.Figure(), "%{text}<br>%{x:.1%} of brute force<br>" + MEASURE_TITLES[quality] + " %{y:.3f}"
     for name, row in table.groupby("strategy", sort=False):
         mark = style.method_mark(str(name))
@@ -42,7 +42,7 @@ def cost_quality(
 
 
 def heat_map(comparison: Comparison, measure: str) -> go.Figure:
-    """Traces by strategies. A cell's x is the number of its result and its y the number of its trace."""
+    """A heat map of traces by strategies. A cell's x is the number of its result and its y the number of its trace."""
     values = np.array([[getattr(s, measure) for s in result.scores] for result in comparison.results], float).T
     traces = comparison.traces
     several = len({trace.model for trace in traces}) > 1
@@ -72,7 +72,7 @@ def heat_map(comparison: Comparison, measure: str) -> go.Figure:
 
 
 def order_spread(table: pd.DataFrame, quality: str) -> go.Figure:
-    """A mark for each strategy and order."""
+    """A figure of how savings and quality vary with the rollouts' order, with a mark for each strategy and order."""
     figure = make_subplots(1, 2, shared_yaxes=True)
     for name, rows in table.groupby("strategy", sort=False):
         mark = style.method_mark(str(name))
@@ -111,7 +111,7 @@ def confusion_figure(table: pd.DataFrame, strategy: str) -> go.Figure:
 
 
 def frontier_figure(tuning: Tuning, chosen: int) -> go.Figure:
-    """A frontier point's `customdata` is its number."""
+    """A figure of a search's trials and its frontier. A frontier point's `customdata` is its number."""
     goal, frontier, title = tuning.goal, tuning.frontier, style.MEASURE_TITLES[tuning.goal.measure]
     mark, faint = style.method_mark(frontier[0].strategy.name), style.faded(style.GREY, 0.45)
     figure = go.Figure()

@@ -43,7 +43,7 @@ def save_figure(figure: go.Figure, path: str | Path) -> None:
 
 
 def _values(layer: Any, axis: str, layout: go.Layout) -> Any:
-    """Where an axis shows names in place of numbers, the names."""
+    """A layer's values along an axis, or their names where the axis shows names in place of numbers."""
     values, ticks = getattr(layer, axis), layout[f"{axis}axis"]
     if values is not None and ticks.ticktext is not None and ticks.type != "log":
         names = dict(zip(ticks.tickvals, ticks.ticktext, strict=True))

@@ -15,7 +15,10 @@ _WHISKER = "#5B6572"
 
 
 def findings_figure(findings: Findings, selected: str | None = None) -> go.Figure:
-    """A mark's y is its group's place in `findings.groups`. The selected group's bars stand out."""
+    """A figure of each group's effect and change, in which the selected group's bars stand out.
+
+    A mark's y is its group's place in `findings.groups`.
+    """
     table = findings.table().head(MOST_BARS)
     names = tell_apart([group_name(name, findings.by) for name in table["name"]], 34 * len(findings.grouping.factors))
     labels = [f"{style.inert(name)} ({number:,})" for name, number in zip(names, table["sentences"], strict=True)]

@@ -19,7 +19,7 @@ _NOISE_FADED = 0.25
 
 
 def _banded(name: str, x: Sequence[int], values: Sequence[Sequence[float | None]], colour: str) -> list[Spec]:
-    """`values` are the line, its lower ends and its upper ends."""
+    """The layers of a line and its band. `values` are the line, its lower ends and its upper ends."""
     line, low, high = np.array(values, float).reshape(3, len(x))
     fill: Spec = {"mode": "none", "fill": "toself", "fillcolor": style.faded(colour, 0.2), "showlegend": False}
     return [
@@ -64,7 +64,10 @@ def transplant_figure(result: Transplant) -> go.Figure:
 
 
 def links_figure(links: Links, selected: int | None = None) -> go.Figure:
-    """Unknown pairs are blank, and those whose interval holds zero are faded. A few extremes don't set the scale."""
+    """A heat map of the links between sentences.
+
+    Unknown pairs are blank, and those whose interval holds zero are faded. A few extremes don't set the scale.
+    """
     size = 1 + max(max(link.source, link.target) for link in links.links)
     scores, shown = np.full((2, size, size), np.nan)
     for link in links.links:

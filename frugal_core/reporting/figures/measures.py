@@ -36,7 +36,7 @@ def answers_along(trace: Trace) -> go.Figure:
 
 
 def answers_figure(trace: Trace, run: Run, full: Run | None) -> go.Figure | None:
-    """The run's bands, if it has estimated the answers; else all the recorded ones, if there are any."""
+    """A figure of the run's bands, if it has estimated the answers; else of all the recorded ones, if there are any."""
     if shares := run.estimate.shares:
         return bands_figure(run.indices, shares, full.estimate.shares if full else None)
     return answers_along(trace) if trace.has_answers else None

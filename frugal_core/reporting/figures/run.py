@@ -26,7 +26,7 @@ _HOW = {how.value: how.words for how in Selection}
 
 @dataclass(frozen=True)
 class RunChart:
-    """By the target: the importance curve, the rate, or the answers stacked. A point's x is its chunk."""
+    """A run's chart: by its target, the importance curve, the rate or the answers stacked. A point's x is its chunk."""
 
     trace: Trace
     run: Run
@@ -95,7 +95,10 @@ class RunChart:
         return [thick, *self._points(name, where & ~inner, y, marker | {"size": 8})] if where.any() else []
 
     def _verdicts(self) -> list[Spec]:
-        """In a long trace, a dot for each chunk of which there is nothing to say would only thicken the line."""
+        """The layers that mark what the run concluded about each chunk.
+
+        In a long trace, a dot for each chunk of which there is nothing to say would only thicken the line.
+        """
         run, layers, long = self.run, [], len(self.run.indices) >= _LONG
         size, steady = 5 if long else 7, style.LABELS[Label.UNCERTAIN]
         classes = [(label.name, run.estimate.label == label, mark, size) for label, mark in style.LABELS.items()]
@@ -123,7 +126,7 @@ class RunChart:
         return layers
 
     def _forks(self) -> list[Spec]:
-        """A mark above the stack, on a line between the chunk and the next."""
+        """The layers that show each fork: a mark above the stack, on a line between the chunk and the next."""
         run, layers = self.run, []
         real, above = run.real_probability >= PROBABLE, np.full(len(run.indices), 1.06)
         for name, where, mark in (
@@ -188,7 +191,7 @@ class RunChart:
         return f"Importance ({name} − base)" if self.trace.terms.inverted else f"Importance (base − {name})"
 
     def _layout(self) -> Spec:
-        """The axes' margins are fixed, since finding them makes Plotly draw everything twice."""
+        """The chart's layout. The axes' margins are fixed, since finding them makes Plotly draw everything twice."""
         x, lowest = self.run.indices.tolist(), self._lowest
         stacked = self.run.estimate.shares is not None
         pad, upright = max(0.6, len(x) / 70), {"zeroline": False, "fixedrange": True}

@@ -54,7 +54,7 @@ def shares_in_words(shares: Shares) -> list[str]:
 
 
 def bands_figure(indices: Ints, shares: Shares, full: Shares | None) -> go.Figure:
-    """A panel for each common answer. Brute force is dotted."""
+    """A figure with a panel for each common answer's share and band. Brute force is dotted."""
     shown = _shown(shares)
     rows, titles = max(1, -(-len(shown) // 2)), [_name(shares.names[column]) for column, _ in shown]
     figure = make_subplots(

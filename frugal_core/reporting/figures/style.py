@@ -18,6 +18,8 @@ from frugal_core.traces.terms import Label
 
 
 class Mark(NamedTuple):
+    """The colour and Plotly symbol that stand for a label or a method."""
+
     colour: str
     symbol: str
 
@@ -114,7 +116,7 @@ def line_layer(name: str, x: Any, y: Any, **looks: Any) -> Spec:
 
 
 def bar_layer(name: str, x: Ints, heights: Ints | Floats, width: float, base: float = 0, **looks: Any) -> Spec:
-    """As one outline: a browser takes far longer over a shape for each bar."""
+    """A layer of bars drawn as one outline, since a browser takes far longer over a shape for each bar."""
     corners = np.add.outer(x, np.array([-1, -1, 1, 1]) * width / 2).ravel().round(2)
     return line_layer(
         name, corners, base + np.outer(heights, [0.0, 1, 1, 0]).ravel(), mode="none", fill="toself", **looks

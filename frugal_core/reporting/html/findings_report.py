@@ -26,7 +26,7 @@ _MOST_SENTENCES = 20
 
 
 def _html(table: pd.DataFrame) -> str:
-    """Every text in it has its LaTeX drawn, and is otherwise only text."""
+    """A table as HTML. Every text in it has its LaTeX drawn, and is otherwise only text."""
     drawn = table.map(lambda cell: rich(" ".join(cell.split())) if isinstance(cell, str) else cell).rename(
         columns=escape
     )

@@ -85,7 +85,7 @@ def anchor_headings_html(trace: Trace, run: Run) -> str:
 
 
 def anchor_html(row: Mapping[Any, Any]) -> str:
-    """A row of `anchor_table`."""
+    """A row of `anchor_table` as HTML."""
     before, after = (
         f"<b>{row[side]:.0%}</b> <i>{100 * row[f'{side}_low']:.0f}–{100 * row[f'{side}_high']:.0f}</i>"
         for side in ("before", "after")

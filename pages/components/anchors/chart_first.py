@@ -20,14 +20,14 @@ _SECONDS_TO_PAINT = 0.3
 
 @contextmanager
 def controls() -> Iterator[None]:
-    """The widgets in this block redraw the chart first. It must have been drawn before them."""
+    """Make the widgets in this block redraw the chart first. The chart must have been drawn before them."""
     with view.on_change(lambda: st.rerun(_FRAGMENT)):
         yield
 
 
 @st.fragment(key=_FRAGMENT)
 def chart(current: Callable[[], RunChart]) -> None:
-    """`current` reads the view anew."""
+    """Draw the chart, and after a change of settings rerun the rest of the page. `current` reads the view anew."""
     if not view.catch_up():
         live_chart(current(), "run")
         return

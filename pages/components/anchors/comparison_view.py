@@ -40,7 +40,10 @@ def pick_quality(target: Target, *more: str) -> str:
 
 
 def scores(data: DataSet, strategies: Sequence[Strategy], conditions: choices.Conditions) -> Comparison:
-    """The heading and the table. Rows appear as they are ready, since the slowest strategy can take seconds."""
+    """Draw the heading and the table of scores, and return the comparison.
+
+    Rows appear as they are ready, since the slowest strategy can take seconds.
+    """
     heading, table = st.empty(), st.empty()
     with st.container():
         for so_far in replays.comparing(data, strategies, conditions):

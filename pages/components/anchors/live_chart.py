@@ -60,7 +60,7 @@ export default function ({ data: { spec, library }, parentElement, setTriggerVal
 
 
 def live_chart(figure: RunChart, key: str) -> None:
-    """A click on a point sets the view's chunk."""
+    """Draw a run's chart. A click on a point sets the view's chunk."""
     chart = st.components.v2.component("live_chart", html=_HTML, css=_CSS, js=LOAD_JS + _JS, isolate_styles=False)
     data = {"spec": json.dumps(figure.spec()), "library": plotly_url()}
     chart(key=key, data=data, on_chunk_change=lambda: chunk_clicked(key))

@@ -51,7 +51,10 @@ def chunk_clicked(key: str) -> None:
 
 
 def reader(key: str, html: str, selected: int, height: int | None) -> None:
-    """A click sets the view's chunk. With a `height`, it scrolls and keeps the selected chunk in sight."""
+    """Draw chunks, a click on which sets the view's chunk.
+
+    With a `height`, the pane scrolls and keeps the selected chunk in sight.
+    """
     pane = st.components.v2.component(
         "trace_reader", html='<div class="reader"></div>', css=trace_text.CSS + arcs.CSS + _CSS, js=_JS
     )

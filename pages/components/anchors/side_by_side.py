@@ -15,7 +15,10 @@ from pages.state.settings import stored_settings
 
 
 def show(data: DataSet, trace: Trace, first: Run, full: Run | None, conditions: choices.Conditions) -> Run:
-    """A is the sidebar's run. B, which is returned, has settings of its own, so it can be the same strategy."""
+    """Draw the sidebar's run, A, beside a run B, and return B.
+
+    B has settings of its own, so it can be the same strategy.
+    """
     with st.container(horizontal=True, vertical_alignment="bottom"):
         known = choices.strategies()
         help = "A is set in the sidebar. Both replay the same rollouts."

@@ -25,7 +25,7 @@ def pick_strategy(label: str = "Strategy", key: str = "strategy", default: str =
 
 
 def draw_settings(strategy: Strategy, conditions: Conditions) -> None:
-    """The strategy's main settings in view, and the rest folded away."""
+    """Draw the strategy's main settings, with the rest folded away."""
     st.caption(strategy.summary())
     controls.draw(strategy.name, strategy, advanced=False)
     with st.expander("More settings"):

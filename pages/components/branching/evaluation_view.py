@@ -27,6 +27,8 @@ SHARES = ("low", "high", "gain", "gain_low", "gain_high")
 
 
 class Offered(NamedTuple):
+    """An evaluation that can be chosen for comparison, and is loaded only then."""
+
     title: str
     version: object  # Changes when the evaluation does.
     load: Callable[[], Evaluation]
@@ -46,7 +48,7 @@ def _replayed(method: Method) -> Evaluation:
 
 
 def offered() -> dict[str, Offered]:
-    """The user's own first. The examples are the shipped recording, replayed under three methods."""
+    """The evaluations to choose from: the user's own, then the shipped recording replayed under three methods."""
     stored = vote_view.evaluations()
     titles = told_apart(stored, lambda each: f"{each.name}, {each.model}, {_described(each.method)}")
     found = {each.id: Offered(f"{titles[each.id]}, {each.progress}", each, each.load) for each in stored}

@@ -16,12 +16,16 @@ ID = "own-log"
 
 
 class Upload(NamedTuple):
+    """An uploaded file, as the session keeps it."""
+
     id: str
     name: str
     content: bytes
 
 
 class Log(NamedTuple):
+    """The questions in an uploaded log of votes, with notes on what was skipped."""
+
     name: str
     version: object
     questions: list[VotedQuestion]
@@ -36,14 +40,14 @@ def _read(_upload: Upload, id: str, labels: str) -> Log:
 
 
 def _keep() -> None:
-    """Streamlit forgets an upload when the visitor goes to another page."""
+    """Keep the upload in the session, since Streamlit forgets it when the visitor goes to another page."""
     file = st.session_state["log.file"]
     st.session_state["_log"] = Upload(file.file_id, file.name, file.getvalue()) if file else None
     view.change({"votes": ID, "look": "Calibrate"} if file else {"votes": ""})
 
 
 def pick() -> Log | None:
-    """None until a file has been read."""
+    """Draw the uploader for a log, and return the log. None until a file has been read."""
     with st.expander("Your own log"):
         help = "Several answers or whole replies to each question, as `frugal calibrate` reads them. It needs no gold."
         size = limits.FILE_BYTES // 2**20

@@ -22,7 +22,7 @@ from pages.state.sharing import read_only
 
 
 def pick_method() -> Method:
-    """The settings that matter in the chosen mode in view, and the rest folded away."""
+    """Draw the settings that matter in the chosen mode, with the rest folded away, and return the method."""
     method = stored_settings("method", Method(schedule="race"))
     controls.draw("method", method, only=["mode"])
     if method.needs_difficulty:
@@ -43,7 +43,7 @@ def pick_method() -> Method:
 
 
 def offer_to_go_on(id: str, saved: Solution, model: Model) -> Solution:
-    """For a saved run that nothing is working on. Returns it with the reason why it ended."""
+    """Offer to go on with a saved run that nothing is working on. Returns the run with the reason why it ended."""
     if saved.failures:
         st.warning(plain(failure_sentence(saved.failures)), icon=":material/warning:")
     model = saved.connection or model

@@ -30,6 +30,8 @@ _ORDERS = Memo[Orders](4)
 
 @dataclass(frozen=True)
 class VoteSet:
+    """A set of recorded votes that the page offers, and how to load it."""
+
     title: str
     credit: str
     version: object  # Changes when the recording does.
@@ -86,7 +88,7 @@ def orders_of(vote_set: VoteSet, most: int) -> Orders:
 
 
 def headline(title: str, orders: Orders, performance: Performance, rule: str) -> None:
-    """What the sidebar's settings achieve."""
+    """Draw the heading and the metrics that say what the sidebar's settings achieve."""
     accuracy, branches, tokens, wait, _ = performance.summary().values()
     text.heading(
         title,

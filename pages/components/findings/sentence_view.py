@@ -47,7 +47,7 @@ def _search(found: Findings) -> pd.DataFrame:
 
 
 def _list(found: Findings, rows: pd.DataFrame) -> int:
-    """Returns the selected sentence's row in the sentences' table."""
+    """Draw the list of sentences, and return the selected one's row in the sentences' table."""
     listed = rows.head(_MOST_LISTED)
     places, key = listed.index.tolist(), f"sentences.{hash(tuple(listed.index))}"
 

@@ -18,7 +18,10 @@ _EXTREMES = _NOTHING = ""
 
 
 def pick_data_set() -> DataSet:
-    """At first a published one, or else a study: the latest of the user's, or the one that ships."""
+    """Draw the choice of a data set, and return the chosen one.
+
+    At first that is a published one, or else a study: the latest of the user's, or the one that ships.
+    """
     loaded = data_sets.library().data_sets.values()
     ranked = sorted(loaded, key=lambda data: (not data.outlines[0].published, data.study is None))
     return data_sets.pick_data_set(ranked[0].name)

@@ -39,7 +39,7 @@ def _offer(place: ShownTrace, folder: Path | None) -> None:
 
 
 def _name(links: Links, known: list[Links]) -> str:
-    """Its method, and its model where several have been used."""
+    """The label of a set of links: its method, and its model where several have been used."""
     is_alone = len([each for each in known if each.method == links.method]) == 1
     return links.method if is_alone else f"{links.method}, {shareable_model_name(links.model)}"
 

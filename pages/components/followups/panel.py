@@ -24,7 +24,10 @@ _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant
 
 
 def _subject(place: ShownTrace, strategy_name: str) -> LiveTrace | None:
-    """A live run brings its own model. For a recording, the visitor chooses one."""
+    """Draw the model and its limits, and return the `LiveTrace` to follow up. None if no model can take it up.
+
+    A live run brings its own model. For a recording, the visitor chooses one.
+    """
     trace, budget = place.trace, stored_settings("followup", Budget())
     if read_only():
         return None

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def is_running(place: ShownTrace, kind: str, show: Callable[[WhatIf], None] = lambda _: None) -> bool:
-    """Follows the job while it runs, and afterwards says what went wrong with it."""
+    """Whether the trace's job of this kind is running. It follows the job, and afterwards says what went wrong."""
     if not (job := place.job(kind)):
         return False
     if running := job.running:
@@ -35,5 +35,8 @@ def kept(place: ShownTrace, format: Format[T]) -> list[T]:
 
 
 def live_position(trace: Trace, position: int) -> int:
-    """A live model can restart from every chunk, also those that a recording has no rollouts for."""
+    """A chunk's position among all the trace's chunks.
+
+    A live model can restart from every chunk, also those that a recording has no rollouts for.
+    """
     return [chunk.index for chunk in trace.all_chunks].index(trace.chunks[position].index)

@@ -11,7 +11,10 @@ from pages.state.sharing import read_only
 
 
 def edit(chunks: Sequence[str], changed: bool) -> tuple[str, ...] | None:
-    """The new chunks, once the visitor has changed them. None of them means the usual ones again."""
+    """Draw the controls that merge and split chunks, and return the new chunks once the visitor has changed them.
+
+    An empty tuple means the usual chunks again.
+    """
     if read_only():
         return None
     with st.popover("Merge or split", icon=":material/content_cut:"), frame.explained():

@@ -36,7 +36,10 @@ def _example() -> Draft:
 
 
 def _change_draft(draft: Draft, **changes: Any) -> None:
-    """Another text loses the cuts that were made in the last, and the example's trace goes with its question."""
+    """Put the changed draft in the view.
+
+    Another text loses the cuts that were made in the last, and the example's trace goes with its question.
+    """
     if "question" in changes and draft.text == _example().text:
         changes = {"text": ""} | changes
     if "text" in changes:
@@ -70,7 +73,7 @@ def _edit(draft: Draft) -> None:
     names = ("question", "instruction", "text")
 
     def keep() -> None:
-        """All the fields at once, since several can change before the page is drawn again."""
+        """Keep all the fields at once, since several can change before the page is drawn again."""
         typed = {name: st.session_state[f"draft.{name}"] for name in names}
         _change_draft(draft, **{name: value for name, value in typed.items() if value != getattr(draft, name)})
 

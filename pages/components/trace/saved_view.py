@@ -36,7 +36,7 @@ _MOST_ANCHORS = 8
 
 
 def take_up(record: Record) -> None:
-    """An open run lends the sidebar its settings, so that going on changes only what the user has."""
+    """Lend the sidebar an open run's settings, so that going on changes only what the user has changed."""
     view.borrow(record.id, partial(_settings, record), is_linked=bool(view.brought("study")))
 
 
@@ -94,7 +94,7 @@ def _offer_more_tokens(experiment: Experiment, outcome: Outcome, spec: Spec) -> 
 
 
 def _anchors(record: Record, trace: Trace, run: Run, selected: int, spec: Spec) -> None:
-    """The list of anchors, each with a button that confirms it. In a live trace a chunk's index is its position."""
+    """Draw the anchors, each with a button that confirms it. In a live trace a chunk's index is its position."""
     rollouts = spec.confirm or USUAL_CONFIRMATION
     with st.container(gap="xxsmall"):
         with st.columns([8, 1])[0]:

@@ -30,7 +30,7 @@ def _as_json(draft: Draft) -> str:
 
 
 def _with(draft: Draft, read: Conversation) -> Draft:
-    """The old trace stays only if it answers the same question."""
+    """The draft with this conversation in it. The old trace stays only if it answers the same question."""
     text = read.trace() or (draft.text if read.question == draft.question else "")
     chunks = draft.chunks if text == draft.text else ()
     return replace(
@@ -39,7 +39,7 @@ def _with(draft: Draft, read: Conversation) -> Draft:
 
 
 def edit(draft: Draft, model: Model) -> Draft | None:
-    """The changed draft, once the visitor has asked for a change."""
+    """Draw the scenario's forms, and return the changed draft once the visitor has asked for a change."""
     system, whole, prompt = st.tabs(["System prompt", "Whole conversation", "The prompt as sent"])
     with system, st.form("system", border=False):
         typed = st.text_area("System prompt", draft.scenario.system, label_visibility="collapsed", height=120)

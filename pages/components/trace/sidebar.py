@@ -65,7 +65,10 @@ def pick() -> tuple[Spec, Outcome]:
 
 
 def pick_limits(study: SavedStudy) -> Callable[[Spec], Spec]:
-    """For a saved study, whose other settings are fixed. Returns what gives one of its specs the chosen limits."""
+    """Draw the limits for a saved study, whose other settings are fixed.
+
+    Returns a function that gives one of its specs the chosen limits.
+    """
     shown = next((row for row in study.rows if not row.finished), study.rows[0]).spec
     view.borrow(f"study {study.name}", partial(_lent_limits, shown), is_linked=bool(view.brought("study")))
     spec, budget = stored_spec(), stored_settings("budget", Budget())

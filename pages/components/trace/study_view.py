@@ -34,7 +34,7 @@ _EVERY_CONDITION = "every condition"
 
 
 def _condition_to_screen_on(questions: Sequence[Question]) -> str:
-    """It is asked only where some problem has several conditions."""
+    """The condition chosen to screen on; empty for all. It is asked only where some problem has several conditions."""
     if not (conditions := conditions_to_screen_on([question.listed for question in questions])):
         return ""
     help = (
