@@ -33,13 +33,15 @@ _LEAST_OVERLAP = 0.1  # Of the precision that a difference would have if the gro
 
 @dataclass(frozen=True)
 class Estimate:
+    """A group's mean step, or a difference of two, with what each problem and assumption adds to its error."""
+
     value: float
     pulls: Floats  # By problem.
     assumed: Floats  # The same for each assumption. The squares of both add up to the variance.
     problems: int
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        """Paired as far as the two share problems."""
+        """The difference of two estimates, paired as far as the two share problems."""
         parts = self.value - other.value, self.pulls - other.pulls, self.assumed - other.assumed
         return Estimate(*parts, min(self.problems, other.problems))
 
@@ -96,7 +98,7 @@ class Means:
 
     @cached_property
     def sentences(self) -> Floats:
-        """By problem and group, how many it is expected to hold."""
+        """The expected number of sentences, by problem and group."""
         return np.asarray(
             (self._by_problem @ self._design[:, : self._groups].multiply(self._weights[:, None])).toarray()
         )
@@ -132,7 +134,7 @@ class Means:
 
     @cached_property
     def changes(self) -> list[Estimate]:
-        """With their signs."""
+        """Each group's mean step, with the steps' signs kept."""
         return self._estimates(_CHANGE, self._gradients(_CHANGE))
 
     def _steps(self, signs: Floats) -> tuple[Floats, Floats, Floats]:

@@ -33,7 +33,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Measures:
-    """Of the chunks that can be sampled. Rates are shares of successes."""
+    """What one trace's rollouts say about each chunk that can be sampled. Rates are shares of successes."""
 
     successes: list[int]
     rollouts: list[int]
@@ -66,7 +66,7 @@ def measure(trace: Trace, evidence: Evidence) -> Measures:
 
 
 def measures_of(trace: Trace, evidence: Evidence) -> Measures:
-    """From the cache, bar those of a strategy whose code is the user's and may have changed."""
+    """A trace's measures. They are cached, unless the strategy's code is the user's and so may have changed."""
     if not type(evidence.strategy).__module__.startswith("frugal_core.") or evidence.strategy.file:
         return measure(trace, evidence)
     return cached(_MEASURES, (trace.fingerprint, repr(evidence)), lambda: measure(trace, evidence))

@@ -88,7 +88,10 @@ def fitted(model: Model, progress: Progress) -> Fit:
 
 
 def _likeliest(model: Model, progress: Progress) -> Floats:
-    """By L-BFGS. SciPy's can't start from the information, and takes several times as many rounds without it."""
+    """The likeliest parameters, by L-BFGS.
+
+    SciPy's can't start from the information, and takes several times as many rounds without it.
+    """
     fit, past = Fit(model, model.first_guess), list[tuple[Floats, Floats]]()
     for done in range(_MOST_ROUNDS):
         progress(done, max(done + 3, _USUAL_ROUNDS), "Fitting how often sentences move the rate")
@@ -106,7 +109,7 @@ def _likeliest(model: Model, progress: Progress) -> Floats:
 
 
 def _next_move(response: Callable[[Floats], Floats], gradient: Floats, past: list[tuple[Floats, Floats]]) -> Floats:
-    """`past` holds earlier moves, each with how much it lowered the gradient."""
+    """The next move of L-BFGS. `past` holds earlier moves, each with how much it lowered the gradient."""
     if not past:
         return response(gradient)
     move, bend = past[-1]

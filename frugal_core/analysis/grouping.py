@@ -40,13 +40,15 @@ def named(given: str | Sequence[str], known: Sequence[str], purpose: str) -> tup
 
 
 def _headrooms(rates: Floats) -> Ints:
-    """Places in `HEADROOM_NAMES`."""
+    """Each rate's headroom, as a place in `HEADROOM_NAMES`."""
     from_edge = np.minimum(rates, 1 - rates)
     return np.asarray((from_edge < 0.25).astype(int) + (from_edge < OPEN_RATES[0]))
 
 
 @dataclass(frozen=True)
 class Grouping:
+    """Some sentences, sorted into groups by one factor or by two."""
+
     sentences: Sentences
     factors: tuple[str, ...]
     open_only: bool = False
@@ -60,7 +62,7 @@ class Grouping:
 
     @cached_property
     def members(self) -> pd.DataFrame:
-        """The `row` in the sentences' table and the `group` of each that is counted, by its likeliest headroom."""
+        """Each counted sentence's `row` in the sentences' table and its `group`, by its likeliest headroom."""
         headrooms = _headrooms(self.sentences.table["rate"].to_numpy())
         members = self._candidates[self._candidates["headroom"] == headrooms[self._candidates["row"]]]
         if members.empty:
@@ -70,15 +72,17 @@ class Grouping:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The same for each `cell`. Estimates weigh a sentence by how likely it is to have each headroom, since
-        sorting sentences by a noisy rate would make their next step look large.
+        """A table like `members`, with a row for each `cell`: a sentence and a band that its rate may be in.
+
+        Estimates weigh a sentence by how likely it is to have each headroom, since sorting sentences by a noisy rate
+        would make their next step look large.
         """
         bands = pd.DataFrame({"band": range(BANDS), "headroom": _headrooms(BAND_RATES)})
         cells = self._candidates[self._candidates["group"].isin(self.members["group"])].merge(bands)
         return cells.assign(cell=cells["row"] * BANDS + cells["band"])
 
     def shared_problems(self, first: str, second: str) -> set[str]:
-        """Those on which two groups can be paired: none, unless they are different traces of much the same problems."""
+        """The problems that pair two groups: none, unless they are different traces of much the same problems."""
         one, other = (self.members[self.members["group"] == name] for name in (first, second))
         shared = {*one["problem"]} & {*other["problem"]}
         fewer = min(one["problem"].nunique(), other["problem"].nunique())
@@ -106,7 +110,7 @@ class Grouping:
         return rows.drop_duplicates(["run", "chunk", "headroom", "group"], ignore_index=True)
 
     def _values(self, factor: str) -> "pd.Series[str]":
-        """By row of the sentences' table, but headroom's by its place."""
+        """A factor's values, by row of the sentences' table. Those of headroom are by their place instead."""
         table = self.sentences.table
         if factor == "tag":
             return self.sentences.tags

@@ -25,6 +25,8 @@ _BOUNDS = ("low", "high", "change_low", "change_high")
 
 @dataclass(frozen=True)
 class Group:
+    """One group of sentences, with its mean effect and its mean signed change."""
+
     name: str
     sentences: int
     traces: int
@@ -57,6 +59,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Findings:
+    """The effects of some sentences by group, and the difference between two of the groups."""
+
     sentences: Sentences  # With the effects that the groups' plain means are made of.
     grouping: Grouping
     confidence: float
@@ -75,7 +79,7 @@ class Findings:
         return self.grouping.open_only
 
     def table(self) -> pd.DataFrame:
-        """A row a group. It says what it holds, since it gets saved and passed on alone."""
+        """A table with a row a group. It says what it holds, since it gets saved and passed on alone."""
         table = pd.DataFrame(map(asdict, self.groups)).astype(dict.fromkeys(_BOUNDS, float))
         if self.plain:
             table = table.join(self.plain.table()[["effect", "low", "high"]].add_prefix("plain_"))
@@ -96,7 +100,10 @@ def find(
     confidence: float = CONFIDENCE,
     progress: Progress = quiet,
 ) -> Findings:
-    """Without `between`, the difference is that of the highest and the lowest group before any adjusting."""
+    """Estimate each group's effect, and the difference between two groups.
+
+    Without `between`, the difference is that of the highest and the lowest group before any adjusting.
+    """
     if not 0.5 <= confidence < 1:
         raise FrugalError("The level of the intervals is at least 0.5 and under 1.")
     grouping, controls = Grouping.of(sentences, by, open_only), named(adjust, CONTROLS, "adjust for")
@@ -123,7 +130,7 @@ def find(
 
 
 def with_effects(sentences: Sentences, progress: Progress = quiet) -> Sentences:
-    """Those of the findings by tag."""
+    """The sentences with their effects, which are those of the findings by tag."""
     return find(sentences, progress=progress).sentences if sentences.measured.any() else sentences
 
 
@@ -142,7 +149,7 @@ class _Pair(NamedTuple):
 
 
 def _extremes(ranked: Sequence[Group]) -> _Pair | None:
-    """Among the groups that aren't small."""
+    """The highest and the lowest group, among those that aren't small if there are two such."""
     least = _SMALL_SHARE * sum(group.sentences for group in ranked)
     large = [group for group in ranked if group.sentences >= least and group.problems > 1]
     if len(among := large if len(large) > 1 else ranked) < 2:
@@ -185,7 +192,7 @@ class _Estimator:
         return groups
 
     def paired(self, pair: _Pair) -> "_Estimator":
-        """Without the problems that only one of two conditions or models has, which would pass for its effect."""
+        """An estimator without the problems that only one of the pair has, which would pass for that one's effect."""
         cells, shared = self._cells, self._grouping.shared_problems(pair.first, pair.second)
         unpaired = cells["group"].isin([pair.first, pair.second]) & ~cells["problem"].isin(shared)
         if not (shared and unpaired.any()):
@@ -193,7 +200,7 @@ class _Estimator:
         return _Estimator(self._grouping, cells[~unpaired], self._confidence, self._progress)
 
     def difference(self, pair: _Pair, controls: tuple[str, ...]) -> Difference:
-        """Some two of many groups are always far apart, hence Bonferroni's interval."""
+        """The pair's difference, with Bonferroni's interval, since some two of many groups are always far apart."""
         means, risk = self._means(controls), (1 - self._confidence) / math.comb(pair.among, 2)
         first, second = self._numbers[pair.first], self._numbers[pair.second]
         estimate, comparable = means.sizes[first] - means.sizes[second], means.comparable(first, second)

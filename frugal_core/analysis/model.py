@@ -49,7 +49,7 @@ def indicators(codes: NDArray[np.integer], width: int | None = None) -> sparse.c
 
 
 def _row_precision(sentences: Floats, firmness: float) -> Floats:
-    """Of a row of tilts, each of which keeps near its neighbours. `sentences` are by stratum and group.
+    """The prior precision of a row of tilts that keep near their neighbours. `sentences` are by stratum and group.
 
     They are free to follow the groups' shares, or they would leave some of a control's effect to the groups.
     """
@@ -63,6 +63,8 @@ def _row_precision(sentences: Floats, firmness: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """The model of the steps that a study's sentences take, for one way of grouping them."""
+
     walks: Walks
     positions: Floats  # By sentence, from 0 to 1.
     bases: Ints  # By sentence.
@@ -117,7 +119,7 @@ class Model:
 
     @cached_property
     def basis(self) -> sparse.csr_array:
-        """From the parameters to each term's log odds of each kind.
+        """The matrix that takes the parameters to each term's log odds of each kind.
 
         A group's own parameters are the odds at its average cell, or tilts could undo what is assumed of them.
         """
@@ -138,7 +140,7 @@ class Model:
         return np.append(np.tile(np.log(_FIRST_GUESS), self._groups), np.zeros(len(self._tilt_precision)))
 
     def log_prior(self, parameters: Floats) -> tuple[float, Floats]:
-        """With its gradient."""
+        """The log prior density of the parameters, up to a constant, and its gradient."""
         own, tilts = np.split(parameters, [self._groups * KINDS])
         logs, pull = log_softmax(own.reshape(-1, KINDS), 1), self._tilt_precision @ tilts
         gradient = np.append(_IMAGINED - _IMAGINED.sum() * np.exp(logs), -pull)
@@ -156,7 +158,7 @@ class Model:
 
     @cached_property
     def passages(self) -> sparse.csr_array:
-        """By cell and passage. Different passages count as independent evidence."""
+        """Which passage each cell is in, as indicators. Different passages count as independent evidence."""
         return indicators((self.passage_starts.cumsum() - 1).repeat(BANDS))
 
     @cached_property

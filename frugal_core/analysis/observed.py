@@ -28,7 +28,7 @@ def positions_in(trace: Trace) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """Arrays are by sentence, with the traces in an order of their own, so that the user's order changes no digit."""
+    """A study's rollouts as arrays by sentence. The traces are sorted, so that the user's order changes no digit."""
 
     walks: Walks
     positions: Floats
@@ -66,14 +66,14 @@ class Observed:
         return Means(fit, self.problems, tuple(map(self._strata, controls)))
 
     def _strata(self, control: str) -> Ints:
-        """By cell."""
+        """Each cell's stratum of a control."""
         if control == "headroom":
             return np.tile(HEADROOMS, len(self.positions))
         strata = np.clip(len(self.positions) // _SENTENCES_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA)
         return np.asarray((self.positions * strata).astype(int).repeat(BANDS))
 
     def fit(self, cells: Ints, groups: Ints, progress: Progress) -> Fit:
-        """Each of the cells, which are numbered in the user's order, is a member of that group."""
+        """Fit the model, with each of `cells` a member of its entry in `groups`. Cells are in the user's order."""
         rows = self.places[cells // BANDS] * BANDS + cells % BANDS
         shape = (len(self.places) * BANDS, groups.max() + 1)
         members = sparse.csr_array((np.ones(len(rows), np.float32), (rows, groups)), shape)

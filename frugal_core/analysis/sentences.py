@@ -19,6 +19,8 @@ UNTAGGED = "(no tag)"
 
 @dataclass(frozen=True, eq=False)
 class Sentences:
+    """The sentences of some traces, with what their rollouts say about each."""
+
     traces: tuple[Trace, ...]
     measures: tuple[Measures, ...]
     evidence: Evidence
@@ -36,7 +38,7 @@ class Sentences:
 
     @cached_property
     def measured(self) -> Flags:
-        """By row of `table`."""
+        """Whether each sentence's effect is measured, by row of `table`."""
         return np.concatenate([*map(_measured, self.traces, self.measures)])
 
     @cached_property
@@ -65,7 +67,7 @@ class Sentences:
 
     @cached_property
     def tags(self) -> "pd.Series[str]":
-        """By row of `table`. A sentence with several is there several times."""
+        """The sentences' tags, by row of `table`. A sentence with several is there several times."""
         each = [tuple(dict.fromkeys(tags)) or (UNTAGGED,) for tags in self.table["tags"]]
         return pd.Series(each).explode()
 
@@ -77,7 +79,7 @@ class Sentences:
 
     @cached_property
     def distinct(self) -> list[tuple[Trace, Measures]]:
-        """Each run once."""
+        """The traces with their measures, with each run only once."""
         return [(self.traces[number], self.measures[number]) for number in dict.fromkeys(self.runs)]
 
     @property
@@ -86,7 +88,7 @@ class Sentences:
 
     @property
     def obscured(self) -> int:
-        """How many of those within reach aren't measured because of the rollouts left out."""
+        """How many sentences within reach aren't measured because of the rollouts left out."""
         return sum(int((_known(*each) & ~_measured(*each)).sum()) for each in self.distinct)
 
 

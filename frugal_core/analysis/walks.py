@@ -18,6 +18,8 @@ _LEAST = 1e-12  # Smaller chances would underflow in single precision.
 
 @dataclass(frozen=True)
 class Walked:
+    """What the rollouts say of the steps that the sentences took, and of the rates at which the traces began."""
+
     log_likelihood: float
     starts: Singles  # By trace and rate: the chance that it began there.
     steps: Singles  # By sentence, band and kind: the chance that it began there and took such a step.
@@ -47,8 +49,10 @@ class Walks:
         return np.split(np.argsort(self.places, kind="stable"), np.bincount(self.places).cumsum()[:-1])
 
     def given(self, chances: Singles, starts: Singles | float = 1, *, sized: bool = False) -> Walked:
-        """`chances` are those of each kind of step, by sentence and band, before any rollout is seen. `starts` are
-        those of each first rate, as `Walked` has them.
+        """The steps that were probably taken, given the rollouts and these prior chances.
+
+        `chances` are those of each kind of step, by sentence and band, before any rollout is seen. `starts` are those
+        of each first rate, as `Walked` has them.
         """
 
         def ahead(rows: Ints, kernel: Singles) -> Singles:

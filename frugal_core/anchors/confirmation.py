@@ -13,7 +13,7 @@ from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
 
 
 class Confirmation(NamedTuple):
-    """After the sentence minus before it, in the data's own terms, with a 95% interval."""
+    """A shift as fresh rollouts measure it: after minus before, in the data's own terms, with a 95% interval."""
 
     change: float
     low: float
@@ -32,7 +32,7 @@ def _hits(trace: Trace, chunk: Chunk, answer: str) -> list[bool | None]:
 
 
 def confirmation(trace: Trace, run: Run, position: int) -> Confirmation | None:
-    """None unless both sides have fresh rollouts that could be scored.
+    """One sentence's shift by its fresh rollouts, or None unless both sides have some that could be scored.
 
     The interval is Newcombe's, widened to hold whatever those left out were.
     For a fork it is the change in the answer that the sentence favoured.

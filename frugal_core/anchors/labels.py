@@ -42,7 +42,7 @@ def intervals(successes: Ints, drawn: Ints, confidence: float, bootstrap: Bootst
 
 
 def shown_intervals(successes: Ints, drawn: Ints, confidence: float) -> tuple[Floats, Floats]:
-    """The ends to report. The bootstrap's shrink to a point where the rollouts agree, so these are exact ones.
+    """The ends of each rate to report. They are exact, since the bootstrap's shrink to a point where rollouts agree.
 
     They reach 0 or 1 wherever the bootstrap's do, so that they never contradict a label of UNCERTAIN.
     """

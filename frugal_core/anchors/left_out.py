@@ -32,7 +32,7 @@ def bounds(rate: Floats, scored: Ints, unusable: Ints) -> tuple[Floats, Floats]:
 
 
 def share_left_out(scored: Ints, unusable: Ints) -> Floats:
-    """The share at each chunk, with its neighbours taken into account, since a few draws say little."""
+    """The share of rollouts left out at each chunk, smoothed with its neighbours' since a few draws say little."""
     return Posterior(CURVES[0], unusable, scored + unusable).mean if unusable.any() else np.zeros(len(scored))
 
 

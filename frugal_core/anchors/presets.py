@@ -16,6 +16,8 @@ from frugal_core.common.settings import as_text, knobs
 
 @dataclass(frozen=True)
 class Preset:
+    """A strategy with its settings, target and budget, in a form that can be saved."""
+
     strategy: str  # A built-in name, or the path of a user's file.
     settings: dict[str, Any]
     target: Target
@@ -49,7 +51,7 @@ class Preset:
         return f"{self.name} ({settings}), to find {target}, with {f'at most {limits}' if limits else 'no budget'}"
 
     def in_words(self) -> str:
-        """For a paragraph of methods. Of a built-in strategy's settings it names those that were changed."""
+        """The preset as a phrase for a paragraph of methods. It names only a built-in strategy's changed settings."""
         known = knobs(STRATEGIES[self.strategy]) if self.strategy in STRATEGIES else {}
         changed = [
             f"“{known[name].title if name in known else name}” set to {as_text(value)}"
@@ -63,7 +65,7 @@ class Preset:
         return f"the strategy “{self.name}” {settings}, looking for {self.target}{within}"
 
     def build(self, trusted: Strategy | None = None) -> Strategy:
-        """Presets get passed around, so one never runs a file unless the user has named that strategy too."""
+        """The preset's strategy. Presets get passed around, so a file runs only if the user gave it as `trusted`."""
         if self.strategy.endswith(".py"):
             if not (trusted and trusted.file and trusted.file.name == self.name):
                 raise FrugalError(f"This preset is for your own strategy. Add --strategy {self.strategy}.")
@@ -75,7 +77,7 @@ PRESET = Format("frugal-preset", Preset)
 
 
 def preset_path(name: str) -> Path:
-    """A name ending in .json is a file. Any other is kept in FRUGAL_HOME."""
+    """The file of a preset. A name ending in .json is itself the path, and any other is kept in FRUGAL_HOME."""
     return Path(name).expanduser() if name.endswith(".json") else named_path(name)
 
 
@@ -90,7 +92,7 @@ def saved_presets() -> list[str]:
 
 
 def load_preset(name: str) -> Preset:
-    """A saved preset's own name may end in .json too. A file of that name comes first."""
+    """Read a preset by its name or path. A saved name may end in .json too, but a file of that name comes first."""
     if preset_path(name).exists():
         return PRESET.read(preset_path(name))
     if name in saved_presets():

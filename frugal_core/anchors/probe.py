@@ -24,7 +24,7 @@ class Halt(Exception):
 
 
 class Probe:
-    """Keeps the books and enforces caps and the budget. Arrays have one entry a chunk."""
+    """A strategy's handle for drawing, which keeps the books and enforces caps and the budget. Arrays are by chunk."""
 
     def __init__(
         self, sampler: Sampler, target: Target, budget: Budget, before_round: Callable[["Probe"], None] = lambda _: None
@@ -78,7 +78,7 @@ class Probe:
 
     @property
     def answers(self) -> AnswerCounts:
-        """They are counted only when asked for, which under most targets is never."""
+        """The counts of the answers so far. They are counted only when asked for, which under most targets is never."""
         if uncounted := self.rounds[self._rounds_counted :]:
             for draws in uncounted:
                 for position, answers in draws.answers().items():
@@ -121,7 +121,7 @@ class Probe:
             wanted = wanted - asked
 
     def repeat(self, counts: Ints) -> None:
-        """A round that was drawn before, just as it was. No cap or budget has a say in it."""
+        """Replay a round that was drawn before, just as it was. No cap or budget has a say in it."""
         self._record(self._sample(counts), Selection.CHOSEN)
 
     def _record(self, draws: Draws, how: Selection) -> None:

@@ -26,7 +26,10 @@ _LEAST_ROOM = 512
 
 
 def _ceilings(trace: Trace, longest: Floats) -> Floats:
-    """A live rollout with no limit is started only if a budget has ample room for it. Its sampler keeps to the rest."""
+    """By chunk, the tokens that a budget must have left for a rollout to be started.
+
+    A live rollout with no limit is started only if a budget has ample room for it. Its sampler keeps to the rest.
+    """
     if trace.max_tokens:
         return np.full(len(longest), float(trace.max_tokens))
     return np.maximum(longest, np.maximum(2 * trace.costs, _LEAST_ROOM)) if trace.planned else longest
@@ -74,7 +77,7 @@ class OrderedRollouts:
         )
 
     def answers(self, start: Ints, end: Ints) -> dict[int, list[str]]:
-        """By position, those of the scored rollouts from `start` up to `end`."""
+        """The answers of the scored rollouts from `start` up to `end`, by position."""
         found = {}
         for row in np.flatnonzero(end > start).tolist():
             answers = self._trace.answers[row]

@@ -63,7 +63,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Arrays have one entry for each chunk in `indices` and can't be written to."""
+    """What a strategy drew on a trace and concluded. Arrays are read-only, with an entry for each of `indices`."""
 
     strategy: str
     settings: dict[str, object]
@@ -125,7 +125,7 @@ class Run:
 
     @cached_property
     def real_probability(self) -> Floats:
-        """That each sentence moved the true rate, or the true shares, by the shift size or more.
+        """The probability that each sentence moved the true rate, or the true shares, by the shift size or more.
 
         It is never more than the probability that half of that size remains, whatever the rollouts left out were.
         It is NaN beyond the run's reach.

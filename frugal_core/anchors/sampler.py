@@ -36,6 +36,8 @@ class Draws:
 
 
 class Sampler(Protocol):
+    """A source of rollouts for one trace, from which a probe draws a round at a time."""
+
     @property
     def layout(self) -> Layout: ...
 

@@ -27,7 +27,7 @@ _MOST_NAMED = 6
 
 
 def status_of(trace: Trace) -> Status:
-    """That of the run which drew a trace's rollouts. A recording that says nothing is taken to be whole."""
+    """The status of the run that drew a trace's rollouts. A recording that says nothing is taken to be whole."""
     return next((status for status in get_args(Status) if status == trace.methods.get(STATUS)), "finished")
 
 

@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 def resampler_for(traced: LiveRun, budget: Budget | None, prices: Prices | None, **options: Any) -> Resampler:
-    """With the run's own budget and prices, unless others are given."""
+    """A resampler for a run's follow-ups, with the run's own budget and prices unless others are given."""
     spec = traced.record.spec
     spec = spec.but(prices=prices or spec.prices, **options).within(budget or spec.budget)
     return Resampler(spec, traced.account, Monitor())

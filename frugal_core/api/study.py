@@ -141,7 +141,7 @@ class Study:
         return self
 
     def estimate(self) -> Estimate:
-        """It loads no model and asks nothing. It gets better once the traces exist."""
+        """What the study would cost. It loads no model and asks nothing, and gets better once the traces exist."""
         study, specs = self._to_run(), list[Spec]()
         for row in study.rows:
             specs += [] if row.spec in specs else [row.spec]
@@ -182,12 +182,12 @@ class Study:
 
     @property
     def spent(self) -> float:
-        """The money of all its starts."""
+        """The money that the study has spent, over all its starts."""
         return load_study(self.name).spent
 
     @property
     def runs(self) -> list[TraceResult]:
-        """That of each trace, in the order of the rows. What their follow-ups spend counts for the study."""
+        """The result of each trace, in the order of the rows. What their follow-ups spend counts for the study."""
         study, store, results = self._to_run(), open_store(), []
         for row in study.rows:
             for id in row.runs:
@@ -249,7 +249,7 @@ class Study:
         return [entry.trace for entry in listing.entries]
 
     def _to_run(self) -> SavedStudy:
-        """As it is saved, with the given outcome."""
+        """The study as it is saved, under the outcome that was given, if any."""
         study = load_study(self.name)
         if self._model and not any(self._is_given_model(row.spec.model) for row in study.rows):
             raise FrugalError(f"The study {self.name} has no questions for that model. Add them first.")
@@ -272,7 +272,7 @@ class Study:
         return spec.but(model=model.pinned().but(model=name))
 
     def _changed_limits(self, spec: Spec) -> Spec:
-        """A price or a limit that isn't given stays, so that changing one limit lifts no other."""
+        """The spec with the given prices, budget and options. Others stay, so changing one limit lifts no other."""
         given = (each.model_dump(exclude_unset=True) if each else {} for each in (self._prices, self._budget))
         return spec.with_limits(*given).but(**self._options)
 

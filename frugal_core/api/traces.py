@@ -46,6 +46,8 @@ Recorded = str | list[Any] | dict[str, Any]  # A reply: its text, its message or
 
 
 class Grade(NamedTuple):
+    """A text's final answer, whether it is the gold one, and the rule that found it."""
+
     answer: str | None
     correct: bool
     rule: str

@@ -21,7 +21,7 @@ def _group(solution: Solution, by: str) -> str:
 
 
 def groupings(evaluation: Evaluation) -> list[str]:
-    """Type and level, where the questions' file has such columns."""
+    """Which of type and level an evaluation can be broken down by: those that its file has a column for."""
     rows = [solution.conditions for solution in evaluation.solutions]
     return [by for by in ("type", "level") if any(column_value(row, by) for row in rows)]
 
@@ -52,7 +52,7 @@ def breakdown(evaluation: Evaluation, by: str = "type") -> pd.DataFrame:
 
 
 def _by_question(evaluation: Evaluation) -> dict[tuple[str, str | None, int], Solution]:
-    """A question that is asked again is paired with the same asking in the others."""
+    """The solutions by question, gold and asking, so that a repeated question pairs with the same asking elsewhere."""
     seen, found = Counter[str](), {}
     for solution in evaluation.solutions:
         seen[solution.question] += 1
@@ -61,7 +61,7 @@ def _by_question(evaluation: Evaluation) -> dict[tuple[str, str | None, int], So
 
 
 def shared(evaluations: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
-    """Each cut down to the questions that all of them answered, in one order."""
+    """The evaluations, each cut down to the questions that all of them answered, in one order."""
     keyed = {name: _by_question(evaluation) for name, evaluation in evaluations.items()}
     common = [key for key in next(iter(keyed.values())) if all(key in each for each in keyed.values())]
     if not common:
@@ -72,7 +72,7 @@ def shared(evaluations: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
 
 
 def compare_evaluations(evaluations: Mapping[str, Evaluation]) -> pd.DataFrame:
-    """A row each, on the questions that they share. `gain` is over the first, with its paired 95% interval."""
+    """A row for each evaluation, on their shared questions. `gain` is over the first, with a paired 95% interval."""
     if len(evaluations) < 2:
         raise FrugalError("Name at least two evaluations to compare.")
     parts, rows = shared(evaluations), []

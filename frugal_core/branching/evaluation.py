@@ -16,6 +16,8 @@ from frugal_core.traces.prompts import EXAMPLES, Example
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The solutions to a set of questions, all by one method."""
+
     name: str
     solutions: tuple[Solution, ...]
     examples: tuple[Example, ...] = EXAMPLES  # The method's `shots` are the first of these.

@@ -36,7 +36,7 @@ _ORIGINAL_METHOD = (
 
 @dataclass(frozen=True)
 class SavedEvaluation:
-    """Its solutions are saved as the run's parts."""
+    """An evaluation's settings as they are saved. Its solutions are saved as the run's parts."""
 
     model: str
     method: SavedMethod
@@ -51,6 +51,8 @@ EVALUATION_RUN = Format("eval", SavedEvaluation, upgrades=(name_first_default, u
 
 
 class Failure(NamedTuple):
+    """A question that couldn't be answered, and why."""
+
     number: int  # Of the question in its file, from 1.
     question: str
     error: str
@@ -76,7 +78,7 @@ class _Waiting(NamedTuple):
 def run_evaluation(
     name: str, questions: Sequence[Question], solver: Solver, client: Client, limit: int | None = None
 ) -> Evaluation:
-    """The same model, settings and questions resume where they left off, whatever the limit was."""
+    """Answer the first `limit` questions, or all. The same model, settings and questions resume under any limit."""
     solver.check_golds(questions[:limit])
     chosen = questions[:limit]
     id = _start(name, questions, len(chosen), solver, client)
@@ -108,7 +110,7 @@ def saved_evaluation(store: Store, id: str, name: str) -> Evaluation:
 
 
 def account_of(questions: Sequence[Question], solver: Solver) -> Account:
-    """That of all the starts of one evaluation."""
+    """The account that all the starts of one evaluation share."""
     return Account(key_of("eval", _keyed(solver, questions), [_asked(question) for question in questions]))
 
 
@@ -171,7 +173,7 @@ def _stands(part: Part[Solution]) -> bool:
 
 
 def _keep_branches(solution: Solution, solver: Solver, client: Client) -> None:
-    """Before a question is solved again. The first release stored its branches nowhere but in the solution."""
+    """Store a solution's branches before it is solved again. The first release kept them only in the solution."""
     series = solver.series(Question(solution.question, scenario=solution.scenario), client)
     for number, branch in enumerate(solution.branches):
         if branch.finish and branch.rule != ENDED_EARLY:

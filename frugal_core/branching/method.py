@@ -138,7 +138,7 @@ class Method(Stopping):
         return vote(branches, self.weighted, by_sureness=self.by_sureness, keep=self.keep)
 
     def settled(self, votes: Tally, most: Ints | int) -> Flags:
-        """Counting can't tell where branches have unequal votes."""
+        """Where the remaining branches can't change the winner. With unequal votes counting can't tell, so nowhere."""
         is_plain = not (self.weighted or self.by_sureness or self.keep < 1)
         return super().settled(votes, most) & is_plain
 

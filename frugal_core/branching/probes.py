@@ -27,7 +27,7 @@ class _Transparent(Protocol):
 
 
 def state_of(prompt: str, client: Client) -> list[float]:
-    """It is read once, and then stored."""
+    """The model's hidden state for a prompt. It is read once, and then stored."""
     backend, measurements = client.backend, client.store.measurements
     series = key_of("state", client.identity, prompt)
     if not isinstance(backend, _Transparent):
@@ -40,6 +40,8 @@ def state_of(prompt: str, client: Client) -> list[float]:
 
 @dataclass(frozen=True)
 class StateProbe:
+    """A fitted probe, which turns one model's hidden state for a prompt into a difficulty."""
+
     model: str
     weights: tuple[float, ...]
     reference: tuple[float, ...]  # The scores of the questions that it learnt from.
@@ -52,7 +54,10 @@ PROBE = Format("frugal-probe", StateProbe)
 
 
 def _weights(states: Floats, dissent: Floats) -> Floats:
-    """The penalty is the width of the state. It isn't tuned, so that cross-validation stays honest."""
+    """The weights of the ridge regression of dissent on the states.
+
+    The penalty is the width of the state. It isn't tuned, so that cross-validation stays honest.
+    """
     spread = states.std(0) + 1e-6
     standard = (states - states.mean(0)) / spread
     penalised = standard.T @ standard + states.shape[1] * np.eye(states.shape[1])
@@ -68,7 +73,7 @@ def held_out_scores(states: Floats, dissent: Floats, questions: Sequence[str]) -
 
 
 def keep_probe(model: str, states: Floats, dissent: Floats) -> str:
-    """Fit one on all the questions. Its id is a hash, so a run that names it can never meet another."""
+    """Fit a probe on all the questions, save it and return its id: a hash, so a run can never meet another probe."""
     weights = _weights(states, dissent)
     probe = StateProbe(model, tuple(weights.tolist()), tuple((states @ weights).tolist()))
     id = key_of(PROBE.dump(probe))

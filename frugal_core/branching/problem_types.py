@@ -24,7 +24,7 @@ def classify(question: str) -> str:
 
 
 def column_value(conditions: Mapping[str, str], name: str) -> str | None:
-    """`type` and `level` also find columns with their other usual names."""
+    """A row's value in the column of this name, if any. `type` and `level` also go by their other usual names."""
     by_heading = {heading.strip().casefold(): value for heading, value in conditions.items()}
     headings = _COLUMNS.get(name.casefold(), (name.casefold(),))
     return next((by_heading[heading] for heading in headings if by_heading.get(heading)), None)
@@ -35,7 +35,7 @@ def type_of(question: str, conditions: Mapping[str, str]) -> str:
 
 
 def parse_by_type(text: str) -> dict[str, dict[str, str]]:
-    """As in `geometry: caution=4 max_branches=16; algebra: caution=2`."""
+    """Each type's settings, from a text such as `geometry: caution=4 max_branches=16; algebra: caution=2`."""
     found = {}
     for entry in filter(str.strip, text.split(";")):
         name, _, changes = entry.rpartition(":")

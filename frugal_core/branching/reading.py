@@ -28,7 +28,10 @@ If it gives none, write "None"."""
 
 
 def needs_reading(branch: Branch, thinking: Thinking) -> bool:
-    """A branch that never got to its end has no final answer to find."""
+    """Whether a model should look for the branch's answer, because the rules found none or are unsure.
+
+    A branch that never got to its end has no final answer to find.
+    """
     is_whole = branch.finish == "end" and not thinking.is_open(branch.text)
     return is_whole and bool(branch.text.strip()) and branch.sureness <= UNSURE
 
@@ -48,7 +51,10 @@ def _bare(text: str) -> str:
 def with_reading(
     branch: Branch, prompt: str, reading: Completion, choices: Choices, extractor: Extractor, thinking: Thinking
 ) -> Branch:
-    """The model's answer counts only if it stands in the branch. Otherwise it may have solved the question itself."""
+    """The branch with the answer that a model read from it.
+
+    That answer counts only if it stands in the branch. Otherwise the model may have solved the question itself.
+    """
     branch = replace(branch, reading_tokens=reading.tokens)
     if reading.finish == "error":
         return branch

@@ -12,7 +12,7 @@ from frugal_core.branching.voting import CANCELLED, Branch
 
 
 class RunningVote:
-    """Call `start` at first, and again after each `end`, until there is a `reason`."""
+    """One vote in progress. Call `start` at first, and again after each `end`, until there is a `reason`."""
 
     def __init__(self, method: Method, signals: Signals | None) -> None:
         self.branches: list[Branch] = []
@@ -47,7 +47,7 @@ class RunningVote:
         self._clock = max(self._clock, start + branch.tokens + branch.reading_tokens)
 
     def _wanted(self) -> tuple[int, str]:
-        """How many should be running, and why the vote is over if that is none."""
+        """How many branches should be running, and why the vote is over if that is none."""
         method, ended, most = self._method, len(self._ended), self._method.max_branches
         if method.mode == "static":
             return most - ended, "Static mode uses every branch."

@@ -20,6 +20,8 @@ SIGNALS: tuple[Signal, ...] = get_args(Signal)
 
 @dataclass(frozen=True)
 class Signals:
+    """What a model's reading of one prompt says about the question's difficulty."""
+
     tokens: tuple[TokenReading, ...]
     means: dict[Signal, float]
     percentiles: dict[Signal, float]  # Among the reference questions, turned so that higher is harder.
@@ -56,7 +58,7 @@ class Calibration:
 
 
 def calibrate(client: Client, prompt: Callable[[str], prompts.Prompt]) -> Calibration | None:
-    """None where the model gives no prompt probabilities. It is measured once, and then stored."""
+    """The model's calibration, which is measured once and stored. None where it gives no prompt probabilities."""
     measurements = client.store.measurements
     reference = [prompt(text) for text in reference_questions()]
     series = key_of("calibration", client.identity, reference)

@@ -23,6 +23,8 @@ LIMIT = "the limit on tokens"
 
 @dataclass(frozen=True)
 class Solution:
+    """One question's branches and their vote, with the settings that they were written under."""
+
     question: str
     model: str
     method: SavedMethod
@@ -59,7 +61,7 @@ class Solution:
 
     @property
     def written(self) -> int:
-        """The branches that finished and didn't fail."""
+        """The number of branches that finished and didn't fail."""
         return self.finished - len(self.failures)
 
     @property
@@ -91,7 +93,7 @@ class Solution:
 
     @property
     def tokens(self) -> int:
-        """A cancelled branch is taken to have been written as fast as the others."""
+        """The tokens of all the branches and their readings. A cancelled one counts as written as fast as the rest."""
         return sum(branch.tokens + branch.reading_tokens for branch in self.branches)
 
     @property

@@ -52,6 +52,8 @@ def _run(running_vote: RunningVote, writing: Writing, client: Client, changed: C
 
 @dataclass(frozen=True)
 class Solver:
+    """Answers questions by a vote of branches, under one method and sampling."""
+
     method: Method
     sampling: Sampling
     calibration: Calibration | None = None  # With one, each question's signals are read.
@@ -74,7 +76,10 @@ class Solver:
                 raise FrugalError(f"The gold answer {gold[:40]!r} is not one of the labels {', '.join(labels)}.")
 
     def connect(self, model: Model, gateway: Gateway) -> Client:
-        """A server that doesn't sample would make every vote unanimous, so that is tested before a branch is bought."""
+        """A client for the model, which tests that a server samples before a branch is bought.
+
+        A server that doesn't sample would make every vote unanimous.
+        """
         client = gateway.connect(model.preferably_embedded() if self.method.probe else model)
         if not (gateway.check and model.url and self.method.max_branches > 1):
             return client
@@ -83,7 +88,10 @@ class Solver:
         )
 
     def calibrated(self, client: Client, always_signals: bool = False) -> "Solver":
-        """Ready for this model. `always_signals` reads them, if it has them, even if the method doesn't use them."""
+        """The solver, with its signals calibrated for this model if the method uses them.
+
+        With `always_signals` they are read, where the model has them, even if the method doesn't use them.
+        """
         if not (self.method.needs_difficulty or always_signals):
             return self
         return replace(self, calibration=calibrate(client, lambda text: self.prompt(Question(text), client.template)))
@@ -99,8 +107,9 @@ class Solver:
     def solve(
         self, question: Question, client: Client, watch: Watch | None = None, earlier: Solution | None = None
     ) -> Solution:
-        """If it is stopped or runs out of money once branches have begun, the solution holds those that finished.
+        """Answer one question by a vote, and return the solution.
 
+        If it is stopped or runs out of money once branches have begun, the solution holds those that finished.
         The signals of an `earlier` solution of the same question aren't read again.
         """
         start, series = time.monotonic(), self.series(question, client)
@@ -165,7 +174,7 @@ class Solver:
             )
 
     def solve_and_save(self, question: Question, client: Client, id: str = "", watch: Watch | None = None) -> Solution:
-        """It is saved as each branch finishes, with the model that can take it up again after a failure."""
+        """Answer a question, and save it as each branch finishes, with the model that can go on after a failure."""
         self.check_golds([question])
         id, lock = id or uuid.uuid4().hex, threading.Lock()
         earlier = client.store.runs.load(SOLUTION, id)
@@ -204,7 +213,7 @@ class Solver:
         return find_probe(self.method.probe, client.backend.name).difficulty(state_of(prompt, client))
 
     def _signals(self, question: Question, client: Client) -> Signals | None:
-        """Read before any branch is asked for, so that a local model's prefill serves both."""
+        """The question's signals, if any. They are read before any branch, so a local model's prefill serves both."""
         if self.calibration:
             prompt = self.prompt(question, client.template)
             if tokens := result_of(client.read(*prompt)):

@@ -114,6 +114,6 @@ class Stopping(Settings):
 
 @lru_cache(maxsize=16)
 def _probably_ahead(confidence: float) -> Flags:
-    """By the votes of the leader, and of the runner-up."""
+    """Whether the leader is ahead with this confidence, by the votes of the leader and of the runner-up."""
     counts = np.arange(1, limits.BRANCHES + 2)
     return np.asarray(betainc(counts[None, :], counts[:, None], 0.5) >= confidence)

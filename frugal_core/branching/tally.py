@@ -13,7 +13,7 @@ STATEMENT = -1  # Among early answers, a label or a call, after which stray numb
 
 @dataclass(frozen=True)
 class Tally:
-    """The arrays have one shape, with a row a vote."""
+    """The state of many votes, as a stopping rule sees it. The arrays have one shape, with a row a vote."""
 
     drawn: Ints
     leader: Ints  # The leading answer; of equals, that of the branch which was started first.
@@ -32,7 +32,7 @@ class Tally:
         return Tally(**{name: np.where(chosen, own, vars(otherwise)[name]) for name, own in vars(self).items()})
 
     def at_best(self, more: int) -> "Tally":
-        """After `more` branches that all side with the leader."""
+        """The tally after `more` branches that all side with the leader."""
         if not more:
             return self
         grown = {name: getattr(self, name) + more for name in ("drawn", "first", "streak")}
@@ -50,7 +50,7 @@ class Counting:
         self._drawn, self._leader, self._rival, self._last, self._streak = np.zeros((5, votes), int)
 
     def add(self, rows: Ints, answers: Ints, numbers: Ints | int) -> None:
-        """One branch for each of these votes."""
+        """Count one more branch in each of the votes at `rows`."""
         voted = answers != ABSTAIN
         self._drawn[rows] += 1
         self._streak[rows] = np.where(answers == self._last[rows], self._streak[rows] + 1, 1)
@@ -81,7 +81,7 @@ class Counting:
 
 
 def tally(answers: Ints) -> Tally:
-    """From an array of (votes, branches). Column i of the result is the state after i branches, from none to all."""
+    """The tally of an array of (votes, branches). Its column i is the state after i branches, from none to all."""
     rows, counting = np.arange(len(answers)), Counting(len(answers), answers.max(initial=0))
     states = [counting.tally(rows)]
     for number in range(answers.shape[1]):

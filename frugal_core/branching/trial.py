@@ -22,7 +22,7 @@ FEWEST_QUESTIONS = 20
 
 
 def dissent_of(questions: Sequence[VotedQuestion]) -> Floats:
-    """For each, the chance that a single branch doesn't give the whole vote's answer."""
+    """For each question, the chance that a single branch doesn't give the whole vote's answer."""
     leaders = [max(Counter(filter(None, question.answers)).values(), default=0) for question in questions]
     return np.array([1 - votes / len(question.answers) for votes, question in zip(leaders, questions, strict=True)])
 
@@ -52,12 +52,14 @@ def trial_table(questions: Sequence[VotedQuestion], learnt: Mapping[str, Floats]
 
 
 class Trial(NamedTuple):
+    """How well each predictor foretells where branches disagree, and the probe that was fitted."""
+
     table: pd.DataFrame
     probe: str  # The id of one fitted on all the questions.
 
 
 def check_trial(evaluation: Evaluation) -> list[VotedQuestion]:
-    """Its votes, if they are enough."""
+    """The evaluation's votes. It refuses an evaluation with too few questions or branches to fit a probe."""
     questions = from_evaluation(evaluation)
     if len({each.title for each in questions}) < FEWEST_QUESTIONS or len(questions[0].answers) < 3:
         raise FrugalError(f"A probe needs at least {FEWEST_QUESTIONS} questions, with three branches each.")
@@ -65,7 +67,7 @@ def check_trial(evaluation: Evaluation) -> list[VotedQuestion]:
 
 
 def run_trial(evaluation: Evaluation, client: Client) -> Trial:
-    """It reads each prompt once, and samples nothing."""
+    """Test the predictors on an evaluation, and fit a probe. It reads each prompt once, and samples nothing."""
     questions, first, states = check_trial(evaluation), evaluation.solutions[0], list[list[float]]()
     if first.model != client.backend.name:
         raise FrugalError(f"{evaluation.name} was answered by {first.model}, not by {client.backend.name}.")

@@ -19,6 +19,8 @@ CANCELLED, ENDED_EARLY = "cancelled", "ended early"  # Why a branch has no answe
 
 @dataclass(frozen=True)
 class Branch:
+    """One reasoning path for a question, with the answer that was found in it."""
+
     text: str
     finish: Finish | None = None  # None while it is being written, or if it was stopped or cancelled first.
     tokens: int = 0
@@ -35,7 +37,7 @@ class Branch:
 
     @property
     def probability(self) -> float | None:
-        """The geometric mean over its tokens."""
+        """The geometric mean of its tokens' probabilities, if they are known."""
         return None if self.logprob is None else math.exp(self.logprob)
 
     @classmethod
@@ -47,7 +49,10 @@ class Branch:
         is_chat: bool = False,
         extractor: Extractor = RULES_ALONE,
     ) -> "Branch":
-        """`is_chat`: it is from a chat endpoint, which may return cut-off thinking as if it were the reply."""
+        """The branch that a completion makes, with its answer read.
+
+        `is_chat` says that it is from a chat endpoint, which may return cut-off thinking as if it were the reply.
+        """
         if completion.finish == "error":
             return cls(completion.text, "error", completion.tokens, rule="failed")
         if completion.is_empty:
@@ -79,6 +84,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Vote:
+    """The result of a vote: the branches grouped by their answers."""
+
     groups: tuple[Group, ...]  # The winner first. Of equals, the answer given first.
     confidence: float | None  # The winner's share of the branches that were written to their end.
     dropped: tuple[int, ...] = ()  # Those that gave an answer, but with too little confidence to vote.
@@ -97,7 +104,7 @@ class Vote:
         return [ranks.get(number, 0) for number in range(branches)]
 
     def tally(self, order: Sequence[int]) -> Tally:
-        """Its state, as a stopping rule sees it, once the branches with these numbers have come in."""
+        """The vote's state, as a stopping rule sees it, once the branches with these numbers have come in."""
         codes = self.codes(max(order, default=0) + 1)
         return tally(np.array([[codes[number] for number in order]], int))[:, -1]
 
@@ -109,7 +116,7 @@ def _least_confident(branches: Sequence[Branch], keep: float) -> tuple[int, ...]
 
 
 def vote(branches: Sequence[Branch], weighted: bool = False, *, by_sureness: bool = False, keep: float = 1) -> Vote:
-    """`keep` is the share of the answers that vote: those whose tokens were likeliest."""
+    """Count the branches' answers. `keep` is the share of them that vote: those whose tokens were likeliest."""
 
     def weight(branch: Branch) -> float:
         return (math.exp(branch.logprob or 0) if weighted else 1.0) * (branch.sureness if by_sureness else 1)

@@ -20,7 +20,7 @@ OnText = Callable[[int, str], None]  # Given a branch's number, and its text so 
 
 
 class Writing:
-    """For one question. A sample's number is always its branch's."""
+    """Makes the requests for one question's branches, and reads the replies. A sample's number is its branch's."""
 
     def __init__(
         self,

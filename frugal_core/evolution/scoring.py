@@ -85,6 +85,8 @@ def _relay(child: _Child, budget: Budget) -> Strategy:
 
 @dataclass(frozen=True)
 class Scoring:
+    """The traces and settings that candidates are scored on, and the seconds that each may take."""
+
     traces: tuple[Trace, ...]
     target: Target
     order: Order

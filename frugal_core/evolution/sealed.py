@@ -38,7 +38,10 @@ class _Asking:
 
 
 def _shut_doors(pipe: IO[str], candidate: Path) -> None:
-    """The recordings are also on the disk. The parent is told at once, so catching the error hides nothing."""
+    """End the process if the candidate opens a data file, uses a socket or starts a process.
+
+    The recordings are also on the disk. The parent is told at once, so catching the error hides nothing.
+    """
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
         is_data = event == "open" and not str(arguments[0]).endswith((".py", ".pyc"))

@@ -49,12 +49,16 @@ class Searching(Settings):
 
 @dataclass(frozen=True)
 class Scored:
+    """A strategy's scores on the searched traces and on the held-out ones."""
+
     searched: Score
     held_out: Score
 
 
 @dataclass(frozen=True)
 class Evolution:
+    """The result of a search: the scores of the first strategy and of the best, and what became of the candidates."""
+
     start: Scored
     best: Scored
     improved: bool  # In the search. The held-out traces have no say.
@@ -64,12 +68,12 @@ class Evolution:
 
 
 def fitness(score: Score, goal: Goal) -> float:
-    """Any candidate that reaches the goal beats all that don't."""
+    """The number that the search maximises. Any candidate that reaches the goal beats all that don't."""
     return 2 - goal.spent(score) if goal.quality(score) >= goal.at_least else goal.quality(score)
 
 
 def judge_candidate(folder: Path, candidate: Path) -> Any:
-    """OpenEvolve calls this in its worker. The reason for a failure goes into the model's next prompt."""
+    """Score one candidate for OpenEvolve, in its worker. The reason for a failure goes into the model's next prompt."""
     from openevolve.evaluation_result import EvaluationResult
 
     scoring, goal = pickle.loads((folder / "job.pickle").read_bytes())
@@ -121,7 +125,7 @@ def _tried(folder: Path) -> Sequence[dict[str, Any]]:
 
 
 def evolve(scoring: Scoring, goal: Goal, model: Model, searching: Searching, *, start: Path, out: Path) -> Evolution:
-    """Writes the best strategy to `out`, also when the search is stopped."""
+    """Search for a better strategy than `start`, and write the best to `out`, also when the search is stopped."""
     if not importlib.util.find_spec("openevolve"):
         raise FrugalError('This needs OpenEvolve. In Frugal\'s folder, run: pip install ".[evolve]"')
     goal.check(scoring.target)

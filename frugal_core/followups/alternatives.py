@@ -13,7 +13,10 @@ from frugal_core.traces.trace import SENTENCE_CHARACTERS, UNUSABLE, Trace
 
 @dataclass(frozen=True)
 class Alternative:
-    """Rates are in the data's own terms. They are None where sentences are published without their outcomes."""
+    """A group of sentences that rollouts wrote in place of the trace's own, and how those rollouts ended.
+
+    Rates are in the data's own terms. They are None where sentences are published without their outcomes.
+    """
 
     sentence: str  # The group's commonest.
     times: int
@@ -36,7 +39,7 @@ def _leaders(sentences: list[str], embed: Embed | None) -> dict[str, str]:
 
 
 def alternatives(trace: Trace, position: int, embed: Embed | None = None) -> list[Alternative]:
-    """The commonest first. Without `embed`, only equal sentences are grouped."""
+    """The alternatives to one sentence, the commonest first. Without `embed`, only equal sentences are grouped."""
 
     def ending(outcome: int) -> float | None:
         return None if outcome == UNUSABLE else trace.terms.shown(outcome)

@@ -51,6 +51,8 @@ def ending_at(effect: Interval) -> Ending:
 
 @dataclass(frozen=True)
 class WhatIf:
+    """The result of one edit, so far or final: the rollouts of the trace as written and as edited."""
+
     edit: Edit
     sentence: str
     model: str
@@ -64,7 +66,7 @@ class WhatIf:
 
     @cached_property
     def looks(self) -> list[Look]:
-        """Those that decided when to stop."""
+        """The looks at the arms that decided when to stop."""
         most, sizes = self.clear_after or max(len(self.unchanged), len(self.changed)), [0]
         while sizes[-1] < most:
             sizes.append(min(next_look(sizes[-1]), most))
@@ -72,7 +74,7 @@ class WhatIf:
 
     @cached_property
     def measurement(self) -> Look | None:
-        """From the rollouts after it was clear, if there are any that could be scored."""
+        """The effect by the rollouts drawn after it was clear, or None if there are none that could be scored."""
         before, after = self.unchanged[self.clear_after :], self.changed[self.clear_after :]
         if not (self.clear_after and (effect := bounded_difference(outcomes(before), outcomes(after)))):
             return None

@@ -24,6 +24,8 @@ CAVEAT = "Intervals are over problems, and need at least two."
 
 @dataclass(frozen=True)
 class EditRow:
+    """One edit of a batch, with its measured effect."""
+
     id: str  # Equal for the same edit of the same experiment.
     question: str
     edit: str
@@ -39,6 +41,8 @@ class EditRow:
 
 @dataclass(frozen=True)
 class EditBatch:
+    """A named batch of measured edits, whose effects can be grouped by their conditions."""
+
     name: str
     rows: tuple[EditRow, ...]
 
@@ -104,7 +108,7 @@ def batch_files() -> list[Path]:
 
 
 def keep_batch(name: str, rows: list[EditRow], file: Path, listed: Collection[tuple[str, str]]) -> EditBatch:
-    """Added to what the name holds already. An edit that is run again, under no other condition, is kept once.
+    """Add rows to the batch of this name and save it. An edit run again, under no other condition, is kept once.
 
     `listed` has the question and the edit of every row that the file has now. Those that it no longer has leave.
     """
@@ -131,7 +135,7 @@ def _merged(batch: EditBatch, rows: list[EditRow], file: Path, listed: Collectio
 
 
 def _with_fullest_result(row: EditRow, held: Collection[EditRow]) -> EditRow:
-    """An edit that is run again and is cut short keeps the result that it had from more rollouts."""
+    """The row, or if it was cut short, the result of the same edit that rests on the most rollouts."""
     if not row.is_cut_short:
         return row
     fullest = max([row, *(each for each in held if each.id == row.id)], key=lambda each: each.samples)

@@ -32,6 +32,8 @@ def _frame(thinking: Thinking) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Edit:
+    """A change to one chunk: its sentence is replaced or deleted, or a text is inserted after it."""
+
     chunk: int
     kind: EditKind
     text: str = ""

@@ -32,6 +32,8 @@ METHODS: dict[Method, str] = {
 
 
 class Link(NamedTuple):
+    """How strongly one sentence leads to a later one."""
+
     source: int  # Chunks, by their own numbers.
     target: int
     score: float
@@ -45,7 +47,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Links:
-    """A pair that isn't listed is unknown."""
+    """The links between a trace's sentences, found by one method. A pair that isn't listed is unknown."""
 
     method: Method
     links: tuple[Link, ...]
@@ -56,7 +58,7 @@ class Links:
         return pd.DataFrame(self.links, columns=list(Link._fields)).astype({"low": float, "high": float})
 
     def strongest(self, chunk: int, most: int = 5) -> list[Link]:
-        """Those that lead to a chunk, and those that lead from it. Any that may be noise are left out."""
+        """The strongest links to a chunk, and then the strongest from it. Any that may be noise are left out."""
         found = [link for link in self.links if chunk in link[:2] and link.is_clear]
         if self.method != "suppression":  # Its scores are logs, and all below zero.
             found = [link for link in found if link.score > 0]
@@ -72,7 +74,7 @@ LINKS = Format("frugal-links", Links, upgrades=(_mark_earlier_likeness,))
 
 
 def stored_rollouts(experiment: Experiment, store: Store, position: int) -> list[str]:
-    """Those that were finished, up to the first that is missing."""
+    """The texts of the finished rollouts stored at a chunk, up to the first that is missing."""
     key = experiment.series[position].key
     rollouts = list(store.rollouts.of(key).values())[: store.rollouts.unbroken(key)]
     return [rollout.text for rollout in rollouts if rollout.finish == "end"]
@@ -85,7 +87,7 @@ def by_resampling(
     progress: Progress = quiet,
     thinking: Thinking = COMMON,
 ) -> Links:
-    """From rollouts that exist already. `sentences` are by chunk."""
+    """The links found in rollouts that exist already. `sentences` are by chunk."""
     indices, texts, holding = list(sentences), list(sentences.values()), {}
     for done, index in enumerate(indices):
         progress(done, len(indices), "Comparing the rollouts’ sentences with the trace’s")
@@ -106,7 +108,7 @@ def by_resampling(
 
 
 def by_suppression(prompt: str, sentences: dict[int, str], backend: Backend, progress: Progress = quiet) -> Links:
-    """One forward pass a sentence, and no sampling."""
+    """The links found by suppressing attention to each sentence. It takes a forward pass each, and no sampling."""
     from frugal_core.backends.local.engine import LocalEngine
     from frugal_core.backends.local.suppression import Suppression
 

@@ -28,6 +28,8 @@ class RemovalSettings(Settings):
 
 @dataclass(frozen=True)
 class Return:
+    """One time that the removed sentence's idea came back."""
+
     kept: str  # What the model wrote first, which stays.
     sentence: str
     likeness: float
@@ -35,6 +37,8 @@ class Return:
 
 @dataclass(frozen=True)
 class Chain:
+    """One attempt to keep a sentence's idea away, by removing it each time that it returns."""
+
     returns: tuple[Return, ...] = ()
     ending: Literal["running", "stayed away", "kept returning", "cut short"] = "running"
     rest: str = ""  # The rollout in which it stayed away.
@@ -42,6 +46,8 @@ class Chain:
 
 @dataclass(frozen=True)
 class Resilience:
+    """The result of removing one sentence: how often its idea returned, and its effect where it didn't."""
+
     chunk: int
     sentence: str
     model: str
@@ -56,7 +62,7 @@ class Resilience:
 
     @property
     def returns(self) -> float | None:
-        """On average. Where a chain reached its limit, that is too low."""
+        """The mean number of returns in the chains not cut short. It is too low where a chain reached its limit."""
         counts = [len(chain.returns) for chain in self.chains if chain.ending != "cut short"]
         return fmean(counts) if counts else None
 

@@ -19,13 +19,13 @@ _STAKES = np.linspace(0.05, 0.95, 10)  # Of the most that could be lost. The cap
 
 
 def running_mean(values: Sequence[float]) -> Interval:
-    """Of independent values from 0 to 1."""
+    """The mean of independent values from 0 to 1, with an interval that holds however often it is looked at."""
     return _of_counts(frozenset(Counter(values).items()))
 
 
 @lru_cache(maxsize=20_000)
 def _of_counts(counts: frozenset[tuple[float, int]]) -> Interval:
-    """The interval depends only on how often each value came, and a what-if asks again for all its earlier looks."""
+    """The interval, which depends only on how often each value came. A what-if repeats its looks, so it is cached."""
     bets = np.hstack([_STAKES / np.maximum(_MEANS, 1e-9), -_STAKES / np.maximum(1 - _MEANS, 1e-9)])
     logs = sum((times * np.log1p(bets * (value - _MEANS)) for value, times in counts), bets * 0)
     rejected = logsumexp(logs, axis=1) - np.log(bets.shape[1]) >= -np.log(RISK)
@@ -37,7 +37,7 @@ def _of_counts(counts: frozenset[tuple[float, int]]) -> Interval:
 
 
 def running_difference(before: Sequence[int | None], after: Sequence[int | None]) -> Interval:
-    """After minus before, from the outcomes in pairs. Those that one side has over are not used.
+    """The mean of after minus before, from the outcomes in pairs. Outcomes that one side has over are not used.
 
     The interval holds whatever the unknown outcomes were. The value is that of the known ones, or 0 without any.
     """

@@ -59,7 +59,10 @@ def _each_has_its_own(first: frozenset[str], second: frozenset[str]) -> bool:
 
 
 def _have_other_numbers(first: _Values, second: _Values) -> bool:
-    """One may leave out the other's working, as "That makes 42." does with "3 * 14 = 42.", but not its result."""
+    """Whether two sentences state different numbers.
+
+    One may leave out the other's working, as "That makes 42." does with "3 * 14 = 42.", but not its result.
+    """
     if first.is_worked_out and second.is_worked_out and first.result != second.result:
         return True
     if any(one.result and one.result not in other.numbers for one, other in ((first, second), (second, first))):

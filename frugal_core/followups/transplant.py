@@ -14,6 +14,8 @@ from frugal_core.rollouts.batch import only
 
 @dataclass(frozen=True)
 class Curve:
+    """The rate along a trace behind one prompt, with its interval."""
+
     prompt: str
     run: str  # The id of the saved run.
     rate: tuple[float | None, ...]
@@ -44,6 +46,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class Transplant:
+    """One trace's curves behind its own prompt and behind another."""
+
     model: str
     rate_name: str
     chunks: tuple[str, ...]
@@ -57,7 +61,10 @@ TRANSPLANT = Format("frugal-transplant", Transplant, upgrades=(unchanged,))
 def transplant(
     resampler: Resampler, row: Row, prompt: tuple[str, Scenario], progress: Progress = quiet, onto: str = ""
 ) -> Transplant:
-    """Two ordinary runs, each with half of the budget. `prompt` is the other question, with its scenario."""
+    """Run a trace behind its own prompt and behind another, as two ordinary runs with half of the budget each.
+
+    `prompt` is the other question, with its scenario.
+    """
     own, (question, scenario) = resampler.ready(row), prompt
     moved = replace(own.given, question=question, scenario=scenario)
     if scenario.whole and not own.scenario.whole:

@@ -44,7 +44,10 @@ def _status(result: WhatIf, context: FollowUpContext) -> Status:
 
 
 def _unchanged_arm(context: FollowUpContext, position: int) -> Restart:
-    """A search's rollouts serve, unless they make an anchor on either side of them and so may have drawn the eye."""
+    """The restart for the trace as written: the search's own rollouts, or else fresh ones.
+
+    A search's rollouts serve unless they make an anchor on either side of them, and so may have drawn the eye.
+    """
     trace = recorded_trace(context.experiment, context.client.store)
     if position + 1 < len(trace.chunks) and trace.chunks[position + 1].outcomes:
         run, beside = replay(trace, "paper", target=SHIFT), slice(position, position + 2)
@@ -55,7 +58,10 @@ def _unchanged_arm(context: FollowUpContext, position: int) -> Restart:
 
 
 def changed_arm(experiment: Experiment, edit: Edit) -> Restart:
-    """The rest of the trace stays in place, unsent, so that a number in the edit isn't taken for its conclusion."""
+    """The restart for the trace as edited.
+
+    The rest of the trace stays in place, unsent, so that a number in the edit isn't taken for its conclusion.
+    """
     chunks, kept = edit.applied(experiment.chunks, experiment.scorer.thinking)
     series, prefix = replace(experiment, chunks=(*chunks, "")).restart(kept)
     return Restart(replace(series, purpose="edit", context=""), prefix)

@@ -45,7 +45,7 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawn:
-    """Each dictionary has a number of rollouts by position. They are always a chunk's first ones."""
+    """The rollouts that a run drew, as numbers by position. They are always a chunk's first ones."""
 
     rounds: tuple[dict[int, int], ...] = ()
     fresh: dict[int, int] = field(default_factory=dict)  # Those drawn to confirm a shift.
@@ -63,7 +63,7 @@ class Drawn:
         return sum(sum(each.values()) for each in self.rounds)
 
     def counts(self, chunks: int) -> Ints:
-        """By round and chunk."""
+        """The number of rollouts drawn, by round and chunk."""
         counts = np.zeros((len(self.rounds), chunks), np.int64)
         for row, each in zip(counts, self.rounds, strict=True):
             row[list(each)] = list(each.values())

@@ -17,6 +17,8 @@ _RULED_ON = ("prompt", "chunks", "judge", "keyed_marks")
 
 
 class EarlierRuns:
+    """One model's saved experiments, in which a new run looks up its trace's prompt, cuts and base ruling."""
+
     def __init__(self, client: Client) -> None:
         self._template, store = client.template, client.store
         self._by_question = defaultdict[str, list[Experiment]](list)  # The latest first.

@@ -57,16 +57,18 @@ class Shape(NamedTuple):
 
     @property
     def first_stretch(self) -> int:
-        """An estimate opens no model, so it tells from the trace whether that thinks."""
+        """The tokens of a rollout's first request. No model is opened, so the trace tells whether the model thinks."""
         return FIRST_THINKING_STRETCH if COMMON.is_in("".join(self.chunks)) else FIRST_STRETCH
 
     def ruling_cost(self, prices: Prices) -> float:
-        """As if the judge read the whole reply, and didn't think first."""
+        """The price of one ruling, as if the judge read the whole reply and didn't think first; 0 without a judge."""
         characters = len(self.question) + sum(map(len, self.chunks)) + _RUBRIC_CHARACTERS
         return prices.of_judge.of(characters / CHARACTERS_PER_TOKEN, RULING_TOKENS) if self.judged else 0.0
 
 
 class Cost(NamedTuple):
+    """What one plan, a strategy or brute force, is expected to take."""
+
     plan: str
     rollouts: int
     tokens: int
@@ -76,6 +78,8 @@ class Cost(NamedTuple):
 
 
 class Costs(NamedTuple):
+    """The strategy's expected cost beside that of brute force."""
+
     strategy: Cost
     brute_force: Cost
 
@@ -89,6 +93,8 @@ class Widening(NamedTuple):
 
 @dataclass(frozen=True)
 class CostEstimate:
+    """The expected costs of a batch: by trace, in total, and as a range."""
+
     traces: tuple[Costs, ...]  # Each as if it ran alone.
     total: Costs  # Side by side, sharing the slots.
     least: Cost  # The range of the strategy's total.
@@ -98,7 +104,7 @@ class CostEstimate:
 
 
 def estimate(shapes: Sequence[Shape], spec: Spec, throughput: Throughput) -> CostEstimate:
-    """The strategy on simulated traces of these shapes, beside brute force. Stored rollouts count too."""
+    """The strategy's cost on simulated traces of these shapes, beside brute force's. Stored rollouts count too."""
     pricing, runs = _Pricing(throughput, spec.prices, spec.sampling.max_tokens), _simulated_runs(shapes, spec)
     planned = pricing.of_runs(spec.strategy.name, shapes, runs)
     full = [pricing.cost("brute force", s, [np.full((1, len(s.chunks)), float(spec.rollouts))]) for s in shapes]
@@ -114,7 +120,7 @@ def estimate(shapes: Sequence[Shape], spec: Spec, throughput: Throughput) -> Cos
 
 
 def _least(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
-    """On traces whose outcome is never in doubt, with short rollouts."""
+    """The low end of the range: the cost on traces whose outcome is never in doubt, with short rollouts."""
     middle = sorted(shapes, key=lambda shape: len(shape.chunks))[len(shapes) // 2]
     flat, short = _simulated_run(middle, spec, 0, is_flat=True), [shape.shortest for shape in shapes]
     fewest = [
@@ -126,7 +132,7 @@ def _least(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: 
 
 
 def _most(shapes: Sequence[Shape], runs: Sequence[_Runs], spec: Spec, pricing: "_Pricing") -> Cost:
-    """On traces that are hard to settle, with long rollouts."""
+    """The high end of the range: the cost on traces that are hard to settle, with long rollouts."""
 
     def enlarged(rounds: Floats) -> Floats:
         return rounds * min(_MOST_ROLLOUTS, spec.rollouts / max(rounds.sum(0).mean(), 1))
@@ -159,7 +165,7 @@ class _Pricing:
         return [self.cost(plan, shape, own) for shape, own in zip(shapes, runs, strict=True)]
 
     def cost(self, plan: str, shape: Shape, runs: _Runs) -> Cost:
-        """The mean over runs."""
+        """The cost of one trace, as the mean over its simulated runs."""
         rest = rest_tokens(shape.chunks)
         prompts = len(shape.question) / CHARACTERS_PER_TOKEN + rest[0] - rest
         lengths = np.minimum(self.length * rest, self.max_tokens or np.inf)
@@ -177,7 +183,7 @@ class _Pricing:
         )
 
     def total(self, costs: Sequence[Cost]) -> Cost:
-        """A batch lasts as long as its slowest trace, or as it takes the slots to write it all."""
+        """The cost of a batch, which lasts as long as its slowest trace, or as the slots take to write it all."""
         tokens = sum(cost.tokens for cost in costs)
         return Cost(
             plan=costs[0].plan,

@@ -32,6 +32,8 @@ class Restart(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
+    """A trace made ready to resample: its prompt and chunks, its model and sampling, and how rollouts are scored."""
+
     question: str
     instruction: str
     shots: int
@@ -78,7 +80,7 @@ class Experiment:
 
     @cached_property
     def series(self) -> list[Series]:
-        """The rollouts at each chunk."""
+        """The series of rollouts at each chunk."""
         prompts = list(accumulate(self.chunks[:-1], initial=self.prompt))
         return [replace(self._start, prompt=prompt, context=prompts[-1]) for prompt in prompts]
 
@@ -100,12 +102,12 @@ class Experiment:
         return self.thinking.after_prompt(self.prompt)
 
     def fresh(self, position: int) -> Restart:
-        """Rollouts that no strategy sees, to confirm what one has found."""
+        """The restart for rollouts that no strategy sees, which confirm what one has found."""
         series, prefix = self.restart(position)
         return Restart(replace(series, purpose="confirmation"), prefix)
 
     def forced(self, position: int) -> Restart:
-        """Rollouts that follow a demand for the answer at once."""
+        """The restart for rollouts that follow a demand for the answer at once."""
         series, prefix = self.restart(position)
         prefix, brief = prefix.with_demand(), self.sampling.but(max_tokens=FORCED_TOKENS)
         return Restart(replace(series, prompt=self.prompt + prefix.text, sampling=brief), prefix)
@@ -118,7 +120,7 @@ class Experiment:
 
     @property
     def warnings(self) -> list[str]:
-        """A pattern is searched for in the kept part of the reply too, so the trace's own text can settle it."""
+        """A warning if the trace's own text settles the outcome, since a pattern is sought in the kept part too."""
         if self.outcome.kind != "pattern":
             return []
         for index, kept in enumerate(accumulate(self.chunks[:-1])):
@@ -151,7 +153,10 @@ class Experiment:
         return [(marks.opening, marks.closing) for marks in (own, stated) if marks]
 
     def _later_settings(self) -> list[object]:
-        """Those that the first release didn't have. Its judges and patterns read everything, and said yes or no."""
+        """The outcome's settings that the first release didn't have, for the key of the verdicts.
+
+        That release's judges and patterns read everything, and said yes or no.
+        """
         outcome = self.outcome
         if outcome.kind in ("tool", "function"):
             return [outcome.tool, outcome.function_name, outcome.success, "all" if outcome.sees == "all" else "auto"]

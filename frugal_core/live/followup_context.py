@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Rollout:
+    """One rollout's text with its verdict, as a follow-up sees it."""
+
     text: str
     outcome: int
     answer: str = ""
@@ -27,7 +29,7 @@ class Rollout:
 
 
 def outcomes(rollouts: Iterable[Rollout]) -> list[int | None]:
-    """None for each that is left out."""
+    """The rollouts' outcomes, with None for each rollout that is left out."""
     return [None if rollout.outcome == UNUSABLE else rollout.outcome for rollout in rollouts]
 
 
@@ -59,7 +61,7 @@ class FollowUpContext:
 
     @property
     def extended(self) -> Experiment:
-        """With a place to restart from after the last sentence too."""
+        """The experiment with an empty last chunk, so that it can restart after the last sentence too."""
         return replace(self.experiment, chunks=(*self.experiment.chunks, ""))
 
     def draw(self, *asked: tuple[Restart, int]) -> list[tuple[Rollout, ...]]:

@@ -37,7 +37,7 @@ def keep(trace_key: str, format: Format[T], result: T) -> Path | None:
 
 
 def kept(trace_key: str, format: Format[T]) -> tuple[list[T], list[str]]:
-    """The latest first, then the shipped ones; and what is wrong with any that can't be read."""
+    """A trace's saved results, the latest first and then the shipped ones; and what is wrong with unreadable ones."""
     results, problems = list[T](), list[str]()
     for pattern in (_file(root, trace_key, format, "*") for root in (home(), SHIPPED)):
         dated = list[tuple[int, T]]()

@@ -38,7 +38,7 @@ def base_series(prompt: str, sampling: Sampling, client: Client) -> Series:
 
 
 def write_trace(prompt: str, sampling: Sampling, client: Client, on_text: Callable[[str], None] | None = None) -> str:
-    """The model's own trace. It is stored, so that a resumed run studies the same one."""
+    """Have the model write its own trace. It is stored, so that a resumed run studies the same one."""
     [(_, reply)] = client.draw([Sample(base_series(prompt, sampling, client), 0, on_text)])
     return finished_text(reply, client.template.thinking.after_prompt(prompt))
 
@@ -77,6 +77,8 @@ class Revision(NamedTuple):
 
 @dataclass(frozen=True)
 class Preparer:
+    """Turns what a user gave, or a saved trace, into an experiment under one spec and judge."""
+
     spec: Spec
     judge: Client
     earlier_runs: EarlierRuns
@@ -103,7 +105,7 @@ class Preparer:
         return saved
 
     def known_chunks(self, given: TraceInput, client: Client) -> tuple[str, ...]:
-        """The trace's chunks, without asking a model anything. None if it has yet to be written."""
+        """The trace's chunks, without asking a model anything. There are none if it has yet to be written."""
         given.outcome.check()
         prompt = self.earlier_runs.prompt(given)
         given = in_own_marks(given, prompt, client.template)

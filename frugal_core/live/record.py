@@ -35,7 +35,10 @@ OVERRULED = "overruled"  # Among a trace's methods: on how many rollouts the use
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """Its estimates aren't stored. They follow from its rollouts, under today's grader and the user's own rulings."""
+    """One live run as it is saved: its experiment, its spec, which rollouts it drew and how far it got.
+
+    Its estimates aren't stored. They follow from its rollouts, under the current grader and the user's own rulings.
+    """
 
     id: str = ""  # Its experiment's, and a mark of its own.
     experiment: Experiment
@@ -46,28 +49,28 @@ class Record:
     status: Status = "unfinished"
 
     def named(self) -> "Record":
-        """With an id that follows from its content, so that repeating a run gives the same record again."""
+        """The record with an id that follows from its content, so that repeating a run gives the same record again."""
         drawn = self.drawn
         mark = key_of(self.spec.search, drawn.rounds, drawn.fresh, drawn.gaps, self.status)[:8]
         return replace(self, id=f"{self.experiment.id}-{mark}")
 
     @property
     def knows_its_model(self) -> bool:
-        """Early releases saved only the model's name, and not where it was."""
+        """Whether the record says where its model is. Early releases saved only the model's name."""
         return bool(self.spec.model.endpoint)
 
     @property
     def summary(self) -> str:
-        """What tells it from other runs of the same trace."""
+        """The strategy and the number of rollouts in words, which tell this run from others of the same trace."""
         fresh = f" and {sum(self.drawn.fresh.values()):,} to confirm" if self.drawn.fresh else ""
         return f"{self.spec.preset.name}, {count(self.drawn.rollouts, 'rollout')}{fresh}"
 
     def trace(self, store: Store) -> Trace:
-        """With just the rollouts that it drew."""
+        """The trace with just the rollouts that this run drew."""
         return replace(recorded_trace(self.experiment, store, self.drawn), methods=self.methods(store))
 
     def run(self, trace: Trace, estimator: Strategy | None = None, rounds: int | None = None) -> Run:
-        """Its result, or that of its first `rounds`, from its own `trace`. No strategy decides anything again.
+        """The run, or its first `rounds`, rebuilt from the record's own `trace`. No strategy decides anything again.
 
         The estimates are by its strategy. That of a user's file is used only if it is given as the `estimator`.
         """
@@ -88,7 +91,7 @@ class Record:
         return run if estimator else replace(run, strategy=self.spec.preset.name, settings=self.spec.preset.settings)
 
     def methods(self, store: Store) -> dict[str, str]:
-        """How it was made, in words that may be passed on."""
+        """How the run was made, in words that may be passed on."""
         experiment, outcome = self.experiment, self.experiment.outcome
         rule = outcome.pattern or outcome.rubric
         success = outcome.words.replace("your rubric", "a rubric")
@@ -121,7 +124,7 @@ class Record:
 
 
 def _flatten(content: Any) -> Any:
-    """Version 1 called the experiment `subject`, and held its question in a `draft` beside a copy of the text."""
+    """Upgrade version 1, whose experiment is `subject` and has its question in a `draft` beside a copy of the text."""
     experiment = dict(content["subject"])
     draft = experiment.pop("draft")
     experiment |= {name: draft[name] for name in ("question", "instruction", "shots")}
@@ -129,7 +132,7 @@ def _flatten(content: Any) -> Any:
 
 
 def _say_what_the_judge_read(content: Any) -> Any:
-    """Up to version 2 it read the reasoning too."""
+    """Upgrade version 2, up to which the judge read the reasoning too."""
     outcome = content["experiment"]["outcome"]
     if outcome["kind"] != "judge":
         return content
@@ -137,7 +140,7 @@ def _say_what_the_judge_read(content: Any) -> Any:
 
 
 def _say_what_was_read(content: Any) -> Any:
-    """Up to version 3 a pattern read the reasoning too, and `auto` and `reply` were two names for the final reply."""
+    """Upgrade version 3, up to which a pattern read the reasoning too, and `auto` and `reply` both meant the reply."""
     experiment = dict(content["experiment"])
     outcome = experiment["outcome"]
     if outcome["kind"] in ("tool", "function") and outcome["sees"] == "reply":
@@ -151,7 +154,10 @@ def _say_what_was_read(content: Any) -> Any:
 
 
 def _make_a_record(content: Any) -> Any:
-    """Up to version 4 a run held its settings, and was shown by running its strategy again. `records` counts for it."""
+    """Upgrade version 4, up to which a run held only its settings and was shown by running its strategy again.
+
+    `records.load_record` counts its rollouts.
+    """
     experiment, preset, forced = content["experiment"], content["preset"], content.get("forced", False)
     rollouts = len(experiment["chunks"]) * FORCED_ROLLOUTS if forced else 0
     taken = {"rollouts": rollouts, "tokens": rollouts * FORCED_TOKENS}  # Its budget was what forced answers left.

@@ -14,8 +14,10 @@ from frugal_core.traces.trace import UNUSABLE, Chunk, Trace
 
 
 def stored_verdicts(experiment: Experiment, restart: Restart, store: Store, most: int | None = None) -> list[Verdict]:
-    """In order of sample number, up to the first that is missing. Short rollouts finish first, so any taken from
-    beyond a gap would favour them. Verdicts that are missing or outdated are made here, unless that takes a judge.
+    """The verdicts on a restart's stored rollouts, in order of sample number, up to the first that is missing.
+
+    Short rollouts finish first, so any taken from beyond a gap would favour them. Verdicts that are missing or outdated
+    are made here, unless that takes a judge.
     """
     series, prefix = restart
     held = min(store.rollouts.unbroken(series.key), most or experiment.cap)
@@ -45,7 +47,7 @@ def blank_trace(experiment: Experiment) -> Trace:
 def drawn_verdicts(
     experiment: Experiment, store: Store, drawn: Drawn | None = None, *, are_fresh: bool = False
 ) -> list[list[Verdict]]:
-    """By chunk, those of the search or the fresh ones: all that are stored, or those that one run has drawn."""
+    """By chunk, the verdicts on the search's rollouts or on the fresh ones: all stored, or those that one run drew."""
     restart, positions = experiment.fresh if are_fresh else experiment.restart, range(len(experiment.chunks))
     if not drawn:
         most = limits.ROLLOUTS_PER_CHUNK if are_fresh else None

@@ -21,7 +21,7 @@ def experiment_id(record_id: str) -> str:
 
 
 def load_record(id: str, store: Store) -> Record | None:
-    """One from an earlier release becomes a record of all the rollouts that are stored for it now."""
+    """The record with this id, if any. One from an earlier release is upgraded to hold all its stored rollouts."""
     record = store.runs.load(TRACE_RUN, id)
     if not record or record.id:
         return record
@@ -33,24 +33,24 @@ def load_record(id: str, store: Store) -> Record | None:
 
 
 def upgrade_records(store: Store) -> None:
-    """Before anything is drawn, so that runs from earlier releases don't take in what later ones draw."""
+    """Upgrade the runs from earlier releases. Call it before drawing, so they don't take in what later runs draw."""
     for id in store.runs.outdated(TRACE_RUN):
         with suppress(FrugalError):  # The list of runs reports one that can't be read.
             load_record(id, store)
 
 
 def runs_of(experiment: str, store: Store) -> list[SavedRun]:
-    """The latest first."""
+    """The saved runs of the experiment with this id, the latest first."""
     return [run for run in store.runs.beginning_with(TRACE_RUN.name, experiment) if experiment_id(run.id) == experiment]
 
 
 def records_of(experiment: str, store: Store) -> list[Record]:
-    """The latest first."""
+    """The records of the experiment with this id, the latest first."""
     return [record for run in runs_of(experiment, store) if (record := load_record(run.id, store))]
 
 
 def fullest(records: Iterable[Record]) -> Record | None:
-    """The one that got furthest. Of equals, the first."""
+    """The record with the most rollouts, if any. Of equals, one that went as planned, and then the first."""
     return max(records, key=lambda record: (record.drawn.rollouts, record.status in AS_PLANNED), default=None)
 
 
@@ -61,7 +61,7 @@ def record_under(spec: Spec, experiment: str, store: Store) -> Record | None:
 
 
 def find_record(id: str, store: Store) -> Record | None:
-    """By its own id, or the fullest by that of its trace."""
+    """The record with this id or, if the id is a trace's, that trace's fullest record."""
     return load_record(id, store) or fullest(records_of(id, store))
 
 

@@ -45,7 +45,10 @@ def _cut_like(recorded: Sequence[str], text: str) -> list[str]:
 
 
 def repeated(trace: Trace, experiment: Experiment | None = None) -> TraceInput:
-    """With the recorded cuts, where they can be found in the text. A saved run's `experiment` tells all the rest."""
+    """A recorded trace as the input of a live run, with its recorded cuts where they can be found in the text.
+
+    A saved run's `experiment` supplies all but the text and the cuts.
+    """
     recorded, outcome = [chunk.text for chunk in trace.all_chunks], _outcome(trace)
     text = trace.text or joined(recorded)
     chunks = _cut_like(recorded, text)

@@ -74,7 +74,10 @@ class LiveRun:
 
 
 class Resampler:
-    """Opens the spec's model and judge, once. Each row's result is in its place, or the error that ended it."""
+    """Does live work on traces under one spec, whose model and judge it opens once.
+
+    A method that takes many rows returns each row's result in its place, or the error that ended it.
+    """
 
     def __init__(self, spec: Spec, account: Account, monitor: Monitor, *, is_dry_run: bool = False) -> None:
         gateway, model, judge = Gateway(spec.prices, account, monitor, spec.check, is_dry_run), spec.model, spec.judge
@@ -108,12 +111,12 @@ class Resampler:
         return self._preparer.known_chunks(given, self._client)
 
     def write(self, given: TraceInput, on_text: Callable[[str], None]) -> str:
-        """The model's own trace."""
+        """Have the model write its own trace, and return the text."""
         with self._task(given, self._client) as task:
             return write_trace(self.prompt(given), self.spec.sampling, task, on_text)
 
     def ready(self, row: Row) -> Experiment:
-        """The trace is written, split and scored if need be. No rollout is drawn."""
+        """The row as an experiment: its trace is written, split and scored if need be. No rollout is drawn."""
         with self._task(row, self._client) as task:
             return self._preparer.ready(row, task)
 
@@ -145,8 +148,9 @@ class Resampler:
     def run(
         self, rows: Sequence[Row], progress: Progress = quiet, on_round: OnRound | None = None, parts: int = 1
     ) -> list[LiveRun | FrugalError]:
-        """To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
+        """Search each row's trace for its anchors, side by side.
 
+        To resume, call it again: the strategy makes the same decisions, and finds their rollouts in the store.
         Where a run is one of several `parts` of the work on a trace, it gets that share of the budget.
         """
         start, samplers = time.monotonic(), list[LiveSampler]()
@@ -197,7 +201,7 @@ class Resampler:
 
     @contextmanager
     def _task(self, row: Row, client: Client) -> Iterator[Client]:
-        """The work on one row. In a batch, what it spends also enters the total of its own question."""
+        """A client for the work on one row. In a batch, what it spends also enters the total of the row's question."""
         self._with_tools |= bool(row.scenario.tools)
         if (account := row.account) != self._account:
             client = replace(client, billing=replace(client.billing, ledger=account.ledger(client)))

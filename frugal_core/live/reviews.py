@@ -18,6 +18,8 @@ _LONGEST_REASON = 2000
 
 
 class Review(NamedTuple):
+    """One judged rollout, with the judge's ruling and reason and the user's own ruling."""
+
     chunk: int
     rollout: int
     reply: str  # As much as the judge was shown.
@@ -27,6 +29,8 @@ class Review(NamedTuple):
 
 
 class Agreement(NamedTuple):
+    """How many rollouts both the user and the judge ruled on, and on how many of those they agree."""
+
     reviewed: int
     agreed: int
 
@@ -58,7 +62,7 @@ def keep_reason(experiment: Experiment, series: Series, number: int, words: str,
 
 
 def own_rulings(experiment: Experiment, series: Series, store: Store) -> dict[int, str | None]:
-    """By rollout. None where the user has taken one back."""
+    """The user's own rulings on a series, by rollout number. One that was taken back is None."""
     return store.measurements.of(_own_key(experiment, series)) if experiment.outcome.kind == "judge" else {}
 
 

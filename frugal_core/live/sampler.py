@@ -31,7 +31,7 @@ _Known = dict[Series, dict[int, Verdict]]  # Stored verdicts, which may be outda
 
 
 class LiveSampler:
-    """Every rollout of a task comes through here, and out of its allowance.
+    """The sampler of one live task, which draws and scores all its rollouts and charges them to its allowance.
 
     Whatever cuts the drawing short is kept in `interruption`, so that what has arrived can still be recorded.
     """
@@ -66,7 +66,7 @@ class LiveSampler:
         return "budget spent" if self.is_over_budget else "finished"
 
     def gaps(self) -> tuple[Gap, ...]:
-        """Among the rollouts of the search and the fresh ones."""
+        """The rollouts of the search, and the fresh ones, that were left out and that a later run may replace."""
         if not (places := [place for place, verdict in self._met.items() if verdict.problem in REPLACEABLE]):
             return ()
         experiment = self.experiment
@@ -144,7 +144,7 @@ class LiveSampler:
         return verdicts
 
     def texts(self, samples: Sequence[Sample]) -> dict[Sample, Completion]:
-        """Rollouts that aren't scored. Those that the allowance or an interruption leaves out are missing."""
+        """Draw rollouts without scoring them. Those that the allowance or an interruption leaves out are missing."""
         admitted, _ = self._admitted(list(samples))
         self.is_over_budget |= len(admitted) < len(samples)
         room = 0 if self._is_bounded(admitted) else int(self.allowance.tokens // len(admitted))
@@ -159,11 +159,11 @@ class LiveSampler:
         return written
 
     def _is_bounded(self, samples: Sequence[Sample]) -> bool:
-        """Whether these need no limit on their tokens from the allowance."""
+        """Whether these samples need no limit on their tokens from the allowance."""
         return self.allowance.tokens == math.inf or all(sample.series.sampling.max_tokens for sample in samples)
 
     def _admitted(self, samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
-        """Those that the allowance covers even if each runs to its limit, and the others."""
+        """The samples that the allowance covers even if each runs to its limit, and the others."""
         longest = max((sample.series.sampling.max_tokens for sample in samples), default=0) or 1
         most = max(min(self.allowance.rollouts, self.allowance.tokens / longest), 0)
         if len(samples) <= most:
@@ -172,7 +172,7 @@ class LiveSampler:
         return samples[: int(most)], samples[int(most) :]
 
     def _within_allowance(self, samples: list[Sample], prefixes: dict[Series, Prefix]) -> dict[_Place, Verdict]:
-        """What short rollouts leave of their tokens admits further ones."""
+        """The verdicts on as many samples as the allowance admits. Tokens that short rollouts leave admit more."""
         verdicts = dict[_Place, Verdict]()
         while samples and not self.interruption:
             admitted, samples = self._admitted(samples)
@@ -185,7 +185,7 @@ class LiveSampler:
         return verdicts
 
     def _sharing_tokens(self, samples: Sequence[Sample], prefixes: dict[Series, Prefix]) -> dict[_Place, Verdict]:
-        """The tokens that are left are shared evenly, and what short rollouts leave over goes to the long ones."""
+        """The verdicts on samples that share the remaining tokens evenly. What short ones leave goes to long ones."""
         verdicts, room, left = dict[_Place, Verdict](), 0, int(self.allowance.tokens)
         while samples and not self.interruption and (share := left // len(samples)) > room:
             room, found = share, self._verdicts([sample._replace(room=share) for sample in samples], prefixes)
@@ -197,7 +197,7 @@ class LiveSampler:
         return verdicts
 
     def _verdicts(self, samples: Sequence[Sample], prefixes: dict[Series, Prefix]) -> dict[_Place, Verdict]:
-        """Those that are stored and stand, and new ones for the rest, with the user's own rulings."""
+        """The samples' verdicts, with the user's own rulings: the stored one where it still stands, else a new one."""
         experiment, store = self.experiment, self._client.store
         known = {series: store.verdicts.of(experiment.verdicts_key(series)) for series in prefixes}
         own = {series: own_rulings(experiment, series, store) for series in prefixes}
@@ -243,7 +243,7 @@ class LiveSampler:
     def _score(
         self, samples: Sequence[Sample], prefixes: dict[Series, Prefix], known: _Known
     ) -> Iterator[tuple[Sample, Verdict]]:
-        """A rollout goes to the judge the moment it arrives, so rulings are written beside the other rollouts."""
+        """Yield each sample with its verdict. A rollout goes to the judge on arrival, while others are written."""
         experiment, scorer, billing = self.experiment, self.experiment.scorer, self._client.billing
         asked, unpaid = list[Submitted](), None
         awaiting: dict[str, list[tuple[Sample, Completion]]] = {}  # By the judge's prompt: equal replies share one.
@@ -276,7 +276,7 @@ class LiveSampler:
 
 
 def _ruling_cost(experiment: Experiment, judge: Judge) -> float:
-    """Somewhat more than the ruling on the trace itself took."""
+    """The money to set aside for one ruling: somewhat more than the ruling on the trace itself took."""
     if experiment.outcome.kind != "judge":
         return 0
     prompt = judge.prompt(experiment.scorer.seen("".join(experiment.chunks)))

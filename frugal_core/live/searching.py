@@ -22,12 +22,12 @@ USUAL_CONFIRMATION = 50  # Rollouts a side, where one shift is confirmed and the
 
 
 def can_confirm(sampler: LiveSampler, sides: Collection[int], rollouts: int) -> bool:
-    """Whether the budget has room for all of it. Half a confirmation would tell little."""
+    """Whether the budget has room for `rollouts` on all the `sides`. Half a confirmation would tell little."""
     return sampler.allowance.covers(rollouts * len(sides), rollouts * sampler.layout.ceilings[sorted(sides)].sum())
 
 
 def confirm_shifts(sampler: LiveSampler, run: Run, rollouts: int, monitor: Monitor) -> None:
-    """The likeliest first, as far as what is left of the budget goes."""
+    """Draw fresh rollouts around the run's anchors, the likeliest first, as far as the rest of the budget goes."""
     shifts = run.likeliest[run.anchors[run.likeliest]].tolist()
     chosen = set[int]()
     for done, position in enumerate(shifts):
@@ -69,7 +69,7 @@ def find_anchors(
 
 
 def _forced_cost(record: Record, sampler: LiveSampler) -> tuple[int, int]:
-    """Forced answers come out of the budget first."""
+    """The rollouts and tokens to set aside for forced answers, which come out of the budget first."""
     if not record.spec.forced:
         return 0, 0
     if not record.experiment.outcome.is_answer:

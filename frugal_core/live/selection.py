@@ -17,6 +17,8 @@ _WANTED = {"succeeded": (1,), "failed": (0,), "each": (1, 0)}
 
 @dataclass(frozen=True)
 class Selection:
+    """The traces chosen for one question, with its screened rate and what choosing them took."""
+
     experiments: tuple[Experiment, ...]
     rate: float | None = None  # Of the screened replies that could be scored.
     lacking: str = ""  # Why it has fewer traces than were wanted.

@@ -79,11 +79,11 @@ class Spec(Settings):
         return self.but(preset=self.preset.within(budget))
 
     def with_limits(self, prices: Mapping[str, float], budget: Mapping[str, int]) -> Self:
-        """With these of its prices, its limits on money and its budget replaced."""
+        """This spec with the given prices, limits on money and parts of its budget replaced."""
         return self.but(prices=self.prices.but(**prices)).within(self.budget.but(**budget))
 
     def trusting(self, strategy: Strategy | None) -> Self:
-        """A stored spec, ready to run. If it names a strategy's file, the user must have given that strategy."""
+        """This stored spec, ready to run. If it names a strategy's file, the user must have given that strategy."""
         return self.searching(self.own_strategy or self.preset.build(strategy), self.target, self.budget)
 
     @property

@@ -13,6 +13,8 @@ _TELLING_TOKENS = 200
 
 @dataclass(frozen=True)
 class Throughput:
+    """How fast a model writes one reply, and how many it writes at once."""
+
     speed: float  # Tokens a second, of one reply.
     slots: int  # Replies that are written at once at that speed.
     measured: bool
@@ -34,7 +36,10 @@ def record_throughput(client: Client, model: Model, wall_seconds: float) -> None
 
 
 def throughput_of(model: Model, store: Store) -> Throughput:
-    """From the last few live runs of this model; if it has no name yet, of any in the same place."""
+    """A model's throughput in its last few live runs, or else an assumed one.
+
+    If the model has no name yet, the runs of any model in the same place count.
+    """
     runs = store.measurements.of(_SERIES).values()
     recent = [run for run in runs if run["url"] == model.url and model.model in ("", run["model"])][-_RECENT:]
     if not recent:

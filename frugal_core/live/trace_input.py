@@ -25,7 +25,7 @@ class TraceInput:
 
     @classmethod
     def of(cls, question: Question, outcome: Outcome, instruction: str | None = None) -> "TraceInput":
-        """Where the outcome is an answer, it is the question's gold answer if that has one."""
+        """The input for a question. Where the outcome is an answer, it is the question's gold answer if it has one."""
         if outcome.is_answer:
             outcome = Outcome(kind="gold", gold=question.gold) if question.gold else Outcome()
         return cls(
@@ -46,5 +46,5 @@ class TraceInput:
 
 
 def usual_instruction(scenario: Scenario, outcome: Outcome) -> str:
-    """It asks for an answer, which would change a scenario that is about something else."""
+    """The default instruction, or none for a scenario that is whole or not about an answer, which it would change."""
     return "" if scenario.whole or (scenario and not outcome.is_answer) else INSTRUCTION

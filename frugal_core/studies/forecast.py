@@ -20,6 +20,8 @@ _USUAL_CHUNKS, _USUAL_THINKING_CHUNKS = 12, 150
 
 @dataclass(frozen=True)
 class Forecast:
+    """What a batch would cost: its rollouts, and the replies that are written before them."""
+
     costs: CostEstimate  # Of the rollouts, if screening keeps every question.
     unwritten: int  # Questions whose trace is assumed,
     assumed_chunks: int  # to be this long.
@@ -30,12 +32,14 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Forecaster:
+    """Works out forecasts for one spec, and assumes a length for each trace that is yet to be written."""
+
     spec: Spec
     throughput: Throughput
     thinks: bool
 
     def of(self, shapes: Sequence[Shape], conditions: Sequence[Mapping[str, str]]) -> Forecast:
-        """A shape with no chunks is a trace yet to be written. `conditions` are those of each shape's row."""
+        """The forecast for these shapes, each with its row's `conditions`. One with no chunks is yet to be written."""
         assumed, design = self._assumed([shape.chunks for shape in shapes if shape.chunks]), self.spec.design
         each, whole = 2 if design.bases == "each" else 1, list[Shape]()
         replies, prompt_characters, rulings = 0, 0, 0.0
@@ -67,7 +71,7 @@ class Forecaster:
 
 
 def forecast_of(rows: Sequence[Row], resampler: Resampler) -> Forecast | None:
-    """For rows of a study that share the resampler's spec. None if screening has left them all out."""
+    """The forecast for rows of a study that share the resampler's spec. None if screening has left them all out."""
     spec, shapes, conditions = resampler.spec, list[Shape](), list[Mapping[str, str]]()
     for row in rows:
         for chunks in _known_traces(row, resampler):
@@ -80,7 +84,7 @@ def forecast_of(rows: Sequence[Row], resampler: Resampler) -> Forecast | None:
 
 
 def _known_traces(row: Row, resampler: Resampler) -> list[Sequence[str]]:
-    """The chunks of each. One that isn't known yet has none."""
+    """The chunks of each of a row's traces. A trace that isn't known yet has none."""
     if row.runs or row.finished:
         records = (fullest(records_of(id, open_store())) for id in row.runs)
         return [record.experiment.chunks if record else resampler.known_chunks(row.given) for record in records]

@@ -39,7 +39,7 @@ class Batch:
         return [each for chosen in self.selections if isinstance(chosen, Selection) for each in chosen.experiments]
 
     def estimate(self) -> CostEstimate | None:
-        """Of the rollouts, from the traces that have been chosen. None if there is no trace."""
+        """The expected cost of the rollouts, from the traces that have been chosen. None if there is no trace."""
         shapes = [Shape.of(experiment.given, experiment.chunks) for experiment in self.experiments]
         spec = self.resampler.spec
         return estimate(shapes, spec, throughput_of(spec.model, open_store())) if shapes else None
@@ -57,7 +57,7 @@ class Batch:
             self.resampler.monitor.warn(warning)
 
     def _selections(self, progress: Progress) -> list[Selection | FrugalError]:
-        """Every row is screened before any is chosen, since a problem's rows are kept or left out together."""
+        """Each row's selection. All are screened first, since a problem's rows are kept or left out together."""
         design, others = self.rows[0].spec.design, self.study.without(self.rows) if self.study else []
         wanted = [(row.given, design.screen if design.screens(row.conditions) else 0) for row in self.rows]
         screened = self.resampler.screen(wanted, progress if design.screen else quiet)
@@ -87,7 +87,7 @@ class Batch:
             )
 
     def run(self, progress: Progress = quiet) -> list[list[LiveRun | FrugalError]]:
-        """For each row, the result of each of its traces."""
+        """Resample the chosen traces, and return for each row the result of each of its traces."""
         try:
             results = iter(self.resampler.run(self.experiments, progress))
         except BaseException:  # After a stop, the rows that had finished are done all the same.
@@ -148,7 +148,7 @@ def _with_statuses(row: Row, statuses: Sequence[Status]) -> Row:
 def batches_to_go_on(
     study: SavedStudy, monitor: Monitor, changed: Callable[[Spec], Spec], trusted: Strategy | None, check: bool
 ) -> Iterator[Batch]:
-    """A batch for each of those specs, with all its rows. The change is kept with them."""
+    """A batch for each spec that is unfinished or whose search is changed, with all its rows, which keep the change."""
     for spec in specs_to_go_on(study, changed):
         now = changed(spec).trusting(trusted).but(check=spec.check and check)
         resampler = Resampler(now, study.account, monitor)

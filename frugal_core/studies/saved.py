@@ -54,7 +54,7 @@ class Row:
         return Listed(given.question, given.scenario, self.gold, self.id, self.problem, self.conditions, file)
 
     def under(self, outcome: Outcome) -> "Row":
-        """With another outcome, or with the same and its function, which isn't stored."""
+        """The row with another outcome, or with the same one and its function, which isn't stored."""
         given = self.given
         now = TraceInput.of(Question(given.question, self.gold), outcome).outcome
         is_same = now.model_dump() == given.outcome.model_dump()
@@ -62,7 +62,7 @@ class Row:
 
     @property
     def reason(self) -> str:
-        """For its status, unless it is done."""
+        """Why the row has its status, unless it is done."""
         return self.error or self.lacking or self.shortfall
 
     @property
@@ -107,6 +107,8 @@ def _as_sampled(row: Row, dump: SerializerFunctionWrapHandler) -> Any:
 
 @dataclass(frozen=True)
 class SavedStudy:
+    """A study as it is kept on disk: its name and its rows."""
+
     name: str
     rows: tuple[Annotated[Row, WrapSerializer(_as_sampled)], ...] = ()
     source: str = ""  # The file that it was named after, if the user gave it no name.
@@ -121,11 +123,11 @@ class SavedStudy:
 
     @property
     def spent(self) -> float:
-        """The money of all its starts."""
+        """The money that the study has spent, over all its starts."""
         return open_store().spending.of(self.account.key())
 
     def with_rows(self, rows: Sequence[Row]) -> "SavedStudy":
-        """A row that asks the same model the same thing under no other condition takes the earlier one's place."""
+        """The study with these rows. Each replaces one that asks the same of its model under no other condition."""
         merged = list(self.rows)
         for place, row in zip(self._places_of(rows), rows, strict=True):
             if place is None:
@@ -135,7 +137,7 @@ class SavedStudy:
         return replace(self, rows=tuple(merged))
 
     def with_added(self, rows: Sequence[Row], file: str) -> "SavedStudy":
-        """With these rows to run. One that it has keeps its traces, and is still done if nothing about it changes."""
+        """The study with these rows to run. One that it has keeps its traces, and stays done if it is unchanged."""
         study, added = self.matching(file, rows) if file else self, []
         for row, known in zip(rows, study.as_known(rows), strict=True):
             is_same = (known.spec.search, known.spec.design) == (row.spec.search, row.spec.design)
@@ -152,7 +154,7 @@ class SavedStudy:
         return [row for place, row in enumerate(self.rows) if place not in places]
 
     def matching(self, file: str, rows: Sequence[Row]) -> "SavedStudy":
-        """Without the rows that the file once had and has no longer, given all that it has now, for one model."""
+        """The study without the rows that have left the file. `rows` are all that the file has, for one model."""
         model, places = _model(rows[0]), set(self._places_of(rows))
         listed = {(row.id, row.given.question, row.given.text) for row in rows}
         kept = []
@@ -206,12 +208,15 @@ def _has_same_conditions(earlier: Row, row: Row) -> bool:
 
 
 def _is_relabelled(earlier: Row, row: Row) -> bool:
-    """A file may correct its own conditions. Another file that contradicts them lists the question a second time."""
+    """Whether `row` is the `earlier` row, with its conditions corrected or added to.
+
+    A file may correct its own conditions. Another file that contradicts them lists the question a second time.
+    """
     return earlier.files == row.files or not conflict(earlier.conditions, row.conditions)
 
 
 def _name_each_rows_file(study: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 knew only the file that a study was named after, if any."""
+    """Upgrade version 1, which knew only the file that a study was named after, if any."""
     files = [study["source"]] if study["source"] else []
     rows = [
         row | {"files": files, "given": row["given"] | {"outcome": without_auto(row["given"]["outcome"])}}
@@ -221,7 +226,7 @@ def _name_each_rows_file(study: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name_each_rows_problem(study: dict[str, Any]) -> dict[str, Any]:
-    """Up to version 2 a column that named the problem was only a condition, and the gold only an outcome."""
+    """Upgrade version 2, up to which a column naming the problem was only a condition, and the gold only an outcome."""
     rows = [
         row | {"problem": problem_in(row["conditions"]), "gold": row["given"]["outcome"]["gold"]}
         for row in study["rows"]
@@ -230,7 +235,7 @@ def _name_each_rows_problem(study: dict[str, Any]) -> dict[str, Any]:
 
 
 def _give_each_row_a_spec(study: dict[str, Any]) -> dict[str, Any]:
-    """Up to version 3 it was called a plan, whose sampling in an export had None for what the server didn't take."""
+    """Upgrade version 3, whose spec is a `plan`, with None in an export's sampling for what the server didn't take."""
     rows = []
     for row in study["rows"]:
         used = row["plan"]["sampling"]
@@ -253,12 +258,12 @@ def study_file(name: str) -> Path:
 
 
 def study_files() -> list[Path]:
-    """The latest first."""
+    """The files of all the saved studies, the latest first."""
     return sorted(studies_folder().glob("*.json"), key=lambda file: -file.stat().st_mtime)
 
 
 def all_studies() -> tuple[list[SavedStudy], list[str]]:
-    """Those that can be read, and what is wrong with the others."""
+    """The saved studies that can be read, and what is wrong with the others."""
     studies, problems = [], []
     for file in study_files():
         try:
@@ -279,7 +284,7 @@ def load_study(name: str) -> SavedStudy:
 
 
 def study_of_file(path: Path) -> SavedStudy:
-    """Named after the file. Another file of the same name gets a study of its own."""
+    """The study named after a file, saved or new. Another file of the same name gets a study of its own."""
     source, stem = str(path.resolve()), path.name.partition(".")[0][: _LONGEST_NAME - 10] or "study"
     name, number = stem, 1
     while (study := find_study(name)) and study.source != source:
@@ -295,7 +300,7 @@ def study_called(name: str) -> SavedStudy:
 
 
 def change_study(study: SavedStudy, change: Callable[[SavedStudy], SavedStudy]) -> SavedStudy:
-    """The change is made to what is on disk now, since another process may be adding to the same study."""
+    """Change the study as it is on disk and save it, under a lock, since another process may be adding to it."""
     studies_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(studies_folder() / ".lock"):
         changed = change(find_study(study.name) or study)
@@ -304,7 +309,7 @@ def change_study(study: SavedStudy, change: Callable[[SavedStudy], SavedStudy]) 
 
 
 def delete_study(name: str) -> None:
-    """Its runs and their rollouts stay."""
+    """Delete a study and its total of spending. Its runs and their rollouts stay."""
     if not study_file(name).exists():
         raise FrugalError(f"There is no study called {name}.")
     study_file(name).unlink()

@@ -30,7 +30,7 @@ def check_condition(design: Design, added: Sequence[Mapping[str, str]], study: S
 
 
 def decisions(rows: Sequence[Row], screened: Sequence[Replies | FrugalError], others: Sequence[Row]) -> list[Decision]:
-    """For each of some rows that share a spec, given its replies. `others` are the rest of their study."""
+    """Screening's decision on each row, by its replies. The rows share a spec; `others` are the rest of their study."""
     design, problems = rows[0].spec.design, problems_of_rows([*rows, *others])
     if not design.screen:
         return [""] * len(rows)

@@ -56,7 +56,7 @@ def categorise(trace: Trace, names: Mapping[int, str], by: str) -> None:
 
 
 def tag_by_pattern(traces: Iterable[Trace], name: str, pattern: str) -> int:
-    """It takes the place of any earlier pattern for this tag. Returns how many sentences match."""
+    """Tag the sentences that match, in place of any earlier pattern for this tag. Returns how many match."""
     name, compiled, traces = tag_name(name), Pattern(pattern), list(traces)
     if not pattern:
         raise FrugalError("The pattern is empty.")
@@ -80,7 +80,7 @@ def edit_tags(trace: Trace, index: int, names: Sequence[str]) -> None:
 
 
 def clear_automatic(traces: Iterable[Trace]) -> None:
-    """Back to the tags of the traces' own files. Edits, stars and notes stay."""
+    """Put the traces back to the tags of their own files. Edits, stars and notes stay."""
 
     def cleared(annotation: Annotation) -> Annotation:
         return annotation if annotation.edited else replace(annotation, tags=None)

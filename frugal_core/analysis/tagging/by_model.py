@@ -46,6 +46,8 @@ Reply with the name of one category and nothing else."""
 
 
 class Tagged(NamedTuple):
+    """How many sentences a model tagged, and for how many it gave no one category."""
+
     sentences: int
     unclear: int  # The model's reply named no category, or several. These stay as they were.
 
@@ -55,7 +57,7 @@ class Tagged(NamedTuple):
 
 
 def read_categories(lines: Iterable[str]) -> dict[str, str]:
-    """From lines such as `plan: says what to do next`."""
+    """Each category's meaning by its name, from lines such as `plan: says what to do next`."""
     parts = (re.split("[:=]", line, maxsplit=1) for line in lines if line.strip())
     return {tag_name(name): "".join(meaning).strip() for name, *meaning in parts}
 
@@ -85,7 +87,7 @@ def tag_by_model(
     again: bool = False,
     progress: Progress = quiet,
 ) -> Tagged:
-    """Replies are stored like rollouts, so after a stop nothing is bought twice."""
+    """Have a model put each sentence in a category. Replies are stored, so after a stop nothing is bought twice."""
     if len(categories) < 2:
         raise FrugalError("Give at least two categories. One may be `other`.")
     template = client.template

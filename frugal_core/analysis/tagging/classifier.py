@@ -28,6 +28,8 @@ def _solve(gram: Floats, moments: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A ridge regression from a sentence's embedding to its tag, with its accuracy on problems that it hasn't seen."""
+
     names: tuple[str, ...]
     weights: Floats
     examples: int
@@ -36,7 +38,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, traces: Sequence[Trace], progress: Progress = quiet) -> "Classifier":
-        """It learns each sentence's first tag, but not tags that a classifier assigned."""
+        """Fit a classifier to each sentence's first tag, but not to tags that a classifier assigned."""
         rows, labels, problems = list[Floats](), list[str](), list[str]()
         for done, trace in enumerate(map(annotated, traces)):
             progress(done, len(traces), "Reading the tagged sentences")
@@ -70,7 +72,7 @@ class Classifier:
         return f"{_BY} fitted on {count(self.examples, 'sentence')} ({checked})"
 
     def tag(self, traces: Sequence[Trace], again: bool = False, progress: Progress = quiet) -> int:
-        """Returns how many sentences it tagged."""
+        """Tag the sentences that have no category, or `again` all that aren't edited. Returns how many it tagged."""
         tagged = 0
         for done, trace in enumerate(traces):
             progress(done, len(traces), "Tagging")

@@ -13,7 +13,7 @@ from frugal_core.traces.trace import Trace
 
 
 def vectors_of(trace: Trace) -> Floats:
-    """A row for each of `all_chunks`."""
+    """The embeddings of a trace's sentences, with a row for each of `all_chunks`."""
     texts = [chunk.text.strip() for chunk in trace.all_chunks]
     file = home() / "cache" / "vectors" / f"{key_of(texts)}.npy"
     with suppress(OSError, ValueError, EOFError):

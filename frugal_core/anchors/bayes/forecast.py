@@ -40,7 +40,10 @@ class Forecast:
 
 
 class LabelForecaster:
-    """Like `ShiftForecaster`, it keeps its tables from round to round and renews them only where draws arrived."""
+    """Forecasts whether brute force would give each chunk the decisive label.
+
+    Like `ShiftForecaster`, it keeps its tables from round to round and renews them only where draws arrived.
+    """
 
     def __init__(self, probe: Probe) -> None:
         self._probe, self._seen = probe, np.full(probe.size, -1)
@@ -63,6 +66,8 @@ class LabelForecaster:
 
 
 class ShiftForecaster:
+    """Forecasts whether brute force would find a shift between each chunk and the next."""
+
     def __init__(self, probe: Probe) -> None:
         self._probe, self._seen = probe, np.full(probe.size, -1)
         self._yes, self._slope = np.zeros((2, probe.size - 1, STATES, STATES))  # Times the step's probability.
@@ -107,7 +112,7 @@ def _shift_tables(left: Counts, right: Counts, size: float) -> tuple[Floats, Flo
 
 
 class RealForecaster:
-    """Whether the true rates differ by the shift size. Brute force's own noise has no part in that."""
+    """Forecasts whether neighbouring true rates differ by the shift size. Brute force's noise has no part in that."""
 
     def __init__(self, probe: Probe) -> None:
         self._apart = apart(probe.target.size)

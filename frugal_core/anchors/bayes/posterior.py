@@ -25,11 +25,13 @@ def likelihoods(differing: Ints, scored: Ints) -> Floats:
 
 
 def log_peak(differing: Ints, scored: Ints) -> float:
-    """What that scaling takes out of the whole trace's log-likelihood."""
+    """What the scaling in `likelihoods` takes out of the whole trace's log-likelihood."""
     return float((np.stack([differing, scored - differing], 1) @ _LOG_SHARES).max(1).sum())
 
 
 class Posterior:
+    """The probability of each state at each chunk, given a prior and the counts of the rollouts drawn."""
+
     def __init__(self, prior: Prior, differing: Ints, scored: Ints) -> None:
         size, evidence = len(scored), likelihoods(differing, scored)
         links = chain(prior, size)
@@ -88,7 +90,7 @@ _STEEP, _STEEP_TAIL, _FLAT_TAIL = 0.08, 0.3, 1.35
 
 
 def _quantile(states: Floats, levels: Floats) -> Floats:
-    """With a state's probability spread evenly over its cell."""
+    """Each chunk's share at its quantile level, with a state's probability spread evenly over its cell."""
     totals, rows = states.cumsum(1), np.arange(len(states))
     cell = (totals < levels[:, None]).sum(1).clip(max=STATES - 1)
     within = 1 - (totals[rows, cell] - levels) / states[rows, cell]

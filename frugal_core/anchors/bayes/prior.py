@@ -21,6 +21,8 @@ NOISE = SHARES * (1 - SHARES)  # The variance of one rollout.
 
 @dataclass(frozen=True)
 class Prior:
+    """The constants that say how often and how far the rate moves between neighbouring chunks."""
+
     # A step is a drift, a move or a jump: Gaussians of these widths, in radians.
     drift_width: float
     move_width: float
@@ -37,6 +39,8 @@ class Prior:
 
 @dataclass(frozen=True)
 class Chain:
+    """A prior as a Markov chain over the states: the weights of the first state, of each step and of the last."""
+
     start: Floats
     step: Floats  # From the row's state to the column's.
     end: Floats

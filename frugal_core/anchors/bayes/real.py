@@ -25,7 +25,10 @@ class Repeats(NamedTuple):
     known_repeats: Ints  # and the repeats among them.
 
     def rule_out(self, size: float) -> Flags:
-        """A rate can move only by the share of rollouts that write something else, and here too few do."""
+        """The chunks where too few rollouts write another sentence for the rate to move by `size`.
+
+        A rate can move only by the share of rollouts that write something else.
+        """
         least = betaincinv(self.known_repeats + 0.5, self.known - self.known_repeats + 0.5, 1 - _SURE)
         return np.asarray((self.known_repeats > 0) & (1 - least < size))
 
@@ -39,15 +42,19 @@ def apart(size: float) -> Floats:
 
 
 def real_probability(differing: Ints, scored: Ints, size: float, repeats: Repeats) -> Floats:
-    """For each chunk; 0 for the last. Each kind of curve counts by how well it explains the whole trace."""
+    """The probability that each sentence moved the true rate by `size` or more; 0 for the last.
+
+    Each kind of curve counts by how well it explains the whole trace.
+    """
     posteriors = [Posterior(prior, differing, scored) for prior in CURVES]
     weights = softmax([posterior.log_evidence for posterior in posteriors])
     return np.asarray(weights @ [_under(posterior, size, repeats) for posterior in posteriors])
 
 
 def unexplained_probability(differing: Ints, scored: Ints, unusable: Ints, size: float) -> Floats:
-    """That each sentence moved the true rate by `size` or more, even if all the rollouts left out went against that.
+    """The probability that each sentence moved the true rate by `size` or more, whatever the rollouts left out were.
 
+    They are all taken to go against the move.
     For a rise, those before the sentence count as differing and those after it as not. For a fall, the reverse.
     """
     weights = softmax([Posterior(prior, differing, scored).log_evidence for prior in CURVES])

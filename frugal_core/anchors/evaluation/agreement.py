@@ -20,7 +20,7 @@ def _share(part: float, whole: float) -> float | None:
 
 @dataclass(frozen=True)
 class Score:
-    """Counts over chunks, which add up across traces. A share is None where it is undefined."""
+    """A run's cost and agreement with brute force, as counts that add up across traces. An undefined share is None."""
 
     chunks: int = 0
     samples: int = 0
@@ -46,7 +46,7 @@ class Score:
 
     @property
     def speedup(self) -> float | None:
-        """How many times sooner than brute force, with one trace at a time on a server of `REFERENCE_SLOTS`."""
+        """How many times sooner the run ends than brute force, a trace at a time on a server of `REFERENCE_SLOTS`."""
         return _share(self.full_time, self.time)
 
     @property
@@ -72,7 +72,7 @@ class Score:
 
     @property
     def overlap(self) -> float | None:
-        """The same as a quality, which is better the higher it is."""
+        """One minus `total_variation`, which makes it a quality that is better the higher it is."""
         return _share(self.compared - self.variation, self.compared)
 
     def summary(self) -> dict[str, float | None]:
@@ -100,7 +100,7 @@ def positives(run: Run, positive: Label) -> Flags:
 
 
 def score(run: Run, full: Run, positive: Label, reference: Run | None = None) -> Score:
-    """Cost against `full`; quality against that too, or against a `reference` made of other rollouts."""
+    """The run's score: its cost against `full`, and its quality against that or a `reference` of other rollouts."""
     reference = reference or full
     found, wanted = positives(run, positive), positives(reference, positive)
     shares, true_shares = run.estimate.shares, reference.estimate.shares

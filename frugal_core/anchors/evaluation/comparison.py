@@ -98,6 +98,8 @@ def _outcomes(traces: Sequence[Trace]) -> list[tuple[int, ...]]:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The results of several strategies on the same traces, under one target, order and budget."""
+
     traces: tuple[Trace, ...]
     target: Target
     order: Order

@@ -24,7 +24,7 @@ def sweep(
     budget: Budget = UNLIMITED,
     progress: Progress = quiet,
 ) -> pd.DataFrame:
-    """A row for every combination of the given settings' values."""
+    """A table of the strategy's scores, with a row for every combination of the given settings' values."""
     combinations = [dict(zip(values, combination, strict=True)) for combination in product(*values.values())]
     rows = []
     for done, changes in enumerate(combinations):

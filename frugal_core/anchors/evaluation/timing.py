@@ -13,7 +13,10 @@ _SPREAD = 0.3  # Assumed, of the logarithm of a reply's length.
 
 
 def rounds_time(rollouts: Floats, tokens: Floats, slots: int) -> float:
-    """Arrays are (rounds, chunks). A round lasts until the slots have worked through it, and its slowest has ended."""
+    """The time that some rounds take, from arrays of (rounds, chunks).
+
+    A round lasts until the slots have worked through it, and its slowest rollout has ended.
+    """
     longest = (tokens / np.maximum(rollouts, 1)).max(1, initial=0)
     worked_through = tokens.sum(1) / slots + longest * (1 - 1 / slots) / 3
     slowest = longest * np.exp(_SPREAD * np.sqrt(np.log(rollouts.sum(1).clip(1, slots))))  # The more, the slower.

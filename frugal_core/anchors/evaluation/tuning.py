@@ -54,6 +54,8 @@ class Goal(Settings):
 
 @dataclass(frozen=True)
 class Point:
+    """A strategy at one choice of settings, with its scores on the searched traces and on the held-out ones."""
+
     strategy: Strategy
     searched: Score
     held_out: Score
@@ -61,6 +63,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Tuning:
+    """The result of a search for settings: its frontier, all its scores, and how the traces were split."""
+
     goal: Goal
     frontier: tuple[Point, ...]  # From cheap to thorough: the trials that no other beat on both counts.
     tried: tuple[Score, ...]
@@ -69,7 +73,7 @@ class Tuning:
 
     @property
     def best(self) -> Point | None:
-        """The cheapest that reached the goal in the search. The held-out traces have no say in it."""
+        """The cheapest point that reached the goal in the search, if any. The held-out traces have no say in it."""
         return next((p for p in self.frontier if self.goal.quality(p.searched) >= self.goal.at_least), None)
 
     def table(self) -> pd.DataFrame:
@@ -92,7 +96,7 @@ def tunable(strategy: Strategy) -> dict[str, Knob]:
 
 
 def split_by_problem(traces: Sequence[Trace], seed: int) -> tuple[list[Trace], list[Trace]]:
-    """Two thirds to search on and a third held out. A problem's traces stay together."""
+    """Split the traces into two thirds to search on and a third held out. A problem's traces stay together."""
     problems = sorted({trace.problem for trace in traces})
     if len(problems) < 2:
         raise FrugalError("Tuning needs traces of at least two problems: one to search on and one to check on.")

@@ -16,13 +16,15 @@ COMMON = 10  # Answers that get a curve of their own.
 
 @dataclass(frozen=True, eq=False)
 class AnswerCounts:
+    """How many scored rollouts gave each answer at each chunk."""
+
     names: tuple[str, ...]  # The commonest first.
     counts: Ints  # By chunk and answer.
     are_classes: bool  # Then no two names mean the same.
 
     @classmethod
     def of(cls, given: Sequence[Mapping[str, int]], are_classes: bool) -> "AnswerCounts":
-        """Equivalent answers count as one, under their commonest spelling."""
+        """Gather each chunk's counts. Equivalent answers count as one, under their commonest spelling."""
         totals = Counter[str]()
         for here in given:
             totals.update(here)
@@ -39,12 +41,12 @@ class AnswerCounts:
 
     @property
     def shares(self) -> Floats:
-        """All zero where nothing was drawn."""
+        """Each answer's share of a chunk's rollouts; all zero where nothing was drawn."""
         return np.asarray(self.counts / np.maximum(self.counts.sum(1, keepdims=True), 1))
 
 
 def _ranked(totals: Mapping[str, int]) -> tuple[str, ...]:
-    """Ties go by name, so that the order in which answers arrived has no say."""
+    """The answers, the commonest first. Ties go by name, so that the order in which they arrived has no say."""
     return tuple(sorted(totals, key=lambda answer: (-totals[answer], answer)))
 
 

@@ -14,7 +14,7 @@ _NOTHING = 0.002  # No sample tells a share under this from none.
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Arrays are by chunk and answer. Until a rollout has been scored there are no answers."""
+    """The answers' estimated shares with intervals, by chunk and answer. There are none until a rollout is scored."""
 
     drawn: AnswerCounts
     share: Floats

@@ -23,6 +23,8 @@ _ORDERS, _UNLIKELY = 5, 0.02
 
 @dataclass(frozen=True)
 class StickPriors:
+    """The priors of the curves: one for the leading answer, and one for all the others."""
+
     leading: Prior  # For the answer that the trace heads for.
     other: Prior
 
@@ -55,8 +57,9 @@ FITTED = StickPriors(
 
 
 class StickBreaking:
-    """`counts` is by chunk and answer, the commonest first. Results are in that order too.
+    """The posterior over the answers' shares, for one order in which they are broken off the stick.
 
+    `counts` is by chunk and answer, the commonest first. Results are in that order too.
     `first` says which answer is broken off first: 0 is the leading one, 1 the commonest of the others, and so on.
     """
 
@@ -75,7 +78,7 @@ class StickBreaking:
 
     @property
     def log_evidence(self) -> float:
-        """How well it explains the counts, up to a constant that all orders of breaking share."""
+        """How well this order of breaking explains the counts, up to a constant that all orders share."""
         return sum(curve.log_evidence + log_peak(curve.differing, curve.scored) for curve in self._curves)
 
     @property
@@ -93,7 +96,7 @@ class StickBreaking:
         return np.minimum(self._by_answer(low, 0.0), mean), np.maximum(self._by_answer(high, 1.0), mean)
 
     def fork_probability(self, size: float) -> Floats:
-        """That the true shares before and after each sentence lie `size` or more apart; 0 for the last."""
+        """The probability that each sentence moves the true shares by `size` or more; 0 for the last."""
         rng, rows, before, after = np.random.default_rng(0), np.arange(len(self._counts) - 1)[:, None], [], []
         for curve in self._curves:
             pairs = curve.forward[:-1, :, None] * curve.step * curve.backward[1:, None]

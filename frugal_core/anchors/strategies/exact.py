@@ -74,7 +74,10 @@ def _shift_range(probe: Probe) -> tuple[Floats, Floats]:
 
 
 def _fork_range(probe: Probe) -> tuple[Floats, Floats]:
-    """Total variation is what two distributions don't have in common, and an undrawn rollout can only add to that."""
+    """The least and the most total variation that brute force could find between each chunk and the next.
+
+    Total variation is what two distributions don't have in common, and an undrawn rollout can only add to what they do.
+    """
     caps = np.maximum(probe.caps, 1)
     known, undrawn = probe.answers.counts / caps[:, None], probe.undrawn / caps
     most = 1 - np.minimum(known[1:], known[:-1]).sum(1)

@@ -16,7 +16,10 @@ _LIMITS = np.geomspace(0.03, 10, 120)  # In points.
 
 @dataclass(frozen=True)
 class Calibrated:
-    """The figures are those of `method` on the log. They are None where it lacks gold answers, or counts of tokens."""
+    """The settings recommended for a log of votes, with the figures of that `method` on the log.
+
+    A figure is None where the log lacks the gold answers, or the counts of tokens, that it needs.
+    """
 
     method: Method
     points: float  # The limit that was asked for.
@@ -50,7 +53,7 @@ class Calibrated:
 
     @property
     def token_share(self) -> float | None:
-        """Of the full vote's tokens."""
+        """The method's tokens, as a share of the full vote's."""
         return self._figure("token_share")
 
     @property
@@ -59,7 +62,7 @@ class Calibrated:
 
     @property
     def loss(self) -> Interval | None:
-        """Of accuracy against the full vote, as a share. The gold answers play no part in choosing the method."""
+        """The accuracy lost against the full vote, as a share. The gold answers play no part in choosing the method."""
         losses = self.full.correct - self._chosen.correct
         return paired(graded) if len(graded := losses[~np.isnan(losses)]) > 1 else None
 

@@ -24,7 +24,7 @@ _SLOW, _QUICK = 1000, 30
 
 
 def close_call(won: int, lost: int, others: tuple[str, ...]) -> VotedQuestion:
-    """The winner's branches are the slowest and abstentions the quickest, which misleads a race most."""
+    """A made-up vote whose winning branches are slowest and whose abstentions quickest, which misleads a race most."""
     answers = ("won",) * won + ("lost",) * lost + others
     tokens = tuple(_SLOW if answer == "won" else _QUICK if answer else 1 for answer in answers)
     return VotedQuestion("", "", answers, tokens, ())
@@ -32,7 +32,7 @@ def close_call(won: int, lost: int, others: tuple[str, ...]) -> VotedQuestion:
 
 @lru_cache(maxsize=8)
 def _close_calls(most: int) -> Orders:
-    """A tie, and wins by one vote where the other branches abstain or scatter."""
+    """Orders of the closest votes: a tie, and wins by one vote where the other branches abstain or scatter."""
     half = most // 2
     calls = [close_call(half, half, ("",) * (most % 2))]
     for won in sorted({*np.geomspace(2, max(half, 2), _MOST_SIZES).round().astype(int), half - 1, (most + 1) // 2}):
@@ -58,6 +58,8 @@ _SIZES = np.array([digits * 10**power for power in range(6) for digits in range(
 
 
 class Choice(NamedTuple):
+    """The settings chosen from a ladder, with their bound."""
+
     method: Method
     bound: float  # On the share of answers that it changes.
 
@@ -70,7 +72,10 @@ class Prospect(NamedTuple):
 
 
 def full_vote(questions: Sequence[VotedQuestion], max_branches: int) -> int:
-    """As many branches as nearly all the questions have. Their votes say nothing about a larger one."""
+    """The size of the full vote: as many branches as nearly all the questions have.
+
+    Their votes say nothing about a larger one.
+    """
     sizes = sorted(len(question.answers) for question in questions) or [0]
     most = min(sizes[int(_MAY_BE_SHORT * len(sizes))], max_branches)
     if most < 2:
@@ -81,7 +86,7 @@ def full_vote(questions: Sequence[VotedQuestion], max_branches: int) -> int:
 
 
 class Ladder:
-    """Its rungs run from the full vote, which is rung 0, to a single branch."""
+    """The default rule at each caution, replayed on one log. Rungs run from the full vote, at 0, to one branch."""
 
     def __init__(
         self, questions: Sequence[VotedQuestion], max_branches: int = 40, schedule: Schedule = "waves", seed: int = 0
@@ -101,7 +106,7 @@ class Ladder:
 
     @property
     def problems(self) -> int:
-        """The distinct questions. Several models' votes on one of them are no independent evidence."""
+        """The number of distinct questions. Several models' votes on one of them are no independent evidence."""
         return int(self._problems.max()) + 1
 
     def _evidence(self, among: Flags) -> float:
@@ -110,8 +115,9 @@ class Ladder:
         return float(sizes.sum() ** 2 / (sizes**2).sum())
 
     def _bound(self, rung: int, among: Flags, confidence: float, questions: float) -> float:
-        """A question that the log lacks may be as bad as the closest call, but no worse.
+        """An upper bound on the share of answers that a rung changes.
 
+        A question that the log lacks may be as bad as the closest call, but no worse.
         Settings for a race are also run in waves, on a file or in the user's own loop, so they have to hold for both.
         """
         bound = 0.0
@@ -122,7 +128,7 @@ class Ladder:
         return bound
 
     def _bounds(self, among: Flags, confidence: float) -> Floats:
-        """No rung's is under a stricter one's, so that a lucky cheap rung can't be taken."""
+        """Each rung's bound. None is under a stricter rung's, so that a lucky cheap rung can't be taken."""
         questions = self._evidence(among)
         return np.maximum.accumulate([self._bound(n, among, confidence, questions) for n in range(len(self.rungs))])
 
@@ -172,7 +178,10 @@ class Ladder:
         return typed or Choice(self.rungs[rung], float(self.bounds[rung]))
 
     def prospect(self, limit: float) -> Prospect | None:
-        """None if the next rung changes too many of the log's own answers for any number of questions to support it."""
+        """How many questions would support the next rung, and what that rung costs.
+
+        None if there is no next rung, or it changes too many of the log's own answers for any number to support it.
+        """
         if (rung := self._loosest(limit) + 1) == len(self.rungs):
             return None
         independent = self._evidence(self._everyone) / self.problems

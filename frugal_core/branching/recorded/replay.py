@@ -23,7 +23,7 @@ _MOST_KEPT = 64  # Performances of one set of orders.
 
 @dataclass(frozen=True)
 class Performance:
-    """A question each, averaged over the orders."""
+    """How a rule did on recorded votes. Arrays have an entry a question, averaged over the orders."""
 
     correct: Floats  # NaN where the gold answer is unknown.
     changed: Floats  # The share of orders in which the answer differs from the full vote's.
@@ -38,7 +38,7 @@ class Performance:
 
 
 def _mean(values: Floats) -> float:
-    """Summed exactly, so that the order of the questions can't show in the last digit."""
+    """The mean, summed exactly so that the order of the questions can't show in the last digit."""
     return math.fsum(values) / len(values) if len(values) else math.nan
 
 
@@ -74,7 +74,7 @@ class Orders:
         return Performance(*(totals / self.repeats))
 
     def _all_at_once(self, wanted: Ints | int) -> Performance:
-        """`wanted` is the number of branches for all the questions, or for each."""
+        """The performance when `wanted` branches start at once: one number for all the questions, or one for each."""
         allowed = np.minimum(wanted, self._shuffles.caps)
 
         def run(block: Block) -> Ended:
@@ -85,7 +85,7 @@ class Orders:
         return self._averaged(run)
 
     def stop(self, stopping: Stopping) -> Performance:
-        """With settings by type, each question runs under those of its own."""
+        """The performance of a stopping rule. With settings by type, each question runs under those of its own."""
         if not (isinstance(stopping, Method) and stopping.by_type):
             return self._stop(stopping)
         if not any(question.type for question in self.questions):

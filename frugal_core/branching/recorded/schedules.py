@@ -10,7 +10,7 @@ from frugal_core.common.arrays import Floats, Ints
 
 
 class Ended(NamedTuple):
-    """An entry a vote."""
+    """How some replayed votes ended, and what they cost. Arrays have an entry a vote."""
 
     answer: Ints
     branches: Ints  # Those that were started.
@@ -38,7 +38,10 @@ class _Votes:
 
 
 def run_votes(stopping: Stopping, answers: Ints, tokens: Floats, most: Ints, early: Ints | None = None) -> Ended:
-    """`answers`, `tokens` and `early` are (votes, branches), in the order in which branches are started."""
+    """Run many recorded votes to their ends under one stopping rule.
+
+    `answers`, `tokens` and `early` are (votes, branches), in the order in which branches are started.
+    """
     votes, numbers = len(answers), np.arange(answers.shape[1])
     counting, rows = _Votes(answers, early), np.arange(votes)
     started, clock = np.zeros(votes, int), np.zeros(votes)

@@ -87,7 +87,10 @@ class Shuffles:
 
 
 def _random_orders(question: VotedQuestion, repeats: int, seed: int) -> Iterator[Ints]:
-    """Seeded by the question's own votes, so they are the same whatever else is replayed, and in whatever order."""
+    """Yield random orders of a question's branches, a block at a time.
+
+    They are seeded by its own votes, so they are the same whatever else is replayed, and in whatever order.
+    """
     rng = np.random.default_rng([seed, int(key_of(question.answers, question.tokens), 16)])
     at_once = _BLOCK_CELLS // (len(question.answers) + 1) + 1
     for done in range(0, repeats, at_once):

@@ -13,6 +13,8 @@ from frugal_core.common.errors import FrugalError
 
 @dataclass(frozen=True)
 class VotedQuestion:
+    """One question with the answers that its recorded branches gave."""
+
     title: str
     gold: str  # Empty where it is unknown.
     answers: tuple[str, ...]  # A branch each, with equivalent answers spelt alike. Empty abstains.
@@ -32,7 +34,10 @@ class VotedQuestion:
 
 
 def _read_again(solution: Solution, extractor: Extractor) -> Solution:
-    """An older solution doesn't say that its prompt opened the thinking, so a branch that ended unread stays so."""
+    """The solution with its answers read again by `extractor`.
+
+    An older solution doesn't say that its prompt opened the thinking, so a branch that ended unread stays so.
+    """
     branches = []
     for branch in solution.branches:
         if branch.answer is not None or (branch.finish == "end" and branch.rule != NEVER_CLOSED):
@@ -44,7 +49,7 @@ def _read_again(solution: Solution, extractor: Extractor) -> Solution:
 
 
 def _without_failures(solution: Solution) -> Solution:
-    """A branch that the model never wrote is no abstention."""
+    """The solution without its failed branches, since a branch that the model never wrote is no abstention."""
     if not solution.failures:
         return solution
     written = tuple(branch for branch in solution.branches if branch.finish != "error")
@@ -52,7 +57,7 @@ def _without_failures(solution: Solution) -> Solution:
 
 
 def from_evaluation(evaluation: Evaluation, extractor: Extractor = RULES_ALONE) -> list[VotedQuestion]:
-    """With the answers that it recorded, unless labels or a function say what counts as one."""
+    """A static evaluation's votes, with the answers that it recorded unless labels or a function say what counts."""
     if evaluation.solutions[0].method.mode != "static":
         raise FrugalError(
             f"{evaluation.name} stopped early on some questions, so it can't be replayed. Use --mode static."
