@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import frugal_core
 from frugal_core.common.paths import APP
 
 PAGES = [APP / "README.md", APP / "CHANGELOG.md", *sorted((APP / "docs").glob("*.md"))]
+GENERATED = APP / "docs/reference.md"
 
 
 def examples(page):
@@ -46,8 +48,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.+)", target.read_text(), re.M)]
 
 
+def test_the_reference_is_what_the_code_gives():
+    reference = runpy.run_path(str(APP / "docs/generate.py"))["reference"]
+    assert GENERATED.read_text(encoding="utf-8") == reference(), "Run `make docs`."
+
+
 def test_every_public_name_is_documented():
-    manual = "".join(page.read_text() for page in PAGES)
+    manual = "".join(page.read_text() for page in PAGES if page != GENERATED)
     assert [name for name in frugal_core.__all__ if f"`{name}" not in manual] == []
 
 
