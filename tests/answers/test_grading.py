@@ -86,7 +86,7 @@ def test_agreement_with_math_labels(reference):
         ("The answer is Paris.", "Paris", "answer phrase"),
         ("No, since 3 is under 4.", "No", "bare verdict"),
         ("It fell by -$3.50 in all", "-$3.50", "last number"),
-        ("Read pages 10-12", "12", "last number"),
+        ("Read pages 10-12", "10-12", "last number"),
         ("That leaves .5 of it", ".5", "last number"),
         ("She needs 2 1/2 cups.", "2 1/2 cups", "last number"),
         ("The area is 35 cm^2.", "35 cm^{2}", "last number"),

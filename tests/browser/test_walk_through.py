@@ -1,4 +1,4 @@
-"""From a file of questions to the figure, as docs/walk-through.md has it."""
+"""From a file of questions to the figure, as docs/guide-study.md has it."""
 
 import csv
 import re
