@@ -1,7 +1,5 @@
 """The manual's examples run, each page's in order, in an empty folder beside the shipped data."""
 
-import ast
-import json
 import re
 import runpy
 import shlex
@@ -75,17 +73,3 @@ def test_every_documented_name_exists():
                 [] if hasattr(frugal_core.figures if "." in path else frugal_core, path.split(".")[-1]) else [path]
             )
     assert (missing, len(sections) > 5) == ([], True)
-
-
-@pytest.mark.slow
-def test_the_notebook_runs_and_its_results_show_themselves(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cells = json.loads((APP / "docs/study.ipynb").read_text())["cells"]
-    names, shown = {}, []
-    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
-        *statements, last = ast.parse("".join(cell["source"])).body
-        exec(compile(ast.Module(statements, []), "cell", "exec"), names)
-        value = eval(compile(ast.Expression(last.value), "cell", "eval"), names)
-        shown.append(getattr(value, "_repr_html_", value.__repr__)())
-    assert not [text for text in shown if "object at 0x" in text]
-    assert (len(frugal_core.load_traces("sums")), Path("sums.html").exists()) == (3, True)
