@@ -70,7 +70,7 @@ with frame.page("Explore"):
         names.remove("Answers")
     beside = None
     tab = controls.tabs(names, "tab")
-    place = ShownTrace(
+    shown_trace = ShownTrace(
         trace,
         data_sets.trace_keys(data, trace)
         | {"tab": tab, "chunk": trace.chunks[position].index, "ask": view.peek("ask")},
@@ -79,9 +79,9 @@ with frame.page("Explore"):
         case "Chunk":
             chunk_view.details(trace, run, full, position)
         case "What if":
-            panel.show(place, run, position)
+            panel.show(shown_trace, run, position)
         case "Links":
-            links_view.show(place, folder_of(data.place.path, trace), trace.chunks[position].index)
+            links_view.show(shown_trace, folder_of(data.place.path, trace), trace.chunks[position].index)
         case "Anchors":
             display.table(anchor_table(trace, run, 20).dropna(axis=1, how="all"), "anchors")
         case "Gaps":

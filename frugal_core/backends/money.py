@@ -22,7 +22,8 @@ _FEWEST_TOKENS = 16  # A reply with less room than this isn't worth its prompt.
 _POLL_SECONDS = 0.2
 _AS_THE_MODEL = "For a million {} tokens. -1: the same as the model's."
 
-Ledger = Callable[[float], float]  # Adds a cost to a stored total, and returns that.
+# Enters a cost, also under the key of a part of the work unless that is empty. It returns the total so far.
+Ledger = Callable[[float, str], float]
 
 
 class ModelPrices(Settings):
@@ -93,7 +94,7 @@ class CostLimit:
         """Keep to the limits in `prices` too, and enter each later payment in the ledger."""
         self._most = min(self._most, prices.max_cost or math.inf)
         self._most_in_all = min(self._most_in_all, prices.max_total_cost or math.inf)
-        self._ledger, self._by_other_starts = ledger, max(ledger(0) - self.spent, 0)
+        self._ledger, self._by_other_starts = ledger, max(ledger(0, "") - self.spent, 0)
 
     @property
     def limit(self) -> float:
@@ -104,10 +105,10 @@ class CostLimit:
     def total(self) -> float:
         return self._by_other_starts + self.spent
 
-    def pay(self, cost: float) -> None:
+    def pay(self, cost: float, part: str = "") -> None:
         self.spent += cost
         if cost and self._ledger:
-            self._by_other_starts = max(self._ledger(cost) - self.spent, 0)
+            self._by_other_starts = max(self._ledger(cost, part) - self.spent, 0)
 
     def refusal(self) -> OutOfMoney:
         if self.limit < self._most:
@@ -178,7 +179,7 @@ class Billing:
     tariff: Tariff = field(default_factory=lambda: Tariff(Prices()))
     ruling: float = 0.0  # About what judging the reply will cost, for which money must be left.
     refused: threading.Event | None = None
-    ledger: Ledger | None = None  # That of one part of the work, such as a question of a study.
+    part: str = ""  # The key of the total for one part of the work, such as a question of a study.
 
     async def hold(self, prompt_tokens: int, tokens: int, is_retry: bool = False) -> Hold:
         """Hold the most that a request could cost.
@@ -218,9 +219,7 @@ class Billing:
         cost = self._cost(hold, bill)
         if bill.cost is None and None in (bill.prompt_tokens, bill.tokens):
             cost_limit.unsure += cost - tariff.highest.of(bill.prompt_tokens or 0, bill.tokens or 0)
-        cost_limit.pay(cost)
-        if cost and self.ledger:
-            self.ledger(cost)
+        cost_limit.pay(cost, self.part)
 
     def accept(self, hold: Hold, bill: Bill, asked: int) -> None:
         """Learn from a reply's bill, and set money aside for judging the reply.

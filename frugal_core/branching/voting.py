@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -106,7 +107,12 @@ class Vote:
     def tally(self, order: Sequence[int]) -> Tally:
         """The vote's state, as a stopping rule sees it, once the branches with these numbers have come in."""
         codes = self.codes(max(order, default=0) + 1)
-        return tally(np.array([[codes[number] for number in order]], int))[:, -1]
+        return _last_tally(tuple(codes[number] for number in order))
+
+
+@lru_cache(maxsize=4096)  # Most votes go in one of a few ways.
+def _last_tally(answers: tuple[int, ...]) -> Tally:
+    return tally(np.array([answers], int))[:, -1]
 
 
 def _least_confident(branches: Sequence[Branch], keep: float) -> tuple[int, ...]:

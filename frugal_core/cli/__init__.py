@@ -73,6 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     app = _app(arguments)
     gc.freeze()  # Or each full collection, and the exit, would go through all that the libraries have loaded.
+    gc.set_threshold(20_000)  # Thousands of open requests would be looked over again and again, to no end.
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(arguments, prog_name="frugal")

@@ -169,7 +169,7 @@ def search(
     if json:
         print_json({"matches": len(found), "sentences": table_files.to_records(listed)})
         return
-    print(count(len(found), "sentence"))
+    print(count(len(found), "sentence") + (f", showing {len(listed):,}" if len(listed) < len(found) else ""))
     rows = (
         (
             shorten(row["name"], 30),

@@ -28,6 +28,8 @@ from frugal_core.reporting.calibration_sentences import calibration_remarks, cal
 _KNOBS = knobs(Method)
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of votes, or folders of them.")]
 Scheduled = Annotated[Schedule, typer.Option(help=_KNOBS["schedule"].help)]
+MaxBranches = Annotated[int, typer.Option(help="The size of the full vote.")]
+Seed = Annotated[int, typer.Option(help="Chooses the orders in which the recorded branches are replayed.")]
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,14 @@ def replay(
     files: Files,
     *,
     rule: Annotated[list[str] | None, typer.Option(help=f"{', '.join(RULES)}; repeat for more.")] = None,
-    max_branches: int = 40,
+    max_branches: MaxBranches = 40,
     caution: Annotated[float, typer.Option(help=_KNOBS["caution"].help)] = _KNOBS["caution"].default,
     confidence: Annotated[float, typer.Option(help=_KNOBS["confidence"].help)] = _KNOBS["confidence"].default,
     window: Annotated[int, typer.Option(help=_KNOBS["window"].help)] = _KNOBS["window"].default,
     lead: Annotated[int, typer.Option(help=_KNOBS["lead"].help)] = _KNOBS["lead"].default,
     by_type: Annotated[str, typer.Option(help=_KNOBS["by_type"].help)] = "",
     repeats: Annotated[int | None, typer.Option(help="Random orders a question.", show_default="10 to 200")] = None,
-    seed: int = 0,
+    seed: Seed = 0,
     schedule: Scheduled = "waves",
     json: Json = False,
     reading: VoteOptions,
@@ -129,10 +131,10 @@ def calibrate(
     loss: Annotated[
         float, typer.Option(help="The limit, in points: how many answers in 100 may differ from the full vote's.")
     ] = 0.3,
-    max_branches: int = 40,
+    max_branches: MaxBranches = 40,
     schedule: Scheduled = "waves",
     by_type: Annotated[bool, typer.Option("--by-type", help="Learn a setting for each type of problem.")] = False,
-    seed: int = 0,
+    seed: Seed = 0,
     json: Json = False,
     reading: VoteOptions,
 ) -> None:

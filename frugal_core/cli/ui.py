@@ -13,7 +13,7 @@ from frugal_core.common.paths import APP
 
 
 def ui(
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to serve it on.")] = 8501,
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 is every network.")] = "localhost",
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Visitors can explore and tune, and nothing more.")
@@ -22,7 +22,7 @@ def ui(
     strategy: Annotated[list[Path] | None, typer.Option(help="Your own FILE.py, to offer beside ours.")] = None,
     preset: Annotated[str | None, typer.Option(help="Saved settings to open with.")] = None,
 ) -> None:
-    """Open the dashboard."""
+    """Open the app."""
     if read_only:
         os.environ["FRUGAL_READ_ONLY"] = "1"
     elif host not in ("localhost", "127.0.0.1", "::1"):

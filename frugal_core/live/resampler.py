@@ -204,7 +204,7 @@ class Resampler:
         """A client for the work on one row. In a batch, what it spends also enters the total of the row's question."""
         self._with_tools |= bool(row.scenario.tools)
         if (account := row.account) != self._account:
-            client = replace(client, billing=replace(client.billing, ledger=account.ledger(client)))
+            client = replace(client, billing=replace(client.billing, part=account.key(client.identity)))
         with client.task() as task:
             yield task
 

@@ -73,7 +73,7 @@ class Client:
 
     def within(self, task: "Client") -> "Client":
         """This client, as part of another model's task, as a judge's is."""
-        return replace(self, monitor=task.monitor, billing=replace(self.billing, ledger=task.billing.ledger))
+        return replace(self, monitor=task.monitor, billing=replace(self.billing, part=task.billing.part))
 
     def for_traces(self) -> "Client":
         """This client with a template for traces, which need more of a chat server's than a vote or a ruling does."""

@@ -45,7 +45,7 @@ class ShownTrace:
 class LiveTrace:
     """A shown trace with what a live model needs to follow it up: its experiment or input, and a spec."""
 
-    place: ShownTrace
+    shown_trace: ShownTrace
     row: Experiment | TraceInput
     spec: Spec
 
@@ -55,11 +55,11 @@ class LiveTrace:
                 Resampler(self.spec, self.row.account, job.monitor), self.row, prompt, job.report, self._trace_key
             )
 
-        self.place.start("Transplant", work)
+        self.shown_trace.start("Transplant", work)
 
     @property
     def _trace_key(self) -> str:
-        return key_of_trace(self.place.trace)
+        return key_of_trace(self.shown_trace.trace)
 
     def start(
         self, kind: str, positions: list[int], method: Callable[[FollowUpContext, int, Job[Any]], object]
@@ -67,7 +67,7 @@ class LiveTrace:
         """Run a follow-up on each of these sentences, in the background. They share the budget."""
 
         def checked(context: FollowUpContext, position: int, job: Job[Any]) -> None:
-            if len(context.experiment.chunks) != len(self.place.trace.all_chunks):
+            if len(context.experiment.chunks) != len(self.shown_trace.trace.all_chunks):
                 raise FrugalError("This model’s tokenizer cuts the trace elsewhere. Repeat the trace on it first.")
             method(replace(context, onto=self._trace_key), position, job)
 
@@ -77,4 +77,4 @@ class LiveTrace:
             for result in resampler.follow_up(tasks, job.report, parts=len(tasks)):
                 only([result])
 
-        self.place.start(kind, run)
+        self.shown_trace.start(kind, run)

@@ -198,7 +198,9 @@ def test_resilience_counts_a_sentence_that_returns_a_known_number_of_times(times
         return f"{FILLER}{again} The answer is {7 if returns or STORY[1] in prompt else 2}."
 
     with serving_as(main=(model := Scripted(stubborn))):
-        result = resilience(live(model, text="".join(STORY), budget=Budget(rollouts=1)), 1, most_removals=5, arm=10)
+        result = resilience(
+            live(model, text="".join(STORY), budget=Budget(rollouts=1)), 1, most_removals=5, arm=10, budget=Budget()
+        )
     assert result.returns == min(times, 5)
     assert {chain.ending for chain in result.chains} == {"kept returning" if times > 5 else "stayed away"}
     assert (result.effect and result.effect.value, result.without) == ((None, 0) if times else (1, 10))

@@ -95,7 +95,9 @@ def test_with_the_real_embedding_another_number_is_neither_a_link_nor_a_return()
     with serving_as(main=(model := Scripted(script))):
         text = "We count them. That makes 98 left. The answer is 98."
         found = links(live(model, "paper", text=text, cap=10), "resampling")
-        removed = resilience(live(model, text=text, budget=Budget(rollouts=1)), 1, most_removals=3, arm=10)
+        removed = resilience(
+            live(model, text=text, budget=Budget(rollouts=1)), 1, most_removals=3, arm=10, budget=Budget()
+        )
     assert [link[:3] for link in found.strongest(2)] == [(1, 2, 1)]
     assert (removed.returns, removed.without, removed.effect.value) == (0, 10, 1)
 

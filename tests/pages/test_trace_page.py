@@ -34,7 +34,7 @@ def test_from_a_question_to_anchors_with_a_budget_then_more_then_explore(monkeyp
     app = finished(rerun(button(app, "Have the model write").click()))
     assert app.text_area("draft.text").value == TEXT
     app = finished(rerun(button(app, "Find its anchors").click()))
-    assert (metrics(app)["Rollouts"], "Budget spent" in words(app)) == ("40", True)
+    assert (metrics(app)["Rollouts"], "It was ended by its budget" in words(app)) == ("40", True)
 
     rerun(app.number_input("budget.rollouts").set_value(90))
     app = finished(rerun(button(app, "Go on").click()))

@@ -45,11 +45,16 @@ class Spending:
         rows = self._database.query("SELECT total FROM spending WHERE account = ?", account)
         return float(rows[0][0]) if rows else 0.0
 
-    def add(self, account: str, cost: float) -> float:
-        """Add a cost to an account, and return the new total, which includes what other processes have added."""
+    def add(self, account: str, cost: float, part: str = "") -> float:
+        """Add a cost to an account, and to that of the `part` of its work, in one write.
+
+        Returns the account's new total, which includes what other processes have added.
+        """
         if cost:
-            statement = "INSERT INTO spending VALUES (?1, ?2) ON CONFLICT (account) DO UPDATE SET total = total + ?2"
-            self._database.change(statement, account, cost)
+            statement = """
+                INSERT INTO spending SELECT account, ?3 FROM (SELECT ?1 AS account UNION SELECT ?2) WHERE account != ''
+                ON CONFLICT (account) DO UPDATE SET total = total + ?3"""
+            self._database.change(statement, account, part, cost)
         return self.of(account)
 
     def forget(self, account: str) -> None:

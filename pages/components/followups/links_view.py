@@ -22,18 +22,18 @@ from pages.state.settings import stored_settings
 from pages.state.sharing import read_only
 
 
-def _offer(place: ShownTrace, folder: Path | None) -> None:
-    trace, model = place.trace, stored_settings("llm", Model()).but(endpoint="local", api="completions")
+def _offer(shown_trace: ShownTrace, folder: Path | None) -> None:
+    trace, model = shown_trace.trace, stored_settings("llm", Model()).but(endpoint="local", api="completions")
     with st.container(horizontal=True, vertical_alignment="bottom"), frame.explained():
         help = "From the rollouts that exist. Loads all-MiniLM-L6-v2, 91 MB."
         if has_rollout_texts(trace, folder) and st.button("Work them out by resampling", help=help):
-            place.start("Links", lambda job: resampling_links(trace, folder, job.advance))
+            shown_trace.start("Links", lambda job: resampling_links(trace, folder, job.advance))
             st.rerun()
         if can_repeat(trace):
             if live.start_button(
                 "By attention suppression", model, primary=False, help="One pass a sentence, on this machine."
             ):
-                place.start("Links", lambda job: suppression_links(trace, model, job.advance))
+                shown_trace.start("Links", lambda job: suppression_links(trace, model, job.advance))
                 st.rerun()
             controls.draw("llm", model, only=["model"])
 
@@ -44,9 +44,9 @@ def _name(links: Links, known: list[Links]) -> str:
     return links.method if is_alone else f"{links.method}, {shareable_model_name(links.model)}"
 
 
-def show(place: ShownTrace, folder: Path | None, chunk: int) -> None:
-    running = results.is_running(place, "Links")
-    known, problems = known_links(place.trace, folder)
+def show(shown_trace: ShownTrace, folder: Path | None, chunk: int) -> None:
+    running = results.is_running(shown_trace, "Links")
+    known, problems = known_links(shown_trace.trace, folder)
     run_view.warnings(problems)
     if known:
         options = {_name(each, known): each for method in METHODS for each in known if each.method == method}
@@ -55,7 +55,7 @@ def show(place: ShownTrace, folder: Path | None, chunk: int) -> None:
         run_view.warnings(likeness_warnings(links))
         left, right = st.columns(2, gap="medium")
         with left:
-            reader("arcs", arcs_html(place.trace, links, chunk), chunk, None)
+            reader("arcs", arcs_html(shown_trace.trace, links, chunk), chunk, None)
             st.caption("The strongest links to this sentence, in blue, and from it, in orange. Click one to follow it.")
         with right:
             display.chart(links_figure(links, chunk), "link-matrix", data=links.table())
@@ -63,4 +63,4 @@ def show(place: ShownTrace, folder: Path | None, chunk: int) -> None:
     else:
         st.caption("No links are known for this trace yet.")
     if not (running or read_only()):
-        _offer(place, folder)
+        _offer(shown_trace, folder)

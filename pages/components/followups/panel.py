@@ -23,12 +23,12 @@ from pages.state.spending import stored_spec
 _QUESTIONS = {"edit": "Edit it", "resilience": "Does it come back?", "transplant": "Behind another prompt"}
 
 
-def _subject(place: ShownTrace, strategy_name: str) -> LiveTrace | None:
+def _live_trace(shown_trace: ShownTrace, strategy_name: str) -> LiveTrace | None:
     """Draw the model and its limits, and return the `LiveTrace` to follow up. None if no model can take it up.
 
     A live run brings its own model. For a recording, the visitor chooses one.
     """
-    trace, budget = place.trace, stored_settings("followup", Budget())
+    trace, budget = shown_trace.trace, stored_settings("followup", Budget())
     if read_only():
         return None
     if not ((record := record_of(trace)) or (can_repeat(trace) and repeated(trace).chunks)):
@@ -49,7 +49,7 @@ def _subject(place: ShownTrace, strategy_name: str) -> LiveTrace | None:
             text.note(f"The recording is of {trace.model}. Another model answers for itself, not for that one.")
             spec = _with_chosen_model(spec, row.outcome)
     return LiveTrace(
-        place, row, spec.but(prices=prices).searching(choices.stored_strategy(strategy_name), SHIFT, budget)
+        shown_trace, row, spec.but(prices=prices).searching(choices.stored_strategy(strategy_name), SHIFT, budget)
     )
 
 
@@ -62,16 +62,16 @@ def _with_chosen_model(spec: Spec, outcome: Outcome) -> Spec:
     return spec.but(model=model, judge=judge.beside(model), sampling=sampling)
 
 
-def show(place: ShownTrace, run: Run, position: int) -> None:
-    chunk = place.trace.chunks[position]
+def show(shown_trace: ShownTrace, run: Run, position: int) -> None:
+    chunk = shown_trace.trace.chunks[position]
     help = "Click another sentence in the chart or the text."
     question = controls.switch(f"Chunk {chunk.index}", list(_QUESTIONS), "ask", help, name=_QUESTIONS.__getitem__)
     body = st.container()
-    subject = _subject(place, run.strategy)
+    live_trace = _live_trace(shown_trace, run.strategy)
     with body:
         if question == "edit":
-            whatif_view.show(place, subject, position)
+            whatif_view.show(shown_trace, live_trace, position)
         elif question == "resilience":
-            resilience_view.show(place, subject, run, position)
+            resilience_view.show(shown_trace, live_trace, run, position)
         else:
-            transplant_view.show(place, subject)
+            transplant_view.show(shown_trace, live_trace)

@@ -31,24 +31,24 @@ def _chains(result: Resilience) -> None:
 _ENDINGS = {"stayed away": "stayed away", "kept returning": "was given up", "cut short": "was cut short"}
 
 
-def show(place: ShownTrace, subject: LiveTrace | None, run: Run, position: int) -> None:
+def show(shown_trace: ShownTrace, live_trace: LiveTrace | None, run: Run, position: int) -> None:
     st.caption(
         "The sentence is resampled, and so is any like it that turns up later, until none does. Likeness is by "
         "all-MiniLM-L6-v2, 91 MB."
     )
-    at = results.live_position(place.trace, position)
-    if subject:
+    at = results.live_position(shown_trace.trace, position)
+    if live_trace:
         settings = stored_settings("removing", RemovalSettings())
-        top = [results.live_position(place.trace, each) for each in run.likeliest[:_TOP].tolist()]
+        top = [results.live_position(shown_trace.trace, each) for each in run.likeliest[:_TOP].tolist()]
         with st.container(horizontal=True), frame.explained():
             for label, positions in (("Remove this sentence", [at]), (f"The {len(top)} likeliest anchors", top)):
-                if live.start_button(label, *subject.spec.models, primary=positions is not top):
-                    subject.start(
+                if live.start_button(label, *live_trace.spec.models, primary=positions is not top):
+                    live_trace.start(
                         "Resilience", positions, lambda context, each, _: resilience(context, each, settings, embed)
                     )
                     st.rerun()
             with st.popover("Settings"):
                 controls.draw("removing", settings)
-    if not results.is_running(place, "Resilience"):
-        for result in sorted(results.kept(place, RESILIENCE), key=lambda each: each.chunk != at):
+    if not results.is_running(shown_trace, "Resilience"):
+        for result in sorted(results.kept(shown_trace, RESILIENCE), key=lambda each: each.chunk != at):
             _chains(result)

@@ -16,9 +16,9 @@ from pages.state.followup_jobs import ShownTrace
 T = TypeVar("T")
 
 
-def is_running(place: ShownTrace, kind: str, show: Callable[[WhatIf], None] = lambda _: None) -> bool:
+def is_running(shown_trace: ShownTrace, kind: str, show: Callable[[WhatIf], None] = lambda _: None) -> bool:
     """Whether the trace's job of this kind is running. It follows the job, and afterwards says what went wrong."""
-    if not (job := place.job(kind)):
+    if not (job := shown_trace.job(kind)):
         return False
     if running := job.running:
         live.follow(job, show)
@@ -27,8 +27,8 @@ def is_running(place: ShownTrace, kind: str, show: Callable[[WhatIf], None] = la
     return running
 
 
-def kept(place: ShownTrace, format: Format[T]) -> list[T]:
-    results, problems = followup_store.kept(followup_store.key_of_trace(place.trace), format)
+def kept(shown_trace: ShownTrace, format: Format[T]) -> list[T]:
+    results, problems = followup_store.kept(followup_store.key_of_trace(shown_trace.trace), format)
     for problem in problems:
         st.warning(plain(problem), icon=":material/warning:")
     return results

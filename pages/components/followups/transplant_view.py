@@ -12,20 +12,22 @@ from pages.components.followups import results
 from pages.state.followup_jobs import LiveTrace, ShownTrace
 
 
-def show(place: ShownTrace, subject: LiveTrace | None) -> None:
+def show(shown_trace: ShownTrace, live_trace: LiveTrace | None) -> None:
     st.caption("Take a cue out of the prompt. If the rate still follows the trace, its reasoning carries the cue.")
-    if subject:
-        row, (left, right) = subject.row, st.columns(2)
-        question = left.text_area("The other question", row.question, key=f"onto.{place.trace.id}")
-        system = right.text_area("The other system prompt", row.scenario.system, key=f"onto.system.{place.trace.id}")
+    if live_trace:
+        row, (left, right) = live_trace.row, st.columns(2)
+        question = left.text_area("The other question", row.question, key=f"onto.{shown_trace.trace.id}")
+        system = right.text_area(
+            "The other system prompt", row.scenario.system, key=f"onto.system.{shown_trace.trace.id}"
+        )
         help = "Two ordinary runs, with the sidebar’s strategy. Each gets half of the budget."
-        if live.start_button("Run both", *subject.spec.models, help=help):
+        if live.start_button("Run both", *live_trace.spec.models, help=help):
             with frame.explained():
-                subject.transplant((question, row.scenario.with_system(system)))
+                live_trace.transplant((question, row.scenario.with_system(system)))
                 st.rerun()
-    if results.is_running(place, "Transplant"):
+    if results.is_running(shown_trace, "Transplant"):
         return
-    for number, result in enumerate(results.kept(place, TRANSPLANT)):
+    for number, result in enumerate(results.kept(shown_trace, TRANSPLANT)):
         text.section(transplant_sentence(result))
         text.note(f"The other prompt: “{shorten(result.other.prompt, 300)}” Model: {result.model}.")
         run_view.warnings(list(dict.fromkeys(result.own.warnings + result.other.warnings)))

@@ -56,8 +56,8 @@ def _result(found: list[WhatIf], chunk: int) -> None:
             _rollout(title, arm, number)
 
 
-def _own_words(place: ShownTrace, position: int, key: str) -> None:
-    trace = place.trace
+def _own_words(shown_trace: ShownTrace, position: int, key: str) -> None:
+    trace = shown_trace.trace
     if not (trace.chunks[position].sentences or trace.chunks[position].alternatives):
         st.caption("No rollout has been recorded here with what the model wrote instead.")
         return
@@ -85,25 +85,25 @@ def _own_words(place: ShownTrace, position: int, key: str) -> None:
         )
 
 
-def show(place: ShownTrace, subject: LiveTrace | None, position: int) -> None:
-    at, sentence = results.live_position(place.trace, position), bare(place.trace.chunks[position].text)
-    key, (left, right) = f"words.{place.trace.id}.{at}", st.columns(2, gap="medium")
+def show(shown_trace: ShownTrace, live_trace: LiveTrace | None, position: int) -> None:
+    at, sentence = results.live_position(shown_trace.trace, position), bare(shown_trace.trace.chunks[position].text)
+    key, (left, right) = f"words.{shown_trace.trace.id}.{at}", st.columns(2, gap="medium")
     with right:
-        _own_words(place, position, key)
+        _own_words(shown_trace, position, key)
     with left:
         text.prose(sentence)
-        if subject:
+        if live_trace:
             kind = controls.switch("The edit", list(_KINDS), "how", "What to do with it.", name=_KINDS.__getitem__)
             st.session_state.setdefault(key, sentence)
             key = key if kind == "replace" else f"{key}.added"
             words = (
                 "" if kind == "delete" else st.text_area("The new words", key=key, height=110, persist_state="session")
             )
-            if live.start_button("See what changes", *subject.spec.models):
+            if live.start_button("See what changes", *live_trace.spec.models):
                 with frame.explained():
                     edit = Edit(at, kind, words)
-                    subject.start("What if", [at], lambda context, _, job: what_if(context, edit, job.show))
+                    live_trace.start("What if", [at], lambda context, _, job: what_if(context, edit, job.show))
                     view.forget("edit")
                     st.rerun()
-    if not results.is_running(place, "What if", _arms) and (found := results.kept(place, WHAT_IF)):
+    if not results.is_running(shown_trace, "What if", _arms) and (found := results.kept(shown_trace, WHAT_IF)):
         _result(found, at)
