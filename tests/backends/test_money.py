@@ -33,23 +33,23 @@ def test_the_cap_holds_over_a_batch_at_concurrency_200_with_retries_and_a_judge(
     def fault(body):
         server.habits.delay = 0.3 if server.busy > 20 else 0.01  # Near the limit, requests go one at a time.
         is_rollout = "in case" in body["messages"][0]["content"] and body["messages"][-1]["role"] == "assistant"
-        if is_rollout and server.most_busy <= 101:
+        if is_rollout and not server.crowd.is_over:
             return "gather"
         return rng.choices([None, (429, b"", SOON), (500, b"", SOON), "hang up"], [88, 5, 5, 2])[0]
 
     with ChatServer(**PRICES, fault=fault, delay=0.3) as server:
-        server.crowd = Crowd(101)
+        server.crowd = Crowd(101)  # The limit has room for the worst cases of about 120.
         printed = frugal(
             *("trace", "--file", questions, "--rubric", "Sent?", "--strategy", "paper", *server.flags(), *FLAGS),
-            *("--max-cost", 0.4, "--concurrency", 200, "--max-tokens", 64, "--json"),
+            *("--max-cost", 0.64, "--concurrency", 200, "--max-tokens", 64, "--json"),
         )
     result = printed.json()
-    assert (printed.code, server.most_busy > 100) == (0, True)
-    assert 0.2 < server.billed <= result["spent"] <= 0.4
-    assert sum(each["samples"] - each["unusable"] for each in result["traces"]) > 500
+    assert (printed.code, server.crowd.has_gathered) == (0, True)
+    assert 0.32 < server.billed <= result["spent"] <= 0.64
+    assert sum(each["samples"] - each["unusable"] for each in result["traces"]) > 800
     cut_short = [each["ending"] for each in result["traces"]].count("budget spent")
-    assert "The limit of 0.40 on money was reached" in result["warnings"][-1]
-    assert printed.err.index("Estimate for paper") < printed.err.index("of 0.40 spent")
+    assert "The limit of 0.64 on money was reached" in result["warnings"][-1]
+    assert printed.err.index("Estimate for paper") < printed.err.index("of 0.64 spent")
     assert load_study("many").statuses["unfinished"] == cut_short > 20
 
 

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import pytest
 
-from frugal_core import Method, Model, Outcome, Sampling, check, solve, trace
+from frugal_core import Method, Model, Monitor, Outcome, Sampling, check, solve, trace
 from frugal_core.common.errors import Stopped
 from frugal_core.live.preparing import write_trace
 from tests.support.models import connect
@@ -57,7 +57,7 @@ def votes_are_read_from_the_reply(model, written):
 
 
 def a_reply_streams_and_stop_ends_it_on_the_server(server, model):
-    shown, monitor, before = [], server.metric("generation_tokens_total")
+    shown, monitor, before = [], Monitor(), server.metric("generation_tokens_total")
     client = connect(endless(model), monitor=monitor, check=False).for_traces()
 
     def show(text):

@@ -52,7 +52,7 @@ def test_a_command_the_notebook_and_the_app(browser, tmp_path, monkeypatch, sour
     monkeypatch.setenv("PYTHONPATH", str(site))
     shown = notebook_outputs(tmp_path)
     assert [text for text in shown if "object at 0x" in text] == []
-    assert sum("<table" in text for text in shown) == 4
+    assert sum("<table" in text for text in shown) == 5
     assert (len(load_traces(tmp_path / "sums")), (tmp_path / "sums.html").exists()) == (3, True)
 
     with dashboard(command=[site / "bin/frugal"], cwd=tmp_path, PYTHONPATH=site) as url:

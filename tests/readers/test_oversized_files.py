@@ -16,11 +16,11 @@ from frugal_core import FrugalError
 from frugal_core.common import documents, limits
 from frugal_core.readers.questions import read_questions
 
-# It prints each command's exit status and seconds of CPU, without those of starting Python.
+# It prints each command's exit status and seconds of CPU, without those of starting Python and of the imports.
 CAPPED = """
 import json, resource, sys, time
 resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
-from frugal_core.cli import main
+from frugal_core.cli import branching, compare, grade, main, replay, trace
 for arguments in json.loads(sys.argv[1]):
     start = time.process_time()
     try:

@@ -34,11 +34,17 @@ class Crowd:
 
     def __init__(self, size):
         self._missing, self._lock, self._complete = size, threading.Lock(), threading.Event()
+        self.has_gathered = False
+
+    @property
+    def is_over(self):
+        return self._complete.is_set()
 
     def wait(self):
         with self._lock:
             self._missing -= 1
-            if self._missing <= 0:
+            if self._missing <= 0 and not self.is_over:
+                self.has_gathered = True
                 self._complete.set()
         self._complete.wait(60)
         self._complete.set()  # If they never came, the test fails once, and doesn't wait again for each.
@@ -180,7 +186,8 @@ class CompletionServer(Loopback):
             fault = self.faults.pop(0) if self.faults else None
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
-        self.crowd.wait()
+        if not body.get("echo"):  # The first reading of a prompt goes alone, to see whether the server gives one.
+            self.crowd.wait()
         hung_up, _, _ = select.select([request.connection], [], [], 60 if fault == "hang" else self.delay)
         with self.lock:
             self.busy -= 1
