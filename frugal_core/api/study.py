@@ -26,7 +26,7 @@ from frugal_core.common.formatting import count
 from frugal_core.common.paths import write_whole
 from frugal_core.common.progress import shown_progress
 from frugal_core.live.design import Design
-from frugal_core.live.records import fullest, record_under, records_of
+from frugal_core.live.records import record_to_show
 from frugal_core.live.resampler import Resampler
 from frugal_core.live.spec import Spec
 from frugal_core.readers.questions.keys import KeyStyle
@@ -191,7 +191,7 @@ class Study:
         study, store, results = self._to_run(), open_store(), []
         for row in study.rows:
             for id in row.runs:
-                if record := record_under(row.spec, id, store) or fullest(records_of(id, store)):
+                if record := record_to_show(row.spec, id, store):
                     experiment, outcome = record.experiment, row.given.outcome
                     if outcome.function and outcome.function_name == experiment.outcome.function_name:
                         experiment = replace(experiment, outcome=outcome)

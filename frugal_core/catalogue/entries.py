@@ -9,7 +9,7 @@ from frugal_core.common.formatting import tell_apart
 from frugal_core.live.experiment import Experiment
 from frugal_core.live.record import TRACE_RUN, Record
 from frugal_core.live.recorded import blank_trace, recorded_trace
-from frugal_core.live.records import experiment_id, fullest, load_record, record_under, records_of
+from frugal_core.live.records import experiment_id, fullest, load_record, record_to_show
 from frugal_core.rollouts.store import Store
 from frugal_core.studies.saved import SavedStudy, problems_of_rows
 from frugal_core.traces.problems import Listed, problems_of
@@ -96,7 +96,7 @@ def study_traces(study: SavedStudy, store: Store) -> Listing:
     for row, name, problem in zip(study.rows, names, problems_of_rows(study.rows), strict=True):
         for id in row.runs:
             try:
-                saved = record_under(row.spec, id, store) or fullest(records_of(id, store))
+                saved = record_to_show(row.spec, id, store)
             except FrugalError as error:
                 problems.append(f"{error}; it was skipped")
                 continue

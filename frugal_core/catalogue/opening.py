@@ -40,13 +40,18 @@ def study_in(folder: Path) -> SavedStudy | None:
 def open_traces(source: str | Path, columns: ColumnMap | None = None, rollouts: int | None = None) -> OpenedTraces:
     """The traces of a path, a study or a saved run. A path that exists comes before a name or an id."""
     path = Path(source).expanduser()
-    if not (path.exists() or find_study(str(source))) and (record := find_record(str(source), open_store())):
-        trace = replace(recorded_trace(record.experiment, open_store()), methods=record.methods(open_store()))
-        return OpenedTraces(trace.name, (trace,), (), None)
-    if path.exists() or not (study := find_study(str(source))):
-        loaded, study = read_traces(path, columns=columns, rollouts=rollouts), study_in(path)
-        name = study.name if study else path.absolute().name
-        return OpenedTraces(name, loaded.traces, loaded.problems, study)
+    if not path.exists():
+        if study := find_study(str(source)):
+            return _of_study(study)
+        store = open_store()
+        if record := find_record(str(source), store):
+            trace = replace(recorded_trace(record.experiment, store), methods=record.methods(store))
+            return OpenedTraces(trace.name, (trace,), (), None)
+    loaded, study = read_traces(path, columns=columns, rollouts=rollouts), study_in(path)
+    return OpenedTraces(study.name if study else path.absolute().name, loaded.traces, loaded.problems, study)
+
+
+def _of_study(study: SavedStudy) -> OpenedTraces:
     listing = study_traces(study, open_store())
     if not listing.entries:
         raise FrugalError(f"The study {study.name} has no traces yet. `frugal studies` says what became of its rows.")

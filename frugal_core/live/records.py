@@ -60,6 +60,11 @@ def record_under(spec: Spec, experiment: str, store: Store) -> Record | None:
     return next((record for record in own if record.status in AS_PLANNED), fullest(own))
 
 
+def record_to_show(spec: Spec, experiment: str, store: Store) -> Record | None:
+    """The record that stands for a trace in a study: the one under its row's spec, or else its fullest."""
+    return record_under(spec, experiment, store) or fullest(records_of(experiment, store))
+
+
 def find_record(id: str, store: Store) -> Record | None:
     """The record with this id or, if the id is a trace's, that trace's fullest record."""
     return load_record(id, store) or fullest(records_of(id, store))
